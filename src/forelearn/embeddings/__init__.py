@@ -1,0 +1,1 @@
+"""Maps from (x, t) to features, fitted on the past."""

@@ -1,0 +1,22 @@
+"""The contract of an embedding."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar, Self
+
+from forelearn.rows import Array
+
+
+class Embedding(ABC):
+    learns: ClassVar[bool] = True
+    """False promises that `fit` does nothing, so that all cutoffs can share one transform."""
+
+    def fit(self, X: Array, y: Array, t: Array) -> Self:
+        """Learn from the past, which is in time order and may be empty.
+
+        `y` has an integer dtype for classes and a float dtype for regression.
+        """
+        return self
+
+    @abstractmethod
+    def transform(self, X: Array, t: Array) -> Array:
+        """Return all the features that the learner gets, each row from its own (x, t) alone."""

@@ -1,0 +1,31 @@
+"""The paper's Fourier features."""
+
+from typing import Annotated, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import Field
+
+from forelearn.embeddings.base import Embedding
+from forelearn.rows import Array
+from forelearn.settings import Positive, settings
+
+
+def waves(t: Array, periods: ArrayLike) -> Array:
+    """Return the sine at each period, then the cosines."""
+    lengths = np.asarray(periods, dtype=np.float64)
+    # Reduce first: the rounding noise in sin(pi t) grows with t, and trees split on it.
+    angle = np.mod(np.asarray(t, dtype=np.float64)[:, None], lengths) * (2 * np.pi / lengths)
+    return np.hstack([np.sin(angle), np.cos(angle)]).round(12)
+
+
+@settings
+class Fourier(Embedding):
+    """sin(pi t / i) and cos(pi t / i) for i = 1 to size / 2, with t counted in `unit`s."""
+
+    learns: ClassVar[bool] = False
+    size: Annotated[int, Field(ge=2, multiple_of=2)] = 50
+    unit: Positive = 1.0
+
+    def transform(self, X: Array, t: Array) -> Array:
+        return np.hstack([X, waves(t, self.unit * np.arange(2, self.size + 1, 2))])

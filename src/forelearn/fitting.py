@@ -1,0 +1,111 @@
+"""Prospective ERM: cut the rows, fit the embedding, fit the learner, freeze both."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from forelearn.embeddings.base import Embedding
+from forelearn.embeddings.scaled import Scaled
+from forelearn.learners.base import Constant, Learner, Model, Past
+from forelearn.rows import Array, Rows
+from forelearn.weightings import Weighting
+
+# A learner gets at most this much at once, so that memory does not grow with the number of seeds.
+MOST_PASTS = 5000
+MOST_BYTES = 100e6
+
+
+def embed(embedding: Embedding, X: Array, t: Array) -> Array:
+    return np.ascontiguousarray(embedding.transform(X, t), dtype=np.float32)
+
+
+@dataclass
+class Predictor:
+    """The frozen h(x, t)."""
+
+    embedding: Embedding
+    model: Model
+
+    def predict(self, X: Array, t: Array) -> Array:
+        return self.model.predict(embed(self.embedding, X, t), t)
+
+    def decide(self, X: Array, t: Array) -> Array:
+        return self.model.decide(embed(self.embedding, X, t), t)
+
+
+Fitted = tuple[int, float, Predictor]
+_Prepared = tuple[float, Embedding, Past]
+
+
+@dataclass
+class Method:
+    """An embedding with a learner. Fitting changes neither."""
+
+    embedding: Embedding
+    learner: Learner
+    recency: Weighting | None = None
+    scale_inputs: bool = False
+
+    def fit(self, past: Rows, seed: int = 0) -> Predictor:
+        """Fit on all of `past`."""
+        cutoff = past.t[-1] + 1 if len(past) else 0
+        [(_, _, predictor)] = self.fit_cutoffs([(seed, past)], [cutoff])
+        return predictor
+
+    def fit_cutoffs(
+        self, sequences: Iterable[tuple[int, Rows]], cutoffs: Sequence[float]
+    ) -> Iterator[Fitted]:
+        """Yield (seed, cutoff, predictor) for each seed's rows and each cutoff, in that order."""
+        pending: list[_Prepared] = []
+        stream_bytes: dict[object, int] = {}
+        held = 0
+        for seed, rows in sequences:
+            for cutoff, embedding, past in self._prepare(rows, seed, cutoffs):
+                pending.append((cutoff, embedding, past))
+                held += past.rows.X.nbytes - stream_bytes.get(past.stream, 0)
+                stream_bytes[past.stream] = past.rows.X.nbytes
+                if len(pending) >= MOST_PASTS or held >= MOST_BYTES:
+                    yield from self._fit_together(pending)
+                    pending, stream_bytes, held = [], {}, 0
+        yield from self._fit_together(pending)
+
+    def _prepare(self, rows: Rows, seed: int, cutoffs: Sequence[float]) -> Iterator[_Prepared]:
+        template = self.embedding
+        if self.scale_inputs:
+            template = Scaled(template, fill_missing=not self.learner.accepts_missing)
+        if not template.learns:
+            shared, stream = _embedded(template, rows.before(max(cutoffs))), object()
+        for cutoff in cutoffs:
+            if template.learns:
+                seen = rows.before(cutoff)
+                embedding = deepcopy(template).fit(seen.X, seen.y, seen.t)
+                past = Past(_embedded(embedding, seen), seed)
+            else:
+                embedding, past = template, Past(shared.before(cutoff), seed, stream=stream)
+            yield cutoff, embedding, self._weighted(past, cutoff)
+
+    def _weighted(self, past: Past, cutoff: float) -> Past:
+        if self.recency is None:
+            return past
+        weight = self.recency(cutoff - 1 - past.rows.t)
+        kept = weight > 0
+        scale = kept.sum() / weight.sum() if kept.any() else 1
+        return Past(past.rows[kept], past.seed, weight[kept] * scale)
+
+    def _fit_together(self, prepared: list[_Prepared]) -> Iterator[Fitted]:
+        learnable = [
+            past
+            for _, _, past in prepared
+            if len(past.rows) and (past.rows.X.shape[1] or self.learner.reads_time)
+        ]
+        fitted = self.learner.fit_many(learnable) if learnable else []
+        models = dict(zip(learnable, fitted, strict=True))
+        for cutoff, embedding, past in prepared:
+            model = models[past] if past in models else Constant.fit(past.rows, past.weight)
+            yield past.seed, cutoff, Predictor(embedding, model)
+
+
+def _embedded(embedding: Embedding, rows: Rows) -> Rows:
+    return replace(rows, X=embed(embedding, rows.X, rows.t))

@@ -1,0 +1,1 @@
+"""What turns a past into one frozen model."""

@@ -1,0 +1,34 @@
+"""The one way in which the package runs a Lightning trainer."""
+
+import logging
+import os
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+from pytorch_lightning import LightningModule, Trainer
+from pytorch_lightning.plugins.environments import LightningEnvironment
+
+
+def run_trainer(module: LightningModule, batches: Iterable[Any]) -> None:
+    """Call the module's `training_step` on each batch, silently, writing no files.
+
+    `FORELEARN_ACCELERATOR` chooses the device; the workflow sets it from its config.
+    """
+    log = logging.getLogger("pytorch_lightning.utilities.rank_zero")
+    level = log.level
+    log.setLevel(logging.WARNING)
+    try:
+        with warnings.catch_warnings():
+            # Lightning's advice is about data loaders and optimisers, which the stacks do without.
+            warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
+            Trainer(
+                accelerator=os.environ.get("FORELEARN_ACCELERATOR", "cpu"),
+                devices=1,
+                max_epochs=1,
+                barebones=True,
+                # Otherwise Lightning takes Slurm's variables for a multi-node launch.
+                plugins=[LightningEnvironment()],
+            ).fit(module, batches)
+    finally:
+        log.setLevel(level)

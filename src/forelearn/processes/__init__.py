@@ -1,0 +1,1 @@
+"""What emits rows (x, y, t)."""

@@ -1,0 +1,118 @@
+"""The contract of a process, and the part that all simulated ones share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from forelearn.processes.sampling import Sampling
+from forelearn.rows import Array, Rows
+from forelearn.settings import Count, Probability, Whole, settings
+
+FRESH_SAMPLES = 500
+# Separate streams, so that (say) label noise leaves a seed's inputs as they were.
+_TASKS, _COUNTS, _ROWS, _FRESH = range(4)
+
+
+class Process(ABC):
+    steps: int
+    """Times run from 0 to below `steps`."""
+    scale_inputs: bool = False
+    """Whether learners get x min-max scaled on their past."""
+
+    @abstractmethod
+    def rows(self, sampling: Sampling, seed: int) -> Rows:
+        """Return the whole sequence, past and future."""
+
+    def fresh_rows(self, seed: int) -> Callable[[int], Rows] | None:
+        """Return a function that draws new rows at a step of that seed's sequence, if one can."""
+        return None
+
+    def bayes_risk(self) -> Array | None:
+        """Return the lowest risk at each step, if it is known."""
+        return None
+
+    def chance(self) -> float | None:
+        """Return the lowest risk without time over the whole sequence, if it is known."""
+        return None
+
+
+class Law(NamedTuple):
+    """The marginal at each time, as arrays that broadcast to (steps, outcomes).
+
+    An outcome is a label and a cell: a region of x inside which x says no more about y.
+    """
+
+    cell: Array
+    label: Array
+    probability: Array
+
+
+@settings
+class Simulated(Process):
+    """A process with a hidden task at each step. A subclass gives `tasks`, `emit` and `law`."""
+
+    steps: Count = 10_000
+    noise_columns: Whole = 0
+    label_noise: Probability = 0.0
+    scale_inputs: bool = False
+
+    @property
+    def n_classes(self) -> int:
+        return 2
+
+    @abstractmethod
+    def tasks(self, rng: np.random.Generator) -> Array:
+        """Return the task at each step."""
+
+    @abstractmethod
+    def emit(self, task: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+        """Draw one row of X and one label for each entry of `task`."""
+
+    def law(self) -> Law | None:
+        """Return the marginal before label noise, from which Bayes risk and chance follow."""
+        return None
+
+    def rows(self, sampling: Sampling, seed: int) -> Rows:
+        counts = sampling.counts(self.steps, np.random.default_rng([seed, _COUNTS]))
+        t = np.repeat(np.arange(self.steps), counts)
+        tasks = self.tasks(np.random.default_rng([seed, _TASKS]))
+        return self._draw(tasks, t, np.random.default_rng([seed, _ROWS]))
+
+    def fresh_rows(self, seed: int) -> Callable[[int], Rows]:
+        tasks = self.tasks(np.random.default_rng([seed, _TASKS]))
+        return lambda step: self._draw(
+            tasks, np.full(FRESH_SAMPLES, step), np.random.default_rng([seed, _FRESH, step])
+        )
+
+    def bayes_risk(self) -> Array | None:
+        return self._lowest_risk(np.arange(self.steps))
+
+    def chance(self) -> float | None:
+        risk = self._lowest_risk(np.zeros(self.steps, dtype=int))
+        return None if risk is None else float(risk[0] / self.steps)
+
+    def _draw(self, tasks: Array, t: Array, rng: np.random.Generator) -> Rows:
+        X, y = self.emit(tasks[t], rng)
+        X = np.hstack([X, rng.standard_normal((len(t), self.noise_columns))])
+        if self.label_noise:
+            flipped = rng.random(len(t)) < self.label_noise
+            y = (y + flipped * rng.integers(1, self.n_classes, len(t))) % self.n_classes
+        return Rows(X, y.astype(np.int64 if self.n_classes else float), t, self.n_classes)
+
+    def _lowest_risk(self, group_of_step: Array) -> Array | None:
+        """Sum the loss of the best rule in each group of steps that must share one rule."""
+        if (law := self.law()) is None:
+            return None
+        group, cell, label, probability = map(
+            np.ravel, np.broadcast_arrays(group_of_step[:, None], *law)
+        )
+        cells = cell.max() + 1
+        pairs, pair = np.unique(group * cells + cell, return_inverse=True)
+        joint = np.zeros((len(pairs), self.n_classes))
+        np.add.at(joint, (pair, label), probability)
+        mass = joint.sum(axis=1, keepdims=True)
+        others = (mass - joint) / (self.n_classes - 1)
+        joint = (1 - self.label_noise) * joint + self.label_noise * others
+        return np.bincount(pairs // cells, mass[:, 0] - joint.max(axis=1))

@@ -1,0 +1,53 @@
+"""Scenario 3: four tasks under a hierarchical Markov chain."""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from forelearn.processes.base import Law, Simulated
+from forelearn.rows import Array
+from forelearn.settings import Count, Probability, settings
+
+QUADRANT_SIGNS = np.array([[1, 1], [-1, 1], [-1, -1], [1, -1]])
+Task = Annotated[int, Field(ge=0, le=3)]
+
+
+@settings
+class Markov(Simulated):
+    """Blocks restart at `restarts` in turn; at every step the task may jump to its partner."""
+
+    partners: tuple[Task, Task, Task, Task] = (2, 3, 0, 1)
+    restarts: Annotated[tuple[Task, ...], Field(min_length=1)] = (0, 1)
+    block: Count = 10
+    jump: Probability = 0.2
+
+    def tasks(self, rng: np.random.Generator) -> Array:
+        blocks = -(-self.steps // self.block)
+        jumps = rng.random((blocks, self.block)) < self.jump
+        path = np.empty(jumps.shape, dtype=int)
+        task = np.resize(self.restarts, blocks)
+        for step in range(self.block):
+            task = path[:, step] = np.where(jumps[:, step], np.take(self.partners, task), task)
+        return path.ravel()[: self.steps]
+
+    def emit(self, task: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+        y = rng.integers(2, size=len(task))
+        return QUADRANT_SIGNS[(task + y) % 4] * rng.uniform(1, 2, (len(task), 2)), y
+
+    def law(self) -> Law:
+        move = (1 - self.jump) * np.eye(4) + self.jump * np.eye(4)[list(self.partners)]
+        cycle = [
+            np.linalg.matrix_power(move, step + 1)[restart]
+            for restart in self.restarts
+            for step in range(self.block)
+        ]
+        task, label = np.divmod(np.arange(8), 2)
+        return Law((task + label) % 4, label, np.resize(cycle, (self.steps, 4))[:, task] / 2)
+
+
+@settings
+class PublishedMarkov(Markov):
+    """The chain behind the paper's Figure 5, in which task 3 never occurs."""
+
+    partners: tuple[Task, Task, Task, Task] = (2, 1, 2, 3)

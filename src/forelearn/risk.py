@@ -1,0 +1,41 @@
+"""Losses, risks and settling time."""
+
+import numpy as np
+
+from forelearn.rows import Array, Rows
+from forelearn.weightings import Weighting
+
+SETTLED_WITHIN = 0.05
+
+
+def losses(decisions: Array, rows: Rows) -> Array:
+    """Return each row's 0-1 loss, or its squared error in regression."""
+    return decisions != rows.y if rows.n_classes else (decisions - rows.y) ** 2
+
+
+def step_means(loss: Array, t: Array) -> tuple[Array, Array]:
+    """Return the distinct times in the sorted `t`, and the mean loss at each."""
+    new_step = np.ones(len(t), dtype=bool)
+    np.not_equal(t[1:], t[:-1], out=new_step[1:])
+    if new_step.all():
+        return t, loss
+    starts = np.flatnonzero(new_step)
+    return t[starts], np.add.reduceat(loss, starts, dtype=float) / np.diff(starts, append=len(t))
+
+
+def weighted_risk(steps: Array, step_loss: Array, cutoff: float, weighting: Weighting) -> float:
+    """Return the prospective risk, or NaN if no step with samples has any weight."""
+    weights = weighting(steps - cutoff)
+    total = weights.sum()
+    return float(weights @ step_loss / total) if total > 0 else np.nan
+
+
+def settling_time(cutoffs: Array, excess_risk: Array) -> float:
+    """Return the first cutoff from which the risk stays within 0.05 of Bayes, or infinity.
+
+    `excess_risk` is the median over seeds, less the Bayes risk, at each of the sorted cutoffs.
+    """
+    # Rounding keeps a risk of exactly 1 / 20 from failing on floating-point noise.
+    unsettled = np.flatnonzero(~(np.round(excess_risk, 9) <= SETTLED_WITHIN))
+    first = unsettled[-1] + 1 if len(unsettled) else 0
+    return float(cutoffs[first]) if first < len(cutoffs) else np.inf

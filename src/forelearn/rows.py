@@ -1,0 +1,35 @@
+"""The data that every part of the package exchanges."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Rows in time order. Times may repeat, and `X` may hold NaN or have no columns."""
+
+    X: Array
+    y: Array
+    t: Array
+    n_classes: int
+    """Labels are 0 to `n_classes - 1`; zero classes means that `y` is a number to regress."""
+
+    def __len__(self) -> int:
+        return len(self.t)
+
+    def __getitem__(self, index: slice | Array) -> Self:
+        return replace(self, X=self.X[index], y=self.y[index], t=self.t[index])
+
+    def count_before(self, cutoff: float) -> int:
+        return int(np.searchsorted(self.t, cutoff))
+
+    def before(self, cutoff: float) -> Self:
+        return self[: self.count_before(cutoff)]
+
+    def since(self, cutoff: float) -> Self:
+        return self[self.count_before(cutoff) :]
