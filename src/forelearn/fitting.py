@@ -1,6 +1,6 @@
 """Prospective ERM: cut the rows, fit the embedding, fit the learner, freeze both."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 
@@ -10,7 +10,6 @@ from forelearn.embeddings.base import Embedding
 from forelearn.embeddings.scaled import Scaled
 from forelearn.learners.base import Constant, Learner, Model, Past
 from forelearn.rows import Array, Rows
-from forelearn.weightings import Weighting
 
 # A learner gets at most this much at once, so that memory does not grow with the number of seeds.
 MOST_PASTS = 5000
@@ -45,7 +44,7 @@ class Method:
 
     embedding: Embedding
     learner: Learner
-    recency: Weighting | None = None
+    recency: Callable[[Array], Array] | None = None
     scale_inputs: bool = False
 
     def fit(self, past: Rows, seed: int = 0) -> Predictor:

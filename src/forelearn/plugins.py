@@ -31,6 +31,8 @@ def _load_file(path: Path) -> ModuleType:
     if name not in sys.modules:
         spec = importlib.util.spec_from_file_location(name, path)
         assert spec and spec.loader
+        # Like a script, the file may import the files beside it.
+        sys.path.append(str(path.resolve().parent))
         sys.modules[name] = importlib.util.module_from_spec(spec)
         try:
             spec.loader.exec_module(sys.modules[name])

@@ -33,8 +33,11 @@ def styled() -> Iterator[None]:
         yield
 
 
-def save(figure: Figure, stem: Path) -> None:
-    """Write `stem`.pdf and `stem`.png."""
-    for suffix, metadata in {".pdf": {"CreationDate": None}, ".png": None}.items():
+def save(figure: Figure, stem: Path, caption: str = "") -> None:
+    """Write `stem`.pdf and `stem`.png, each with the caption in its metadata."""
+    formats = {".png": {"Description": caption}, ".pdf": {"Subject": caption, "CreationDate": None}}
+    for suffix, metadata in formats.items():
         with atomic(stem.with_name(stem.name + suffix)) as partial:
             figure.savefig(partial, metadata=metadata)
+        # The layout is now solved, and solving it again would cost as much as the drawing.
+        figure.set_layout_engine("none")

@@ -75,6 +75,13 @@ class Learner(ABC):
     accepts_weights: ClassVar[bool] = True
     reads_time: ClassVar[bool] = False
     """True for a learner that embeds `t` itself, and so can learn from no columns at all."""
+    uses_accelerator: ClassVar[bool] = False
+    requires: ClassVar[str | None] = None
+    """An optional module without which studies leave this learner out."""
+
+    def seconds(self, past_sizes: Array) -> float:
+        """Estimate generously how long pasts of these sizes take, for a cluster's time limit."""
+        return float(np.sum(1 + 2e-3 * past_sizes))
 
     @abstractmethod
     def fit(self, past: Past) -> Model: ...

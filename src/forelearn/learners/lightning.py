@@ -10,11 +10,13 @@ from pytorch_lightning import LightningModule, Trainer
 from pytorch_lightning.plugins.environments import LightningEnvironment
 
 
-def run_trainer(module: LightningModule, batches: Iterable[Any]) -> None:
-    """Call the module's `training_step` on each batch, silently, writing no files.
+def accelerator() -> str:
+    """Return the device type, which the workflow passes to its jobs in the environment."""
+    return os.environ.get("FORELEARN_ACCELERATOR", "cpu")
 
-    `FORELEARN_ACCELERATOR` chooses the device; the workflow sets it from its config.
-    """
+
+def run_trainer(module: LightningModule, batches: Iterable[Any]) -> None:
+    """Call the module's `training_step` on each batch, silently, writing no files."""
     log = logging.getLogger("pytorch_lightning.utilities.rank_zero")
     level = log.level
     log.setLevel(logging.WARNING)
@@ -23,7 +25,7 @@ def run_trainer(module: LightningModule, batches: Iterable[Any]) -> None:
             # Lightning's advice is about data loaders and optimisers, which the stacks do without.
             warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
             Trainer(
-                accelerator=os.environ.get("FORELEARN_ACCELERATOR", "cpu"),
+                accelerator=accelerator(),
                 devices=1,
                 max_epochs=1,
                 barebones=True,

@@ -74,14 +74,16 @@ class Simulated(Process):
         """Return the marginal before label noise, from which Bayes risk and chance follow."""
         return None
 
+    def task_path(self, seed: int) -> Array:
+        return self.tasks(np.random.default_rng([seed, _TASKS]))
+
     def rows(self, sampling: Sampling, seed: int) -> Rows:
         counts = sampling.counts(self.steps, np.random.default_rng([seed, _COUNTS]))
         t = np.repeat(np.arange(self.steps), counts)
-        tasks = self.tasks(np.random.default_rng([seed, _TASKS]))
-        return self._draw(tasks, t, np.random.default_rng([seed, _ROWS]))
+        return self._draw(self.task_path(seed), t, np.random.default_rng([seed, _ROWS]))
 
     def fresh_rows(self, seed: int) -> Callable[[int], Rows]:
-        tasks = self.tasks(np.random.default_rng([seed, _TASKS]))
+        tasks = self.task_path(seed)
         return lambda step: self._draw(
             tasks, np.full(FRESH_SAMPLES, step), np.random.default_rng([seed, _FRESH, step])
         )

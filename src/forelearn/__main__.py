@@ -1,0 +1,3 @@
+from forelearn.cli import main
+
+raise SystemExit(main())

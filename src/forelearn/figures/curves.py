@@ -1,0 +1,133 @@
+"""Risk against cutoff: a panel for each task, and a line for each entrant."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
+
+from forelearn.figures import names, style
+from forelearn.summary import ENTRANT, TASK, over_seeds
+
+CAPTION = (
+    "Lines are medians over {seeds} seeds and bands span the quartiles. Chance is the lowest "
+    "risk without time over the whole sequence."
+)
+MOST_COLUMNS = 4
+MOST_MARKERS = 30
+REFERENCES: dict[str, tuple[str, dict[str, Any]]] = {
+    "bayes": ("Bayes risk", {"color": style.BLACK, "linestyle": "--", "linewidth": 0.8}),
+    "chance": ("chance", {"color": style.GREY, "linestyle": "-.", "linewidth": 0.8}),
+}
+
+
+def draw(risks: pd.DataFrame, instant: bool = False, log_cutoffs: bool = False) -> Figure:
+    measures = _measures(risks, instant)
+    tasks = names.task_names(risks[TASK].drop_duplicates().itertuples(index=False, name=None))
+    rows = math.ceil(len(tasks) / MOST_COLUMNS)
+    columns = math.ceil(len(tasks) / rows)
+    width = max(4.6, 3.4 * columns) if columns < 3 else 2.7 * columns
+    figure = Figure(figsize=(width, 2.2 * rows * len(measures) + 0.6))
+    grid = figure.add_gridspec(rows * len(measures), columns)
+    looks = _looks(risks)
+    for block, (measure, summary) in enumerate(measures.items()):
+        for index, (task, panel) in enumerate(summary.groupby(TASK, sort=False)):
+            row, column = divmod(index, columns)
+            axes = figure.add_subplot(grid[block * rows + row, column])
+            _draw_panel(axes, panel, looks, log_cutoffs)
+            axes.set(
+                title=tasks[task] if rows > 1 or not block else "",
+                xlabel="Cutoff"
+                if index + columns >= len(tasks) and block == len(measures) - 1
+                else "",
+                ylabel="" if column else measure,
+            )
+    handles = [
+        Line2D([], [], label=names.entrant_name(*key), **look) for key, look in looks.items()
+    ]
+    handles += [
+        Line2D([], [], label=label, **look)
+        for level, (label, look) in REFERENCES.items()
+        if risks[f"{level}_risk"].notna().any()
+    ]
+    per_row = math.ceil(len(handles) / math.ceil(len(handles) / max(2, int(width / 1.35))))
+    figure.legend(
+        handles=handles,
+        loc="outside lower center",
+        ncols=per_row,
+        handlelength=2.6,
+        columnspacing=1.4,
+    )
+    return figure
+
+
+def _measures(risks: pd.DataFrame, instant: bool) -> dict[str, pd.DataFrame]:
+    by_weighting = dict(iter(risks.groupby("weighting", sort=False)))
+    measures = {}
+    if instant:
+        measures["Instantaneous risk"] = over_seeds(
+            next(iter(by_weighting.values())), "instant_risk"
+        )
+    for weighting, part in by_weighting.items():
+        suffix = "" if list(by_weighting) == ["uniform"] else f"\n({names.name(weighting)})"
+        measures[f"Prospective risk{suffix}"] = over_seeds(part)
+    return measures
+
+
+def _looks(risks: pd.DataFrame) -> dict[tuple[str, str], dict[str, Any]]:
+    colours, lines = (
+        names.colours(risks["learner"].unique()),
+        names.lines(risks["embedding"].unique()),
+    )
+    sparse = risks.groupby("process")["cutoff"].nunique().max() <= MOST_MARKERS
+    return {
+        (learner, embedding): {
+            "color": colours[learner],
+            "linestyle": lines[embedding][0],
+            "marker": lines[embedding][1] if sparse else None,
+            "markersize": 3.2,
+            "markeredgecolor": colours[learner],
+            "linewidth": 1.3 if sparse else 1.0,
+        }
+        for learner, embedding in risks[ENTRANT].drop_duplicates().itertuples(index=False)
+    }
+
+
+def _draw_panel(
+    axes: Axes, panel: pd.DataFrame, looks: dict[tuple[str, str], dict[str, Any]], log_cutoffs: bool
+) -> None:
+    panel = panel.replace(np.inf, np.nan).sort_values("cutoff", kind="stable")
+    for entrant, curve in panel.groupby(ENTRANT, sort=False):
+        look = looks[entrant]
+        axes.fill_between(
+            curve["cutoff"],
+            curve["low"],
+            curve["high"],
+            color=look["color"],
+            alpha=0.18,
+            linewidth=0,
+        )
+        sns.lineplot(curve, x="cutoff", y="median", estimator=None, ax=axes, **look)
+    levels = panel.groupby("cutoff")[list(REFERENCES)].first()
+    for level, (_, look) in REFERENCES.items():
+        if levels[level].nunique() == 1:
+            axes.axhline(levels[level].iloc[0], zorder=1, **look)
+        else:
+            axes.plot(levels.index, levels[level], zorder=1, **look)
+    if diverged := panel["diverged"].sum():
+        axes.text(
+            0.98, 0.98, f"{diverged} diverged", transform=axes.transAxes, ha="right", va="top"
+        )
+    if panel["chance"].notna().any():
+        top = max(0.6, 1.03 * np.nan_to_num(panel["high"].max()))
+        axes.set_ylim(-0.04 * top, top)
+    if log_cutoffs:
+        axes.set_xscale("log")
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axes.xaxis.set_major_formatter(StrMethodFormatter("{x:.0f}"))
+        axes.xaxis.set_minor_formatter(NullFormatter())

@@ -1,0 +1,105 @@
+"""Entrants against tasks: risks at a few cutoffs, and the leaderboard."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
+
+from forelearn.figures import names
+from forelearn.summary import ENTRANT, TASK, leaderboard, over_seeds
+
+RISK_CAPTION = "Each cell is the median prospective risk over {seeds} seeds; lighter is better."
+LEADERBOARD_CAPTION = (
+    "Above, the first cutoff from which the median over {seeds} seeds stays within 0.05 of the "
+    "Bayes risk; a dash means never, and a blank that the Bayes risk is unknown or the entrant did "
+    "not run. Below, the median prospective risk at each task's last cutoff. Lighter is better."
+)
+MOST_PANELS = 3
+
+
+def draw_risks(risks: pd.DataFrame) -> Figure:
+    summary = _named(over_seeds(_first_weighting(risks)))
+    cutoffs = np.unique(summary["cutoff"])
+    shown = np.unique(cutoffs[np.linspace(0, len(cutoffs) - 1, MOST_PANELS).round().astype(int)])
+    tasks, entrants = summary["task"].nunique(), summary["entrant"].nunique()
+    figure = Figure(figsize=(3 + (0.34 * tasks + 0.5) * len(shown), 2.2 + 0.23 * entrants))
+    panels = figure.subplots(1, len(shown), squeeze=False)[0]
+    for axes, cutoff in zip(panels, shown, strict=True):
+        _draw_risk_cells(
+            axes, _matrix(summary, "median", summary["cutoff"] == cutoff), summary["median"]
+        )
+        axes.set_title(f"Cutoff {cutoff}")
+        axes.tick_params(labelleft=axes is panels[0])
+    figure.colorbar(panels[-1].collections[0], ax=panels, label="Prospective risk", shrink=0.7)
+    return figure
+
+
+def draw_leaderboard(risks: pd.DataFrame) -> Figure:
+    board = _named(leaderboard(_first_weighting(risks)))
+    tasks, entrants = board["task"].nunique(), board["entrant"].nunique()
+    figure = Figure(figsize=(3.2 + 0.46 * tasks, 2.4 + 0.54 * entrants))
+    above, below = figure.subplots(2)
+    scale = LogNorm(risks["cutoff"].min(), 2 * risks["cutoff"].max())
+    times = _matrix(board, "settling_time")
+    _draw_cells(above, times, lambda time: f"{time:.0f}", "\N{EN DASH}", norm=scale)
+    above.tick_params(labelbottom=False)
+    bar = figure.colorbar(above.collections[0], ax=above, label="Settling time", format="{x:.0f}")
+    bar.ax.yaxis.set(major_locator=LogLocator(subs=(1, 3)), minor_formatter=NullFormatter())
+    _draw_risk_cells(below, _matrix(board, "last_risk"), board["last_risk"])
+    figure.colorbar(below.collections[0], ax=below, label="Risk at the last cutoff")
+    return figure
+
+
+def _first_weighting(risks: pd.DataFrame) -> pd.DataFrame:
+    return risks[risks["weighting"] == risks["weighting"].iloc[0]]
+
+
+def _named(table: pd.DataFrame) -> pd.DataFrame:
+    tasks = list(table[TASK].itertuples(index=False, name=None))
+    titles = names.task_names(tasks)
+    return table.assign(
+        task=[titles[task] for task in tasks],
+        entrant=[names.entrant_name(*labels) for labels in table[ENTRANT].to_numpy()],
+    )
+
+
+def _matrix(table: pd.DataFrame, values: str, rows: Any = slice(None)) -> pd.DataFrame:
+    cells = table.loc[rows].pivot_table(values, "entrant", "task", "first")
+    return cells.reindex(index=table["entrant"].unique(), columns=table["task"].unique())
+
+
+def _draw_risk_cells(axes: Axes, cells: pd.DataFrame, everything: pd.Series) -> None:
+    def written(risk: float) -> str:
+        return f"{risk:.2f}".removeprefix("0") if risk < 10 else f"{risk:.2g}"
+
+    top = max([0.5, *everything[np.isfinite(everything)]])
+    _draw_cells(axes, cells, written, "div.", vmin=0, vmax=top)
+
+
+def _draw_cells(
+    axes: Axes, cells: pd.DataFrame, written: Callable[[float], str], infinite: str, **scale: Any
+) -> None:
+    text = cells.map(lambda value: infinite if np.isinf(value) else written(value))
+    sns.heatmap(
+        cells.clip(upper=1e30),
+        annot=text,
+        fmt="",
+        annot_kws={"size": 7},
+        cmap="mako_r",
+        cbar=False,
+        linewidths=0.5,
+        xticklabels=True,
+        yticklabels=True,
+        ax=axes,
+        **scale,
+    )
+    axes.set(xlabel="", ylabel="")
+    axes.tick_params(length=0)
+    axes.tick_params(axis="y", rotation=0)
+    axes.set_xticklabels(cells.columns, rotation=45, ha="right", rotation_mode="anchor")

@@ -1,0 +1,24 @@
+"""Fit one combination at every cutoff, for a shard of seeds."""
+
+from pathlib import Path
+
+from forelearn.fitting import Method
+from forelearn.pipeline.storage import read_dataset, write_models
+from forelearn.plugins import Plugin, build
+
+
+def train(
+    inputs: list[Path],
+    outputs: list[Path],
+    seeds: list[int],
+    cutoffs: list[int] | dict[str, int],
+    embedding: Plugin,
+    learner: Plugin,
+    recency: Plugin | None,
+    scale_inputs: bool,
+) -> None:
+    if isinstance(cutoffs, dict):
+        cutoffs = list(range(cutoffs["start"], cutoffs["stop"] + 1, cutoffs["step"]))
+    weighting = build(recency) if recency else None
+    method = Method(build(embedding), build(learner), weighting, scale_inputs)
+    write_models(outputs[0], method.fit_cutoffs(read_dataset(inputs[0], seeds), cutoffs))

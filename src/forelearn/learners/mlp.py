@@ -1,0 +1,45 @@
+"""The paper's batch multilayer perceptron."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from forelearn.learners.base import Past
+from forelearn.learners.network import initial_parameters
+from forelearn.learners.perceptron import MODEL_STREAM, Course, Perceptron
+from forelearn.rows import Array
+from forelearn.settings import Count, settings
+
+SMALL_BATCH = 2
+# How many row numbers a model shuffles at a time.
+_ROWS_PER_DRAW = 20_000
+
+
+@settings
+class Mlp(Perceptron):
+    """Shuffled minibatches with Nesterov momentum; the last partial batch is dropped."""
+
+    epochs: Count = 100
+    batch_size: Count = 32
+
+    def seconds(self, past_sizes: Array) -> float:
+        return 2e-6 * self.epochs * past_sizes.sum()
+
+    def courses(self, pasts: Sequence[Past]) -> list[Course]:
+        return [self._course(past) for past in pasts]
+
+    def _course(self, past: Past) -> Course:
+        rows = len(past.rows)
+        size = self.batch_size if rows > self.batch_size else min(SMALL_BATCH, rows)
+        rng = np.random.default_rng([past.seed, MODEL_STREAM, rows])
+        initial = initial_parameters(self.sizes(past), rng)
+        snapshots = {self.epochs * (rows // size): [past]}
+        return Course(past, initial, size, self._shuffled(rows, size, rng), snapshots)
+
+    def _shuffled(self, rows: int, size: int, rng: np.random.Generator) -> Iterator[Array]:
+        epochs_per_draw = max(1, _ROWS_PER_DRAW // rows)
+        for done in range(0, self.epochs, epochs_per_draw):
+            orders = np.tile(np.arange(rows), (min(epochs_per_draw, self.epochs - done), 1))
+            yield rng.permuted(orders, axis=1, out=orders)[:, : rows // size * size].reshape(
+                -1, size
+            )

@@ -1,0 +1,38 @@
+"""The paper's one-pass multilayer perceptron."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from forelearn.learners.base import Past, by_stream
+from forelearn.learners.network import initial_parameters
+from forelearn.learners.perceptron import MODEL_STREAM, Course, Momentum, Perceptron
+from forelearn.rows import Array
+from forelearn.settings import NonNegative, Positive, settings
+
+
+@settings
+class OnlineMlp(Perceptron):
+    """Plain SGD on each row once, in time order."""
+
+    rate: Positive = 0.01
+    momentum: Momentum = 0.0
+    weight_decay: NonNegative = 0.0
+
+    def seconds(self, past_sizes: Array) -> float:
+        return 1e-3 * past_sizes.max() + 1e-6 * past_sizes.sum()
+
+    def courses(self, pasts: Sequence[Past]) -> list[Course]:
+        # A regression target is standardised on each past, so those cannot share a pass.
+        groups = by_stream(pasts) if pasts[0].rows.n_classes else [[past] for past in pasts]
+        return [self._course(group) for group in groups]
+
+    def _course(self, prefixes: list[Past]) -> Course:
+        longest = prefixes[-1]
+        rng = np.random.default_rng([longest.seed, MODEL_STREAM])
+        snapshots = defaultdict(list)
+        for past in prefixes:
+            snapshots[len(past.rows)].append(past)
+        in_order = iter([np.arange(len(longest.rows))[:, None]])
+        return Course(longest, initial_parameters(self.sizes(longest), rng), 1, in_order, snapshots)

@@ -1,0 +1,70 @@
+"""What the multilayer perceptrons share. A subclass says which rows each model sees, and when."""
+
+from abc import abstractmethod
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Annotated, ClassVar
+
+from pydantic import Field
+
+from forelearn.learners.base import Learner, Model, Past
+from forelearn.learners.network import Network
+from forelearn.rows import Array
+from forelearn.settings import Count, NonNegative, Positive, settings
+
+# Keeps a model's random stream apart from the streams that drew its data.
+MODEL_STREAM = 100
+Momentum = Annotated[float, Field(ge=0, lt=1)]
+
+
+@dataclass
+class Course:
+    """The training of one model."""
+
+    past: Past
+    initial: Array
+    batch_size: int
+    batches: Iterator[Array]
+    """Row numbers in the past, in pieces shaped (steps, batch_size)."""
+    snapshots: dict[int, list[Past]]
+    """The pasts whose model is this one after so many steps."""
+
+    @property
+    def steps(self) -> int:
+        return max(self.snapshots)
+
+
+def target_scale(past: Past) -> tuple[float, float] | None:
+    y = past.rows.y
+    return None if past.rows.n_classes else (float(y.mean()), float(y.std()) or 1.0)
+
+
+@settings
+class Perceptron(Learner):
+    accepts_missing: ClassVar[bool] = False
+    uses_accelerator: ClassVar[bool] = True
+    hidden: tuple[Count, ...] = (32,)
+    rate: Positive = 0.1
+    momentum: Momentum = 0.9
+    weight_decay: NonNegative = 1e-5
+
+    @abstractmethod
+    def courses(self, pasts: Sequence[Past]) -> list[Course]: ...
+
+    def sizes(self, past: Past) -> tuple[int, ...]:
+        return past.rows.X.shape[1], *self.hidden, past.rows.n_classes or 1
+
+    def fit(self, past: Past) -> Model:
+        return self.fit_many([past])[0]
+
+    def fit_many(self, pasts: Sequence[Past]) -> list[Model]:
+        from forelearn.learners.stack import train
+
+        alike = defaultdict(list)
+        for course in self.courses(pasts):
+            alike[self.sizes(course.past), course.batch_size].append(course)
+        trained: dict[Past, Array] = {}
+        for courses in alike.values():
+            trained |= train(self, courses)
+        return [Network(trained[past], self.sizes(past), target_scale(past)) for past in pasts]

@@ -1,0 +1,134 @@
+"""The whole config, checked before any job starts."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from forelearn.foraging.agent import Agent
+from forelearn.foraging.kinds import AGENTS
+from forelearn.foraging.world import World
+from forelearn.pipeline.entries import (
+    Entry,
+    check_choice,
+    check_distinct,
+    check_name,
+    chosen,
+    construct,
+    plugin_of,
+    read_entries,
+    refuse,
+)
+from forelearn.pipeline.study import Entries, Seeding, Study, read_study
+from forelearn.plugins import Plugin
+from forelearn.settings import Count, settings
+
+FORAGING = "foraging"
+# Targets, rules and folders of the workflow itself.
+RESERVED = {
+    *("paper", "quick", "all", "figures", FORAGING, "cache", "logs"),
+    *("generate", "train", "evaluate", "forage", "aggregate", "publish"),
+    *("draw", "rank", "judge", "write_report", "unknown_target"),
+}
+OWN_FIGURES = ["figure1", "figure6", "figure7", "foraging_comparison"]
+Life = Annotated[int, Field(ge=1, le=100_000_000)]
+
+
+@settings
+class SuiteSettings:
+    studies: dict[Any, Any]
+    foraging: Any
+
+
+@settings
+class Settings(SuiteSettings):
+    paper: tuple[str, ...]
+    quick: Any
+    results: Annotated[str, Field(pattern=r"^[^{}]+$")] = "results"
+    accelerator: Literal["cpu", "gpu"] = "cpu"
+    threads: Count = 1
+    seeds_per_job: Count = 20
+
+
+@settings
+class LifeSettings:
+    steps: Life
+
+
+@settings
+class ForagingSettings(Seeding):
+    world: Any
+    steps: Life
+    agents: Entries
+    paper_agents: Any = None
+
+
+@dataclass(frozen=True)
+class Foraging:
+    seeding: Seeding
+    world: Plugin
+    lives: dict[Entry, int]
+    """Each agent, and how many steps it lives."""
+    paper_agents: list[Entry]
+
+
+@dataclass(frozen=True)
+class Suite:
+    """Studies whose tables, figures and report share a folder."""
+
+    folder: Path
+    studies: dict[str, Study]
+    foraging: Foraging
+
+
+@dataclass(frozen=True)
+class Config:
+    settings: Settings
+    full: Suite
+    quick: Suite
+
+    @property
+    def cache(self) -> Path:
+        return self.full.folder / "cache"
+
+    @property
+    def targets(self) -> list[str]:
+        return ["paper", "quick", "all", FORAGING, *self.full.studies]
+
+
+def read_config(given: Mapping[str, Any]) -> Config:
+    top = construct(Settings, given, "")
+    full = _read_suite(top, Path(top.results), "")
+    for name in top.paper:
+        check_choice(name, [*full.studies, FORAGING], "paper")
+    small = construct(SuiteSettings, top.quick, "quick")
+    return Config(top, full, _read_suite(small, full.folder / "quick", "quick"))
+
+
+def _read_suite(suite: SuiteSettings, folder: Path, key: str) -> Suite:
+    studies = {}
+    for name, given in suite.studies.items():
+        where = f"{key}.studies.{name}"
+        if check_name(name, where).lower() in RESERVED:
+            raise refuse(where, f"allowed: any name but {', '.join(sorted(RESERVED))}")
+        studies[name] = read_study(name, given, where)
+    check_distinct(studies, f"{key}.studies", "rename one study")
+    figures = [*OWN_FIGURES, *(stem for study in studies.values() for stem in study.figures)]
+    check_distinct(figures, f"{key}.studies", "give each figure a different 'name'")
+    return Suite(folder, studies, _read_foraging(suite.foraging, f"{key}.foraging"))
+
+
+def _read_foraging(given: object, key: str) -> Foraging:
+    foraging = construct(ForagingSettings, given, key)
+    world = construct(World, foraging.world, f"{key}.world")
+    agents = read_entries(foraging.agents, f"{key}.agents", AGENTS, Agent, ["steps"])
+    lives = {
+        agent: construct(LifeSettings, {"steps": foraging.steps, **agent.options}, agent.key).steps
+        for agent in agents
+    }
+    described = plugin_of(world, f"{World.__module__}:{World.__name__}", foraging.world)
+    return Foraging(
+        foraging, described, lives, chosen(agents, foraging.paper_agents, f"{key}.paper_agents")
+    )

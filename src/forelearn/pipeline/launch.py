@@ -1,0 +1,47 @@
+"""Starting Snakemake on the workflow, from a checkout or an installed package."""
+
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+USAGE = """\
+usage: forelearn run [TARGET] [snakemake options]
+
+TARGET is paper (the default), quick, all, figures, foraging or the name of a study.
+Results go to ./results. Useful options:
+  --dry-run             list the jobs
+  --cores N             use N cores, not all
+  --configfile FILE     add or change studies
+  --profile slurm       run on a Slurm cluster
+  --directory DIR       work in DIR"""
+
+
+def workflow_root() -> Path:
+    package = Path(__file__).parents[1]
+    bundled = package / "bundled"
+    return bundled if bundled.exists() else package.parents[1]
+
+
+def run_workflow(arguments: Sequence[str]) -> NoReturn:
+    if {"-h", "--help"} & set(arguments):
+        print(USAGE)
+        raise SystemExit
+    root = workflow_root()
+    profiles = root / "workflow" / "profiles"
+    words = [
+        part
+        for word in arguments
+        for part in (word.split("=", 1) if word.startswith("--profile=") else [word])
+    ]
+    if "--profile" not in words[:-1]:
+        words += ["--profile", "laptop"]
+    name = words.index("--profile") + 1
+    if (profiles / words[name]).is_dir():
+        words[name] = str(profiles / words[name])
+    # The Snakefile holds its own lock, which unlike Snakemake's ends with the process.
+    options = ["--snakefile", str(root / "Snakefile"), "--rerun-incomplete", "--nolock"]
+    # Snakemake's plug-ins and solver look for their programs on the PATH.
+    os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ.get('PATH', '')}"
+    os.execv(sys.executable, [sys.executable, "-m", "snakemake", *options, *words])

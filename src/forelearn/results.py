@@ -1,0 +1,42 @@
+"""Reading the summary tables, which every later release must still open."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from forelearn.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMAT_VERSION = 1
+METADATA_KEY = b"forelearn"
+
+
+def read_provenance(path: str | Path) -> dict[str, Any]:
+    """Return a table's format version, settings, seeds and package versions."""
+    try:
+        metadata = pq.read_schema(path).metadata or {}
+    except pa.ArrowInvalid as error:
+        raise _damaged(path, error) from None
+    if METADATA_KEY not in metadata:
+        raise InputError(f"{path} is not a table that the workflow wrote: it has no provenance")
+    provenance = json.loads(metadata[METADATA_KEY])
+    if provenance["format_version"] > FORMAT_VERSION:
+        raise InputError(f"{path} has format {provenance['format_version']}; upgrade forelearn")
+    return provenance
+
+
+def read_results(path: str | Path) -> "pd.DataFrame":
+    read_provenance(path)
+    try:
+        return pq.read_table(path, page_checksum_verification=True).to_pandas()
+    except (pa.ArrowInvalid, OSError) as error:
+        raise _damaged(path, error) from None
+
+
+def _damaged(path: str | Path, error: Exception) -> InputError:
+    return InputError(f"{path} is damaged ({error}); copy it again, or delete it and run again")

@@ -1,0 +1,55 @@
+"""A table of risks, summarised over its seeds."""
+
+import numpy as np
+import pandas as pd
+
+from forelearn.risk import settling_time
+
+TASK = ["process", "sampling"]
+ENTRANT = ["learner", "embedding"]
+CURVE = [*TASK, *ENTRANT, "weighting"]
+# Stands in for infinity, between two of which a quantile would be NaN.
+_WORST = 1e300
+
+
+def over_seeds(risks: pd.DataFrame, column: str = "risk") -> pd.DataFrame:
+    """Return each curve's median and quartiles by cutoff, beside its reference levels.
+
+    A diverged model ranks worst. A quantile that it touches is infinite.
+    """
+    ranked = risks.assign(**{column: risks[column].mask(risks["diverged"], _WORST)})
+    groups = ranked.groupby([*CURVE, "cutoff"], sort=False)
+    levels = {"low": 0.25, "median": 0.5, "high": 0.75}
+    spread = pd.DataFrame({name: groups[column].quantile(q) for name, q in levels.items()})
+    return (
+        spread.mask(spread > _WORST / 10, np.inf)
+        .assign(
+            bayes=groups[column.replace("risk", "bayes_risk")].median(),
+            chance=groups["chance_risk"].first(),
+            diverged=groups["diverged"].sum(),
+        )
+        .reset_index()
+    )
+
+
+def leaderboard(risks: pd.DataFrame) -> pd.DataFrame:
+    """Return each curve's settling time (null without a Bayes risk) and its last median risk."""
+    rows = []
+    for labels, curve in over_seeds(risks).groupby(CURVE, sort=False):
+        curve = curve.sort_values("cutoff")
+        excess = (curve["median"] - curve["bayes"]).to_numpy()
+        known = curve["bayes"].notna().any()
+        settles = settling_time(curve["cutoff"].to_numpy(), excess) if known else np.nan
+        last = curve.iloc[-1]
+        rows.append(
+            (
+                *labels,
+                settles,
+                last["cutoff"],
+                last["median"],
+                last["bayes"],
+                curve["diverged"].sum(),
+            )
+        )
+    measures = ["settling_time", "last_cutoff", "last_risk", "bayes_risk", "diverged"]
+    return pd.DataFrame(rows, columns=[*CURVE, *measures])
