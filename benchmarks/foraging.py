@@ -1,0 +1,65 @@
+"""Steps lived per CPU second by the published actor-critics, beside a plain one-life loop.
+
+    python benchmarks/foraging.py
+
+The package runs each agent at full size in a fresh process, as the workflow does, and is charged
+for the whole process, imports included. The plain loop is charged for its loop alone.
+"""
+
+import os
+import subprocess
+import sys
+import time
+
+import foraging_plain
+import torch
+
+from forelearn.foraging.kinds import AGENTS
+from forelearn.plugins import load_class
+
+SEEDS, STEPS, PLAIN_STEPS = 20, 500_000, 40_000
+ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+JOB = """
+import sys
+from forelearn.foraging.lives import summarise_lives
+from forelearn.foraging.world import World
+from forelearn.plugins import load_class
+summarise_lives(load_class(sys.argv[1])(), World(), int(sys.argv[2]), range(int(sys.argv[3])))
+"""
+
+
+def package_seconds(kind, steps):
+    command = [sys.executable, "-c", JOB, AGENTS[kind], str(steps), str(SEEDS)]
+    before = os.times()
+    subprocess.run(command, env=os.environ | ONE_THREAD, check=True)
+    after = os.times()
+    user = after.children_user - before.children_user
+    return user + after.children_system - before.children_system
+
+
+def plain_seconds(kind, steps):
+    start = time.process_time()
+    foraging_plain.live(load_class(AGENTS[kind])(), steps)
+    return time.process_time() - start
+
+
+def main():
+    torch.set_num_threads(1)
+    plain_seconds("retrospective", 100)
+    # The first job after installing also compiles the loops, once for all later jobs.
+    print(f"A job of 100 steps, nearly all start-up: {package_seconds('retrospective', 100):.1f} s")
+    costs = {
+        kind: (
+            plain_seconds(kind, PLAIN_STEPS) / PLAIN_STEPS,
+            package_seconds(kind, STEPS) / (SEEDS * STEPS),
+        )
+        for kind in ("retrospective", "prospective", "prospective_time")
+    }
+    costs["all three"] = tuple(sum(side) / 3 for side in zip(*costs.values(), strict=True))
+    print(f"{'steps per CPU second':<22}{'plain':>8}{'forelearn':>12}{'ratio':>8}")
+    for kind, (plain, package) in costs.items():
+        print(f"{kind:<22}{1 / plain:>8,.0f}{1 / package:>12,.0f}{plain / package:>8.0f}")
+
+
+if __name__ == "__main__":
+    main()

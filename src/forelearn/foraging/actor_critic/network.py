@@ -1,0 +1,119 @@
+"""One network per life, held as stacked weights, with the window of steps that it is living."""
+
+from copy import copy
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from forelearn.embeddings.fourier import waves
+from forelearn.foraging.actor_critic import kernels
+from forelearn.foraging.actor_critic.agent import ActorCritic
+from forelearn.foraging.agent import Lives, Policy, Stream
+from forelearn.foraging.world import World
+from forelearn.rows import Array
+
+
+class Networks(Policy):
+    """The shared layer's weights are `recall`, on the past, and `timing`, on time and the bias.
+
+    `heads` has a row for each action and for the value, with the bias after the weights. The tape
+    holds each step's reward, action and position, after `history` steps from before the window.
+    """
+
+    def __init__(self, agent: ActorCritic, lives: Lives) -> None:
+        self.history, self.width = agent.history, agent.width
+        born = [_initial_weights(agent, Stream.WEIGHTS.generator(seed)) for seed in lives.seeds]
+        self.recall, self.timing, self.heads = (
+            np.array(layer, dtype=np.float32) for layer in zip(*born, strict=True)
+        )
+        self.centre = np.array([0, 1, (lives.length - 1) / 2]) * agent.repaired
+        self.periods = np.arange(2, agent.time_features + 1, 2)
+        self.waves = waves(np.arange(agent.time_features), self.periods).astype(np.float32)
+        self.tape = np.zeros((len(born), self.history, 3), dtype=np.float32)
+        self.start = self.step = 0
+
+    def begin(self, steps: int) -> None:
+        """Start a window of `steps` steps, in new arrays, keeping the recent past."""
+        past = self.tape[:, self.step : self.step + self.history]
+        self.start, self.step = self.start + self.step, 0
+        self.tape = np.empty((len(past), self.history + steps, 3), dtype=np.float32)
+        self.tape[:, : self.history] = past
+        self.clock = np.ones((steps, self.timing.shape[1]), dtype=np.float32)
+        if len(self.periods):
+            phases = np.arange(self.start, self.start + steps)[:, None] % self.periods
+            self.clock[:, :-1] = np.take_along_axis(self.waves, np.tile(phases, 2), axis=0)
+            self.hidden = self.clock @ self.timing
+        else:
+            self.hidden = np.repeat(self.timing, steps, axis=1)
+        self.outputs = np.empty((len(past), steps, 4), dtype=np.float32)
+
+    def frozen(self, steps: int) -> Policy:
+        twin = copy(self)
+        twin.begin(steps)
+        return twin
+
+    def run(
+        self, world: World, start: int, positions: Array, luck: Array, noise: Array
+    ) -> tuple[Array, Array]:
+        taken, reached = self._run(world.moves, world.payouts, start, positions, luck, noise)
+        self.step += luck.shape[1]
+        return taken, reached
+
+    def act(self, t: int, positions: Array, luck: Array) -> Array:
+        # A step in a world of one empty cell chooses the action; `observe` corrects the tape.
+        moves, payouts = np.zeros((1, 3), dtype=np.intp), np.zeros((1, 1))
+        column = luck[:, None].copy()
+        taken, _ = self._run(moves, payouts, t, np.zeros(len(luck), np.intp), column, 0 * column)
+        return taken[:, 0]
+
+    def observe(self, t: int, actions: Array, positions: Array, rewards: Array) -> None:
+        seen = np.column_stack([rewards, actions, positions])
+        self.tape[:, self.history + self.step] = seen - self.centre
+        self.step += 1
+
+    def value_next_step(self) -> None:
+        """Fill in the outputs of the coming step, without taking it."""
+        nothing = np.zeros(len(self.tape))
+        self.act(self.start + self.step, nothing, nothing)
+
+    def steps_lived(self) -> Array:
+        """Return the reward, action and position of each step of the window so far."""
+        return self.tape[:, self.history : self.history + self.step] + self.centre
+
+    def gradients(self, slopes: Array, shared: bool) -> list[Array]:
+        """Backpropagate the outputs' slopes to `heads` and, if asked, `recall` and `timing`."""
+        lives, steps, _ = slopes.shape
+        hidden = self.hidden[:, :steps]
+        heads = np.zeros_like(self.heads)
+        heads[:, :, : self.width] = slopes.mT @ hidden
+        heads[:, :, self.width] = np.ones(steps, dtype=np.float32) @ slopes
+        if not shared:
+            return [heads]
+        by_hidden = slopes @ self.heads[:, :, : self.width]
+        by_hidden *= hidden > 0
+        pasts = sliding_window_view(self.tape.reshape(lives, -1), 3 * self.history, axis=1)
+        inputs = np.ascontiguousarray(pasts[:, : 3 * steps : 3])
+        return [heads, inputs.mT @ by_hidden, self.clock[:steps].T @ by_hidden]
+
+    def _run(
+        self, moves: Array, payouts: Array, t: int, positions: Array, luck: Array, noise: Array
+    ) -> tuple[Array, Array]:
+        # The compiled loop does not check its indices.
+        assert self.step + luck.shape[1] <= self.hidden.shape[1]
+        network = (self.tape, self.centre, self.recall, self.heads, self.hidden, self.outputs)
+        return kernels.run(network, self.step, moves, payouts, t, positions, luck, noise)
+
+
+def _initial_weights(agent: ActorCritic, rng: np.random.Generator) -> tuple[Array, Array, Array]:
+    """Draw Kaiming-normal shared weights, Xavier-uniform heads and PyTorch's default biases."""
+    past, width = 3 * agent.history, agent.width
+    inputs = past + agent.time_features
+    shared = rng.normal(0, np.sqrt(2 / inputs), (inputs + 1, width))
+    shared[-1] = rng.uniform(-1, 1, width) / np.sqrt(inputs)
+    # Fused Adam rounds the last few numbers of an array differently. Three idle columns make each
+    # life a multiple of 16 numbers, so that the last life is treated like the others.
+    heads = np.zeros((4, width + 4))
+    outputs = np.array([[3], [3], [3], [1]])
+    heads[:, :width] = rng.uniform(-1, 1, (4, width)) * np.sqrt(6 / (width + outputs))
+    heads[:, width] = rng.uniform(-1, 1, 4) / np.sqrt(width)
+    return shared[:past], shared[past:], heads

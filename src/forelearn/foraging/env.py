@@ -1,0 +1,119 @@
+"""The world as Gymnasium environments: one life, or many stepped together."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import Env
+from gymnasium.error import ResetNeeded
+from gymnasium.spaces import Discrete
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+from pydantic import ValidationError
+
+from forelearn.errors import InputError
+from forelearn.foraging.rendering import RENDERERS
+from forelearn.foraging.world import World
+from forelearn.rows import Array
+
+METADATA = {"render_modes": list(RENDERERS), "render_fps": 8}
+ACTIONS = "0 (stay), 1 (left) or 2 (right)"
+
+
+class ForagingEnv(Env):
+    """Takes the settings of `World`. The observation is the position; `info["t"]` is the time."""
+
+    metadata = METADATA
+
+    def __init__(self, render_mode: str | None = None, **world: Any) -> None:
+        self.world = _checked_world(render_mode, world)
+        self.render_mode = render_mode
+        self.observation_space = Discrete(self.world.length)
+        self.action_space = Discrete(3)
+        self.t, self.position = 0, self.world.patches[0]
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[int, dict[str, Any]]:
+        super().reset(seed=seed)
+        self.t, self.position = 0, self.world.patches[0]
+        return self.position, {"t": self.t}
+
+    def step(self, action: Any) -> tuple[int, float, bool, bool, dict[str, Any]]:
+        if not self.action_space.contains(action):
+            raise InputError(f"an action must be {ACTIONS}, not {action!r}")
+        position, reward = self.world.step(self.t, self.position, int(action))
+        self.t, self.position = self.t + 1, int(position)
+        reward = reward + self.world.noise * self.np_random.standard_normal()
+        return self.position, float(reward), False, False, {"t": self.t}
+
+    def render(self) -> Any:
+        if self.render_mode is None:
+            return None
+        return RENDERERS[self.render_mode](self.world, self.t, self.position)
+
+
+class ForagingVectorEnv(VectorEnv):
+    """`num_envs` lives on one clock. They are truncated together, and reborn on the next step."""
+
+    metadata = METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        max_episode_steps: int | None = None,
+        render_mode: str | None = None,
+        **world: Any,
+    ) -> None:
+        if num_envs < 1:
+            raise InputError(f"num_envs must be at least 1, not {num_envs}")
+        self.world = _checked_world(render_mode, world)
+        self.num_envs, self.max_episode_steps = num_envs, max_episode_steps
+        self.render_mode = render_mode
+        self.single_observation_space = Discrete(self.world.length)
+        self.single_action_space = Discrete(3)
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self.action_space = batch_space(self.single_action_space, num_envs)
+        self.t, self.positions = 0, np.zeros(0, dtype=np.int64)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        super().reset(seed=seed)
+        self.t, self.positions = 0, np.full(self.num_envs, self.world.patches[0])
+        return self.positions.copy(), self._info()
+
+    def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        if not len(self.positions):
+            raise ResetNeeded("Call reset() before step()")
+        if not self.action_space.contains(np.asarray(actions)):
+            raise InputError(f"give {self.num_envs} actions, each {ACTIONS}, not {actions!r}")
+        if self.t == self.max_episode_steps:
+            self.reset()
+            rewards = np.zeros(self.num_envs)
+        else:
+            chosen = np.asarray(actions, dtype=np.intp)
+            self.positions, rewards = self.world.step(self.t, self.positions, chosen)
+            self.t += 1
+            if self.world.noise:
+                rewards += self.world.noise * self.np_random.standard_normal(self.num_envs)
+        terminated = np.zeros(self.num_envs, dtype=bool)
+        truncated = np.full(self.num_envs, self.t == self.max_episode_steps)
+        return self.positions.copy(), rewards, terminated, truncated, self._info()
+
+    def render(self) -> Any:
+        if self.render_mode is None:
+            return None
+        return tuple(RENDERERS[self.render_mode](self.world, self.t, x) for x in self.positions)
+
+    def _info(self) -> dict[str, Any]:
+        return {"t": np.full(self.num_envs, self.t), "_t": np.ones(self.num_envs, dtype=bool)}
+
+
+def _checked_world(render_mode: str | None, settings: dict[str, Any]) -> World:
+    if render_mode not in (None, *RENDERERS):
+        raise InputError(f"render_mode must be one of {list(RENDERERS)}, not {render_mode!r}")
+    try:
+        return World(**settings)
+    except ValidationError as error:
+        faults = (": ".join([*map(str, e["loc"]), e["msg"]]) for e in error.errors())
+        raise InputError("; ".join(faults).replace("Value error, ", "")) from None

@@ -1,0 +1,38 @@
+"""Figures 6 and 7, and the 2 x 2 comparison."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from forelearn.foraging.claims import REPAIRED
+from forelearn.foraging.figures.results import comparison, figure7
+from forelearn.foraging.figures.task import figure6
+from forelearn.foraging.world import World
+
+CAPTIONS = {
+    "figure6": (
+        "The foraging task. (a) The track. (b) The patches pay in turn, and each reward decays. "
+        "The optimal forager leaves early, to reach the next patch at its peak. "
+        "(c) The actor-critic's network."
+    ),
+    "figure7": (
+        "Foraging in one life: medians and quartiles over seeds. The gap is the optimal reward per "
+        "step minus the agent's. (a) The gap as lived. (b) The same on a log-time axis. (c) The "
+        "gap of the policy when it is frozen and rolled forward on a copy of the world. (d) The "
+        "last steps of each agent's median life, by final gap, beside the optimal policy."
+    ),
+    "foraging_comparison": (
+        "The repaired actor-critic at equal settings, with each loss and with and without time. "
+        "(a) The gap as lived: medians and quartiles over seeds. (b) Each seed's final gap, and "
+        "the median."
+    ),
+}
+
+
+def draw(lives: pd.DataFrame, actions: pd.DataFrame, world: World) -> dict[str, Figure]:
+    """Return the figures by file stem. The 2 x 2 has its own, if any of its agents lived."""
+    repaired = lives.agent.isin(REPAIRED.values())
+    shown = lives if repaired.all() else lives[~repaired]
+    figures = {"figure6": figure6(world), "figure7": figure7(shown, actions, world)}
+    if repaired.any():
+        figures["foraging_comparison"] = comparison(lives[repaired], world)
+    return figures

@@ -1,0 +1,163 @@
+"""Figure 7 and the 2 x 2: gaps over the lives, and how the lives end."""
+
+from itertools import cycle
+
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import EngFormatter, NullFormatter
+
+from forelearn.figures import style
+from forelearn.foraging.claims import REPAIRED
+from forelearn.foraging.optimum import camping_rate, optimal_rate, random_rate
+from forelearn.foraging.references import OptimalLife
+from forelearn.foraging.world import STAY, World
+
+COLOURS = {
+    "retrospective": style.RED,
+    "prospective": style.ORANGE,
+    "prospective_time": style.BLUE,
+    "planner": style.GREEN,
+    "repaired_uniform": style.PURPLE,
+    "repaired_prospective": style.WINE,
+    "repaired_uniform_time": style.SKY,
+    "repaired_prospective_time": style.INDIGO,
+    "random": style.GREY,
+    "optimal": style.BLACK,
+}
+SPARE_COLOURS = (style.OLIVE, style.TEAL, "#AA4499", "#CC6677", "#117733", "#DDCC77")
+GAP = "gap (reward per step)"
+# A curve is averaged down to about this many points, which a printed panel can still resolve.
+POINTS = 100
+
+
+def figure7(lives: pd.DataFrame, actions: pd.DataFrame, world: World) -> Figure:
+    colours = _colours(lives)
+    strips = 0.6 + 0.2 * len({*colours, "optimal"})
+    figure = Figure(figsize=(7.2, 3.1 + strips))
+    above, below = figure.subfigures(2, height_ratios=[3.1, strips])
+    linear, logarithmic, frozen = above.subplots(1, 3, sharey=True)
+    _gaps(linear, lives, "gap", colours, world, log=False)
+    _gaps(logarithmic, lives, "gap", colours, world, log=True)
+    _gaps(frozen, lives, "prospective_gap", colours, world, log=True)
+    linear.set_ylabel(GAP)
+    _name_references(frozen, world)
+    last = below.subplots()
+    _last_actions(last, lives, actions, colours, world)
+    titles = (
+        "(a) Lived",
+        "(b) Lived, on log time",
+        "(c) Frozen policy",
+        "(d) End of the median life",
+    )
+    for ax, title in zip((linear, logarithmic, frozen, last), titles, strict=True):
+        ax.set_title(title, loc="left")
+    handles = [Line2D([], [], color=colour, lw=2) for colour in colours.values()]
+    above.legend(handles, list(colours), loc="outside upper center", ncols=6, columnspacing=1.2)
+    return figure
+
+
+def comparison(lives: pd.DataFrame, world: World) -> Figure:
+    colours = _colours(lives)
+    figure = Figure(figsize=(7.2, 3.0))
+    curves, ends = figure.subplots(1, 2, sharey=True)
+    _gaps(curves, lives, "gap", colours, world, log=False)
+    finals = _finals(lives).astype({"agent": str})
+    for place, (agent, colour) in enumerate(colours.items()):
+        gaps = finals.gap[finals.agent == agent]
+        ends.plot(place + np.linspace(-0.22, 0.22, len(gaps)), gaps, "o", ms=3, mew=0, c=colour)
+        ends.hlines(gaps.median(), place - 0.32, place + 0.32, color=style.BLACK, zorder=3)
+    names = {
+        label: f"{loss}\n{'with time' if time else 'no time'}"
+        for (loss, time), label in REPAIRED.items()
+    }
+    ends.set_xticks(range(len(colours)), [names[agent] for agent in colours])
+    _references(ends, world)
+    _name_references(ends, world)
+    curves.set_ylabel(GAP)
+    curves.set_title("(a) Lived", loc="left")
+    ends.set_title("(b) Final gap of each seed", loc="left")
+    handles = [Line2D([], [], color=colour, lw=2) for colour in colours.values()]
+    labels = [names[agent].replace("\n", " loss, ") for agent in colours]
+    figure.legend(handles, labels, loc="outside upper center", ncols=4, columnspacing=1)
+    return figure
+
+
+def _colours(lives: pd.DataFrame) -> dict[str, str]:
+    agents = set(lives.agent)
+    known = {agent: colour for agent, colour in COLOURS.items() if agent in agents}
+    return known | dict(zip(sorted(agents - set(known)), cycle(SPARE_COLOURS)))
+
+
+def _finals(lives: pd.DataFrame) -> pd.DataFrame:
+    return lives[lives.step == lives.groupby("agent", observed=True).step.transform("max")]
+
+
+def _gaps(
+    ax: Axes, lives: pd.DataFrame, column: str, colours: dict[str, str], world: World, log: bool
+) -> None:
+    for agent, colour in colours.items():
+        gaps = lives[lives.agent == agent].pivot(index="step", columns="seed", values=column)
+        curve = gaps.quantile([0.25, 0.5, 0.75], axis=1).T.reset_index()
+        along = np.log(curve.step + 1) if log else curve.step
+        step, low, median, high = curve.groupby(POINTS * along // along.max()).mean().T.to_numpy()
+        ax.fill_between(step, low, high, color=colour, alpha=0.18, lw=0)
+        marker = "o" if len(step) == 1 else None
+        order = 4 if agent == "planner" else 3
+        sns.lineplot(x=step, y=median, color=colour, marker=marker, zorder=order, ax=ax)
+    _references(ax, world)
+    ax.set(xscale="log" if log else "linear", xlabel="step")
+    ax.xaxis.set_major_formatter(EngFormatter(sep=""))
+    ax.xaxis.set_minor_formatter(NullFormatter())
+
+
+def _reference_gaps(world: World) -> dict[str, float]:
+    best = optimal_rate(world)
+    return {
+        "random": best - random_rate(world),
+        "camping": best - camping_rate(world),
+        "optimal": 0,
+    }
+
+
+def _references(ax: Axes, world: World) -> None:
+    for gap in _reference_gaps(world).values():
+        ax.axhline(gap, color=style.GREY, lw=0.6, ls=":", zorder=1)
+
+
+def _name_references(ax: Axes, world: World) -> None:
+    # Where camping is optimal, the two lines are one and take the later name.
+    names = {
+        round(gap / world.peak, 3): (gap, name) for name, gap in _reference_gaps(world).items()
+    }
+    for gap, name in names.values():
+        place = ax.get_yaxis_transform()
+        ax.text(1.02, gap, name, transform=place, va="center", color=style.GREY, size="small")
+
+
+def _last_actions(
+    ax: Axes, lives: pd.DataFrame, actions: pd.DataFrame, colours: dict[str, str], world: World
+) -> None:
+    finals = _finals(lives).sort_values(["gap", "seed"])
+    strips = {}
+    for agent in colours:
+        seeds = finals.seed[finals.agent == agent].to_numpy()
+        life = actions[(actions.agent == agent) & (actions.seed == seeds[len(seeds) // 2])]
+        strips[agent] = life.t.to_numpy(), life.action.to_numpy()
+    t = max((t for t, _ in strips.values()), key=np.max)
+    strips.setdefault("optimal", (t, OptimalLife(world).actions(t)))
+    for row, (agent, (times, taken)) in enumerate(strips.items()):
+        # Lives of different lengths are lined up by their phase in the cycle.
+        before_end = times - times.max() + (times.max() - t.max()) % world.cycle
+        colour = (COLOURS | colours)[agent]
+        fill = np.where(taken == STAY, "#E8E8E8", colour)
+        ax.bar(before_end, 0.7, width=0.85, bottom=row - 0.35, color=fill, lw=0)
+    ax.set_yticks(range(len(strips)), list(strips))
+    ax.invert_yaxis()
+    ax.margins(x=0.005)
+    ax.tick_params(left=False)
+    ax.spines["left"].set_visible(False)
+    ax.set_xlabel("steps before the end (colour: move; pale: stay)")

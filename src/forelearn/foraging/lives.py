@@ -1,0 +1,143 @@
+"""Many simulated lives stepped together, and summarised window by window as they pass."""
+
+from collections.abc import Callable, Iterator, Sequence
+from math import ceil
+
+import numpy as np
+import pandas as pd
+
+from forelearn.errors import InputError
+from forelearn.foraging.agent import Agent, Lives, Policy, Stream
+from forelearn.foraging.optimum import optimal_rate
+from forelearn.foraging.references import OptimalLife
+from forelearn.foraging.world import World
+from forelearn.rows import Array
+
+LONGEST_WINDOW = 1000
+TRIAL_STEPS = 100
+LAST_STEPS = 100
+
+
+def summarise_lives(
+    agent: Agent, world: World, steps: int, seeds: Sequence[int]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Live one life per seed. Return a table of its windows and a table of its last steps.
+
+    The first has `seed, step, reward_rate, gap, prospective_gap, regret`, all without the reward
+    noise, and the second `seed, t, action, position, reward`. No seed affects another's rows.
+    """
+    if steps < 1 or not len(seeds) or min(seeds) < 0:
+        raise InputError("lives need at least one step and one seed, and no negative seed")
+    lives = SimulatedLives(world, steps, seeds)
+    agent.live(lives)
+    return _table(seeds, lives.windows), _table(seeds, lives.last_steps)
+
+
+def window_ends(steps: int, cycle: int) -> Iterator[int]:
+    """Yield the ends of windows of whole cycles, which are short at first for a log-time axis."""
+    longest = max(LONGEST_WINDOW // cycle, 1)
+    cycles = 1
+    while cycles * cycle < steps:
+        yield cycles * cycle
+        cycles += min(max(cycles // 5, 1), longest - cycles % longest)
+    yield steps
+
+
+class Draws:
+    """A stream of random numbers for each seed, drawn in blocks because each call is costly."""
+
+    def __init__(self, seeds: Sequence[int], stream: Stream, draw: Callable[..., Array]) -> None:
+        self.generators, self.draw = [stream.generator(seed) for seed in seeds], draw
+        self.unused = np.empty((len(seeds), 0))
+
+    def take(self, count: int) -> Array:
+        if count > self.unused.shape[1]:
+            fresh = [self.draw(rng, max(count, 2000)) for rng in self.generators]
+            self.unused = np.hstack([self.unused, fresh])
+        taken, self.unused = self.unused[:, :count], self.unused[:, count:]
+        return taken.copy()
+
+
+class Simulator:
+    """Runs policies in a world, with luck and reward noise from the given streams."""
+
+    def __init__(self, world: World, seeds: Sequence[int], luck: Stream, noise: Stream) -> None:
+        self.world = world
+        self.luck = Draws(seeds, luck, np.random.Generator.random)
+        self.noise = Draws(seeds, noise, lambda rng, count: rng.normal(0, world.noise, count))
+
+    def run(self, policy: Policy, t: int, positions: Array, steps: int) -> tuple[Array, ...]:
+        """Return the actions, positions, expected rewards and noise of each life and step."""
+        luck = self.luck.take(steps)
+        noise = self.noise.take(steps) if self.world.noise else np.zeros(luck.shape)
+        actions, reached = policy.run(self.world, t, positions, luck, noise)
+        return actions, reached, self.world.payout(np.arange(t, t + steps), reached), noise
+
+
+class SimulatedLives(Lives):
+    def __init__(self, world: World, steps: int, seeds: Sequence[int]) -> None:
+        super().__init__(seeds, steps, world.length)
+        self.world = world
+        self.life = Simulator(world, seeds, Stream.LUCK, Stream.NOISE)
+        self.trial = Simulator(world, seeds, Stream.TRIAL_LUCK, Stream.TRIAL_NOISE)
+        self.positions = np.full(len(seeds), world.patches[0])
+        self.optimal_rate, self.optimal_life = optimal_rate(world), OptimalLife(world)
+        self.ends = window_ends(steps, world.cycle)
+        self.window_start, self.window_end = 0, next(self.ends)
+        self.earned, self.regret = np.zeros((2, len(seeds)))
+        self.windows: list[dict[str, Array]] = []
+        self.last_steps: list[dict[str, Array]] = []
+
+    def reveal(self) -> World:
+        return self.world
+
+    def follow(self, policy: Policy, steps: int) -> None:
+        stop = min(self.t + steps, self.steps)
+        while self.t < stop:
+            self._advance(policy, min(stop, self.window_end))
+            if self.t == self.window_end:
+                self._close_window(policy)
+
+    def prospective_gap(self, policy: Policy) -> Array:
+        """Freeze the policy and return its gap over whole cycles of a copy of the future."""
+        cycle = self.world.cycle
+        # The walk from here to the policy's routine has no weight in the long run.
+        settling = cycle + self.length
+        steps = settling + cycle * ceil(TRIAL_STEPS / cycle)
+        _, _, payouts, _ = self.trial.run(policy.frozen(steps), self.t, self.positions, steps)
+        return self.optimal_rate - payouts[:, settling:].mean(axis=1)
+
+    def _advance(self, policy: Policy, stop: int) -> None:
+        start, self.t = self.t, stop
+        actions, reached, payouts, noise = self.life.run(
+            policy, start, self.positions, stop - start
+        )
+        self.positions = reached[:, -1].copy()
+        self.earned += payouts.sum(axis=1)
+        if stop > self.steps - LAST_STEPS:
+            t = np.arange(start, stop)
+            steps = {"t": t, "action": actions, "position": reached, "reward": payouts + noise}
+            last = t >= self.steps - LAST_STEPS
+            self.last_steps.append({name: values[..., last] for name, values in steps.items()})
+
+    def _close_window(self, policy: Policy) -> None:
+        t = np.arange(self.window_start, self.t)
+        rate = self.earned / len(t)
+        self.regret = self.regret + self.optimal_life.rewards(t).sum() - self.earned
+        scores = {
+            "reward_rate": rate,
+            "gap": self.optimal_rate - rate,
+            "prospective_gap": self.prospective_gap(policy),
+            "regret": self.regret,
+        }
+        columns = {name: values[:, None] for name, values in scores.items()}
+        self.windows.append({"step": np.array([self.t]), **columns})
+        self.earned = np.zeros_like(rate)
+        self.window_start, self.window_end = self.t, next(self.ends, self.steps)
+
+
+def _table(seeds: Sequence[int], stretches: list[dict[str, Array]]) -> pd.DataFrame:
+    """Join stretches of columns, whose last axis is time, into one row per seed and time."""
+    columns = {name: np.hstack([part[name] for part in stretches]) for name in stretches[0]}
+    arrays = np.broadcast_arrays(np.array(seeds)[:, None], *columns.values())
+    return pd.DataFrame(dict(zip(["seed", *columns], map(np.ravel, arrays), strict=True)))

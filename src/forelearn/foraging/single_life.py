@@ -1,0 +1,70 @@
+"""One life in a Gymnasium environment, step by step."""
+
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+import gymnasium
+import numpy as np
+
+from forelearn.errors import InputError
+from forelearn.foraging.agent import Agent, Lives, Policy, Stream
+from forelearn.foraging.kinds import AGENTS
+from forelearn.foraging.world import World
+from forelearn.plugins import load_class
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+def live(
+    env: gymnasium.Env, agent: str | Agent = "planner", steps: int = 600, seed: int = 0
+) -> "DataFrame":
+    """Reset `env` and let a newborn agent live in it, given by name or as an `Agent`.
+
+    Return `t`, `action`, `position` (after the move) and `reward` for each step.
+
+    >>> life = live(gymnasium.make("forelearn/Foraging-v0"), steps=200)
+    >>> print(f"{life.reward[100:].mean():.6f}")
+    2.430016
+    """
+    from pandas import DataFrame
+
+    if not isinstance(agent, Agent) and agent not in AGENTS:
+        raise InputError(f"unknown agent {agent!r}: give an Agent or one of {', '.join(AGENTS)}")
+    for name, value, least in (("steps", steps, 1), ("seed", seed, 0)):
+        if not isinstance(value, Integral) or value < least:
+            raise InputError(f"{name} must be a whole number from {least} up, not {value!r}")
+    life = _EnvLife(env, int(steps), int(seed))
+    (agent if isinstance(agent, Agent) else load_class(AGENTS[agent])()).live(life)
+    return DataFrame(life.rows, columns=["t", "action", "position", "reward"])
+
+
+class _EnvLife(Lives):
+    def __init__(self, env: gymnasium.Env, steps: int, seed: int) -> None:
+        if not isinstance(getattr(env, "observation_space", None), gymnasium.spaces.Discrete):
+            raise InputError("env must be one environment whose observation is the position")
+        limit = env.spec and env.spec.max_episode_steps
+        if limit and steps > limit:
+            raise InputError(
+                f"env ends a life after {limit:,} steps: make it with max_episode_steps={steps}"
+            )
+        space: Any = env.observation_space
+        super().__init__([seed], steps, int(space.n))
+        self.env = env
+        self.luck = Stream.LUCK.generator(seed)
+        self.positions = np.array([env.reset(seed=seed)[0]])
+        self.rows: list[tuple[int, int, int, float]] = []
+
+    def follow(self, policy: Policy, steps: int) -> None:
+        for t in range(self.t, self.t + steps):
+            actions = policy.act(t, self.positions, self.luck.random(1))
+            position, reward, terminated, truncated, _ = self.env.step(actions[0])
+            if (terminated or truncated) and t + 1 < self.steps:
+                raise InputError(f"env ended the life after {t + 1:,} of {self.steps:,} steps")
+            self.positions = np.array([position])
+            policy.observe(t, actions, self.positions, np.array([float(reward)]))
+            self.rows.append((t, int(actions[0]), int(position), float(reward)))
+        self.t += steps
+
+    def reveal(self) -> World:
+        return self.env.get_wrapper_attr("world")
