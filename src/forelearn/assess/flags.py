@@ -1,0 +1,151 @@
+"""Columns that leak the target, or that are a clock in disguise."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_numeric_dtype
+from sklearn.model_selection import KFold, cross_val_predict
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+from forelearn.risk import step_means
+from forelearn.rows import Array
+from forelearn.tables.columns import listed
+from forelearn.tables.reader import Labelled
+from forelearn.tables.times import Times
+from forelearn.tables.values import LARGEST
+
+FEWEST_ROWS, MOST_ROWS = 30, 5000
+MOST_TERMS = 6
+EXACT = 1e-8
+SUSPECT_CLASSES, SUSPECT_VALUES = 0.1, 0.02
+"""Shares of a constant guess's loss below which one column alone is too good."""
+
+
+@dataclass
+class Flag:
+    column: str
+    kind: Literal["leak", "clock"]
+    reason: str
+    left_out: bool
+    """Only a column that is certainly a leak or a clock is left out. Others may just be good."""
+
+
+def find_flags(table: Labelled) -> list[Flag]:
+    """Return at most one flag a column, the certain ones first."""
+    if len(table) < FEWEST_ROWS:
+        return []
+    chosen = np.random.default_rng(0).permutation(len(table))[:MOST_ROWS]
+    sample = table[np.sort(chosen)]
+    flags: dict[str, Flag] = {}
+    for flag in (*_formula(sample), *_clocks(sample), *_too_good(sample)):
+        flags.setdefault(flag.column, flag)
+    return sorted(flags.values(), key=lambda flag: not flag.left_out)
+
+
+def _formula(table: Labelled) -> Iterator[Flag]:
+    """Look for a few columns of which the target is an exact weighted sum."""
+    numbers = table.features.select_dtypes("number")
+    if not is_numeric_dtype(table.target):
+        return
+    y, terms = table.target.to_numpy(float), []
+    residual = table.target - y.mean()
+    for _ in range(min(MOST_TERMS, numbers.shape[1])):
+        with np.errstate(all="ignore"):
+            likeness = numbers.drop(columns=terms).corrwith(residual).abs()
+        if likeness.isna().all():
+            return
+        terms.append(likeness.idxmax())
+        known = numbers[terms].notna().all(axis="columns").to_numpy()
+        if known.sum() < FEWEST_ROWS or not np.ptp(y[known]):
+            return
+        X = numbers[terms][known].to_numpy()
+        X, centred = X - X.mean(axis=0), y[known] - y[known].mean()
+        weights = np.linalg.lstsq(X, centred)[0]
+        residual = pd.Series(centred - X @ weights, index=numbers.index[known])
+        if residual.var() < EXACT * centred.var():
+            used = np.abs(weights) * X.std(axis=0) > 1e-3 * centred.std()
+            names = [name for name, use in zip(terms, used, strict=True) if use]
+            # A copy or a total is bookkeeping. Other weights may be a law that is worth learning.
+            certain = len(names) == 1 or np.allclose(np.abs(weights[used]), 1, atol=1e-3)
+            reason = f"the target can be computed exactly from {listed(names)}"
+            yield from (Flag(name, "leak", reason, bool(certain)) for name in names)
+            return
+
+
+def _too_good(table: Labelled) -> Iterator[Flag]:
+    labels = table.labels(len(table))
+    y = pd.factorize(labels)[0] if table.classify else labels
+    guess = np.bincount(y).argmax() if table.classify else y.mean()
+
+    def loss(predicted: Array) -> float:
+        return float(np.mean(predicted != y if table.classify else (predicted - y) ** 2))
+
+    if (y != guess).sum() < FEWEST_ROWS / 3:
+        return
+    tree = (DecisionTreeClassifier if table.classify else DecisionTreeRegressor)(
+        max_leaf_nodes=128, min_samples_leaf=5, random_state=0
+    )
+    for name, column in table.features.items():
+        if table.classify and _determines(column, y) and _determines(pd.Series(y), column):
+            yield Flag(name, "leak", "it is the target under other names", True)
+            continue
+        x = column.fillna(-LARGEST) if is_numeric_dtype(column) else pd.factorize(column)[0]
+        folds = KFold(2, shuffle=True, random_state=0)
+        share = loss(cross_val_predict(tree, np.c_[x], y, cv=folds)) / loss(guess)
+        if share < (SUSPECT_CLASSES if table.classify else SUSPECT_VALUES):
+            reason = (
+                f"alone it removes {1 - share:.0%} of a constant guess's loss; "
+                "drop it if it is not known before the target"
+            )
+            yield Flag(name, "leak", reason, False)
+
+
+def _clocks(table: Labelled) -> Iterator[Flag]:
+    fields = _calendar_fields(table.times)
+    for name, column in table.features.items():
+        known = column.notna().to_numpy()
+        values = column[known]
+        if len(values) < FEWEST_ROWS or values.nunique() < 2:
+            continue
+        if _keeps_time(values, table.times.elapsed[known]):
+            yield Flag(name, "clock", "it only moves one way as time passes", True)
+            continue
+        for field, cells in fields.items():
+            # With few rows to a value, or a single visit to each, any column would pass.
+            repeats = np.count_nonzero(np.diff(cells[known])) >= len(np.unique(cells[known]))
+            if (repeats or field == "year") and _determines(pd.Series(cells[known]), values):
+                yield Flag(name, "clock", f"it follows from the {field}", True)
+                break
+
+
+def _keeps_time(values: pd.Series, t: Array) -> bool:
+    """Say whether a column is a counter, a date, or a label that never returns to a value."""
+    numbers = values.to_numpy() if is_numeric_dtype(values) else pd.factorize(values)[0]
+    if not is_numeric_dtype(values) and values.nunique() * 2 > len(values):
+        numbers = pd.factorize(values, sort=True)[0]
+    moves = np.sign(np.diff(step_means(numbers.astype(float), t)[1].round(9)))
+    count = np.count_nonzero(moves)
+    return bool(count >= 10 and abs(moves.sum()) >= 0.98 * count)
+
+
+def _calendar_fields(times: Times) -> dict[str, Array]:
+    if not times.dated:
+        return {}
+    stamps = pd.DatetimeIndex(times.wall.astype("int64").astype("datetime64[s]"))
+    return {
+        "year": stamps.year.to_numpy(),
+        "hour": stamps.hour.to_numpy(),
+        "weekday": stamps.dayofweek.to_numpy(),
+        "month": stamps.month.to_numpy(),
+        "day of the month": stamps.day.to_numpy(),
+    }
+
+
+def _determines(cause: pd.Series, effect: pd.Series | Array) -> bool:
+    causes, effects = pd.factorize(cause)[0], pd.factorize(effect)[0]
+    distinct = len(np.unique(causes))
+    pairs = len(np.unique(np.c_[causes, effects], axis=0))
+    return pairs == distinct and distinct * 4 <= len(causes)

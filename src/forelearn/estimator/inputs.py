@@ -1,0 +1,65 @@
+"""Splitting the user's X into features and times."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_array
+
+from forelearn.errors import InputError
+from forelearn.tables.columns import listed, near_matches
+
+
+def as_frame(X: Any) -> pd.DataFrame:
+    if isinstance(X, pd.Series):
+        return X.to_frame()
+    if not hasattr(X, "columns"):
+        # A list of rows may mix numbers and text, which NumPy would turn into text alone.
+        X = np.array(X, dtype=object) if isinstance(X, list) else X
+        return pd.DataFrame(check_array(X, dtype=None, ensure_all_finite=False))
+    frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame({n: X[n] for n in X.columns})
+    if frame.columns.has_duplicates:
+        repeated = frame.columns[frame.columns.duplicated()].unique()
+        raise InputError(f"X has more than one column named {listed(repeated)}.")
+    return frame
+
+
+def time_columns(frame: pd.DataFrame, time: Any) -> list[Any]:
+    """Return the columns that `time` gives by name or by position."""
+    columns = []
+    for name in time if isinstance(time, list | tuple) else [time]:
+        if name in frame.columns:
+            columns.append(name)
+        elif isinstance(name, Integral) and -frame.shape[1] <= int(name) < frame.shape[1]:
+            columns.append(frame.columns[name])
+        elif name is not None and name in frame.index.names:
+            raise InputError(f"The time {name!r} is X's index, not a column: use X.reset_index().")
+        elif isinstance(frame.columns, pd.RangeIndex):
+            raise InputError(
+                f"X has no time column {name!r}. Its {frame.shape[1]} columns have no names, "
+                "so pass a DataFrame or give the time's position, as in time=0."
+            )
+        else:
+            raise InputError(f"X has no time column {name!r}. {near_matches(name, frame.columns)}")
+    if not columns:
+        raise InputError("time must name a column of X.")
+    return columns
+
+
+def same_columns(frame: pd.DataFrame, fitted: list[Any], estimator: str) -> pd.DataFrame:
+    """Return `frame` under the names that `fit` saw. Named columns may come in any order."""
+    missing = [name for name in fitted if name not in frame.columns]
+    unseen = [name for name in frame.columns if name not in fitted]
+    if isinstance(frame.columns, pd.RangeIndex):
+        if frame.shape[1] == len(fitted):
+            return frame.set_axis(fitted, axis="columns")
+        raise InputError(
+            f"X has {frame.shape[1]} features, but {estimator} is expecting {len(fitted)} "
+            f"features as input: {listed(fitted)}."
+        )
+    if missing or unseen:
+        lacks = f" It lacks {listed(missing)}." if missing else ""
+        adds = f" It adds {listed(unseen)}." if unseen else ""
+        raise InputError(f"X does not have the columns that fit saw.{lacks}{adds}")
+    return frame

@@ -1,0 +1,122 @@
+"""Scoring any estimator on its true future."""
+
+from collections.abc import Iterator
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_list_like
+from sklearn.base import clone, is_classifier
+from sklearn.model_selection import BaseCrossValidator
+from sklearn.utils import _safe_indexing, check_consistent_length
+from sklearn.utils.validation import column_or_1d
+
+from forelearn.errors import InputError
+from forelearn.estimator.clock import Clock
+from forelearn.estimator.inputs import as_frame, time_columns
+from forelearn.risk import step_means, weighted_risk
+from forelearn.rows import Array
+from forelearn.tables.columns import refuse_cells
+from forelearn.tables.times import Times, duration, read_times
+from forelearn.weightings import Uniform, Weighting
+
+
+class TimeSplit(BaseCrossValidator):
+    """Forward splits that cut between timestamps, never inside one, whatever the rows' order.
+
+    The distinct timestamps are cut into `n_splits + 1` equal runs. Each run but the first is a
+    test set, and its training set is every row more than `gap` before it.
+
+    >>> [(a.tolist(), b.tolist()) for a, b in TimeSplit(2, time=0).split([[3], [1], [2], [2]])]
+    [([1], [2, 3]), ([1, 2, 3], [0])]
+    """
+
+    def __init__(
+        self, n_splits: int = 5, *, time: Any = "t", gap: Any = 0, time_format: str | None = None
+    ) -> None:
+        if not isinstance(n_splits, Integral) or n_splits < 1:
+            raise InputError(f"n_splits must be a whole number from 1, not {n_splits!r}.")
+        self.n_splits = n_splits
+        self.time = time
+        self.gap = gap
+        self.time_format = time_format
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        return self.n_splits
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Array, Array]]:
+        times = _times(X, self.time, self.time_format)
+        t, gap = times.elapsed, duration(self.gap, times.dated, "gap")
+        distinct = np.unique(t)
+        if len(distinct) <= self.n_splits:
+            raise InputError(
+                f"Column {times.name!r} has {len(distinct)} different times, "
+                f"too few for {self.n_splits} splits."
+            )
+        for run in np.array_split(distinct, self.n_splits + 1)[1:]:
+            train = np.flatnonzero(t < run[0] - gap)
+            if not len(train):
+                raise InputError(f"gap={self.gap!r} leaves the first split no rows to train on.")
+            yield train, np.flatnonzero((t >= run[0]) & (t <= run[-1]))
+
+
+def prospective_risk(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    cutoff: Any = None,
+    time: Any = None,
+    weighting: Weighting | None = None,
+    step: Any = None,
+) -> float:
+    """Return the mean 0-1 loss or squared error within each time, averaged over the future.
+
+    With a `cutoff`, a clone of the estimator is fitted on the rows before it and scored on the
+    rest. Without one, the estimator must be fitted, and all the rows are its future.
+
+    `time` is a column of X, or an array of times; by default the estimator's `time`, or "t".
+    `weighting` sees lags in units of `step`: by default 1 for numbers, and one hour for dates.
+
+    >>> from sklearn.dummy import DummyRegressor
+    >>> prospective_risk(DummyRegressor(), [[0], [1], [1], [2]], [0, 1, 3, 3], time=0, cutoff=1)
+    7.0
+    """
+    time = getattr(estimator, "time", "t") if time is None else time
+    times = _times(
+        X, time, getattr(estimator, "time_format", None), getattr(estimator, "time_zone", None)
+    )
+    y, t = column_or_1d(y), times.elapsed
+    check_consistent_length(X, y, t)
+    refuse_cells(pd.Series(y, name="y"), pd.isna(y), "is missing: leave such rows out.")
+    start = t.min() if cutoff is None else _moment(cutoff, times)
+    order = np.argsort(t, kind="stable")
+    past, future = np.split(order, [np.searchsorted(t[order], start)])
+    if cutoff is not None:
+        if not len(past) or not len(future):
+            raise InputError(f"cutoff={cutoff!r} needs rows of {times.name!r} on both its sides.")
+        estimator = clone(estimator).fit(_safe_indexing(X, past), y[past])
+    predicted = np.ravel(estimator.predict(_safe_indexing(X, future)))
+    if is_classifier(estimator):
+        loss = predicted != y[future]
+    else:
+        loss = (predicted.astype(float) - y[future].astype(float)) ** 2
+    unit = duration(("1h" if times.dated else 1) if step is None else step, times.dated, "step")
+    if not unit:
+        raise InputError("step must be more than zero.")
+    steps, step_loss = step_means(loss, t[future])
+    return weighted_risk((steps - start) / unit, step_loss, 0, weighting or Uniform())
+
+
+def _times(X: Any, time: Any, form: str | None, zone: str | None = None) -> Times:
+    if is_list_like(time) and not isinstance(time, list | tuple):
+        return read_times(pd.Series(time, name="time").to_frame(), form, zone)
+    frame = as_frame(X)
+    return read_times(frame[time_columns(frame, time)], form, zone)
+
+
+def _moment(cutoff: Any, times: Times) -> float:
+    form = None if isinstance(cutoff, str) else times.form  # As text, a cutoff is in ISO format.
+    moment = read_times(pd.DataFrame({"cutoff": [cutoff]}), form)
+    return float(Clock.of(times, wall=False).read(moment)[0])

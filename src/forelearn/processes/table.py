@@ -1,0 +1,79 @@
+"""A user's table as one more process."""
+
+from dataclasses import fields
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from pydantic import field_validator
+
+from forelearn.errors import InputError
+from forelearn.processes.base import Process
+from forelearn.processes.sampling import Homogeneous, Sampling
+from forelearn.rows import Rows
+from forelearn.settings import Positive, settings
+from forelearn.tables.options import Reading
+
+MOST_STEPS = 10_000_000
+
+
+@settings
+class Table(Reading, Process):
+    """The rows of `file`, with t counted in whole `step`s from the first timestamp.
+
+    Categories and named classes are numbered as they first appear, so that no number depends on
+    later rows.
+    """
+
+    file: str
+    step: Positive | str | None = None
+    """By default one hour for dates, and 1 for numbers."""
+    clock: Literal["wall", "elapsed"] = "wall"
+    scale_inputs: bool = True
+
+    @field_validator("threshold")
+    @classmethod
+    def _refuse_median(cls, threshold: object) -> object:
+        if threshold == "median":
+            raise ValueError("give a number, because the table's median depends on the future")
+        return threshold
+
+    @property
+    def steps(self) -> int:  # type: ignore[override]
+        return int(self._rows.t[-1]) + 1
+
+    def rows(self, sampling: Sampling, seed: int) -> Rows:
+        if sampling != Homogeneous():
+            raise InputError(f"{self.file} has its own rows, so its sampling must be homogeneous.")
+        return self._rows
+
+    @cached_property
+    def _rows(self) -> Rows:
+        import pandas as pd
+
+        from forelearn.tables.reader import MOST_CLASSES, read_table
+        from forelearn.tables.times import duration
+
+        table = read_table(
+            Path(self.file), Reading(**{f.name: getattr(self, f.name) for f in fields(Reading)})
+        )
+        times = table.times
+        step = duration(self.step or ("1h" if times.dated else 1), times.dated, "step")
+        t = times.wall if self.clock == "wall" else times.elapsed
+        if not step or np.ptp(t) / step >= MOST_STEPS:
+            raise InputError(f"{self.file} spans over {MOST_STEPS:,} steps: give a longer step.")
+        # Rounding first keeps 0.3 / 0.1 in step 3. A clock that goes back waits, to keep the order.
+        steps = np.maximum.accumulate(np.floor(np.round((t - t[0]) / step, 6)).astype(np.int64))
+        X = np.empty((len(table), table.features.shape[1]))
+        for i, (name, column) in enumerate(table.features.items()):
+            if name in table.reading.categorical:
+                X[:, i] = np.where(column.isna(), np.nan, pd.factorize(column)[0])
+            else:
+                X[:, i] = column
+        y = table.labels(len(table))
+        if not table.classify:
+            return Rows(X, y, steps, 0)
+        numbered = y.dtype.kind == "i" and 0 <= y.min() <= y.max() < MOST_CLASSES
+        codes = y if numbered else pd.factorize(y)[0]
+        return Rows(X, codes, steps, int(codes.max()) + 1)

@@ -1,0 +1,68 @@
+"""Finding a column by name, and pointing at a bad cell in it."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from forelearn.errors import InputError
+
+
+def folded(name: object) -> str:
+    """Return a name without its letter case, spaces and underscores."""
+    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", str(name))).casefold()
+
+
+def listed(names: Iterable[object], most: int = 12) -> str:
+    shown = [repr(name) for name in names]
+    more = f" and {len(shown) - most} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + more
+
+
+def find_column(name: str, columns: Iterable[Any]) -> Any:
+    """Return the column with that name, in whatever letter case it is written."""
+    columns = list(columns)
+    same = [column for column in columns if column == name]
+    same = same or [column for column in columns if folded(column) == folded(name)]
+    if len(same) > 1:
+        raise InputError(f"{name!r} names more than one column: {listed(same)}.")
+    if not same:
+        raise InputError(f"There is no column {name!r}. {near_matches(name, columns)}")
+    return same[0]
+
+
+def near_matches(name: object, columns: Iterable[Any]) -> str:
+    by_fold = {folded(column): column for column in columns}
+    near = [by_fold[match] for match in difflib.get_close_matches(folded(name), by_fold)]
+    hint = f"Did you mean {' or '.join(map(repr, near))}? " if near else ""
+    return f"{hint}The columns are {listed(by_fold.values(), most=30)}."
+
+
+def refuse_cells(column: pd.Series, bad: Any, problem: str) -> None:
+    """Raise an error about the first cell that `bad` marks, if there is one."""
+    positions = np.flatnonzero(bad)
+    if len(positions):
+        first = positions[0]
+        place = f"{'line' if column.index.name == 'line' else 'row'} {column.index[first]}"
+        if len(positions) > 1:
+            place += f" (and {len(positions) - 1:,} more)"
+        raise InputError(
+            f"Column {column.name!r}, {place}: {str(column.iloc[first])[:60]!r} {problem}"
+        )
+
+
+def as_text(column: pd.Series) -> pd.Series:
+    """Return cells as tidy text, in which 3 and 3.0 are the same and a missing cell is empty."""
+    codes, values = pd.factorize(column)
+    texts = [
+        str(int(value))
+        if isinstance(value, float) and value.is_integer()
+        else unicodedata.normalize("NFC", str(value)).replace("\xa0", " ").strip()
+        for value in values.tolist()
+    ]
+    cells = pd.array([*texts, ""], dtype="string[pyarrow]").take(codes)
+    return pd.Series(cells, index=column.index, name=column.name)

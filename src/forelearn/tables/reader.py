@@ -1,0 +1,194 @@
+"""From a file to features, a target and times."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import infer_dtype, is_numeric_dtype
+
+from forelearn.errors import InputError
+from forelearn.rows import Array
+from forelearn.tables.cells import Cells, read_cells
+from forelearn.tables.columns import as_text, find_column, listed
+from forelearn.tables.options import Reading, Task
+from forelearn.tables.times import Times, read_times, time_order
+from forelearn.tables.values import Values, decimal_mark
+
+MOST_CLASSES = 100
+MOST_NUMBERED_CLASSES = 10
+COMPACT_DATES = {8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+
+
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    """The rows that have a target, in time order."""
+
+    features: pd.DataFrame
+    target: pd.Series
+    times: Times
+    reading: Reading
+    """The options, with the file's own column names and with all that the file settled."""
+    notes: list[str]
+
+    def __len__(self) -> int:
+        return len(self.target)
+
+    def __getitem__(self, index: slice | Array) -> Self:
+        features, target = self.features.iloc[index], self.target.iloc[index]
+        return replace(self, features=features, target=target, times=self.times[index])
+
+    @property
+    def classify(self) -> bool:
+        return self.reading.task == "classification"
+
+    def threshold(self, known: int) -> float | None:
+        """Return the threshold. A median is that of the first `known` rows alone."""
+        if self.reading.threshold == "median":
+            return float(self.target.iloc[:known].median())
+        return self.reading.threshold
+
+    def labels(self, known: int) -> Array:
+        """Return what is to be predicted on every row."""
+        threshold, target = self.threshold(known), self.target.to_numpy()
+        return target if threshold is None else (target > threshold).astype(np.int64)
+
+
+def read_table(path: Path, reading: Reading) -> Labelled:
+    cells = read_cells(path, [*reading.time, reading.target], reading.encoding)
+    reading = _with_file_names(reading, cells)
+    frame, names = cells.frame, list(reading.features or ())
+    shown = decimal_mark((frame[name] for name in [reading.target, *names]), cells.delimiter)
+    values = Values(reading.missing, reading.decimal or shown)
+    times = _times(frame, reading, values)
+    features = _features(frame, reading, values.read, values)
+    target, task = _target(frame[reading.target], reading, values)
+    settled = replace(
+        reading,
+        categorical=tuple(name for name in names if not is_numeric_dtype(features[name])),
+        task=task,
+        time_format=times.form,
+        decimal=values.decimal,
+    )
+    labelled = frame.index.isin(target.index)
+    table = Labelled(features[labelled], target, times[labelled], settled, cells.notes)
+    table = table[time_order(table.times.elapsed, table.features, table.target)]
+    table.notes.extend(_notes(table, reading, unlabelled=len(frame) - len(table)))
+    return table
+
+
+def read_new_rows(path: Path, reading: Reading) -> tuple[Cells, pd.DataFrame, Times]:
+    """Read a file the way that an earlier one was read, in its own order and without a target."""
+    names = list(reading.features or ())
+    cells = read_cells(path, [*reading.time, *names], reading.encoding)
+    frame = pd.DataFrame(
+        {name: cells.frame[find_column(name, cells.frame)] for name in [*reading.time, *names]}
+    )
+    shown = decimal_mark((frame[name] for name in names), cells.delimiter)
+    values = Values(reading.missing, shown or reading.decimal)
+    return cells, _features(frame, reading, values.numbers, values), _times(frame, reading, values)
+
+
+def _with_file_names(reading: Reading, cells: Cells) -> Reading:
+    def found(names: Iterable[str]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(find_column(name, cells.frame) for name in names))
+
+    time, [target], drop = found(reading.time), found([reading.target]), found(reading.drop)
+    if target in time:
+        raise InputError(f"{target!r} cannot be both the time and the target.")
+    if reading.features is None:
+        chosen = found(n for n in cells.frame if n not in (*time, target, *drop, *cells.unnamed))
+        if cells.unnamed:
+            cells.notes.append(f"Left out, having no name: {listed(cells.unnamed)}.")
+    else:
+        chosen = tuple(name for name in found(reading.features) if name not in drop)
+        if clash := [name for name in chosen if name in (*time, target)]:
+            raise InputError(f"{listed(clash)} is the time or the target, so it is not a feature.")
+    categorical = found(reading.categorical)
+    return replace(
+        reading, time=time, target=target, features=chosen, drop=drop, categorical=categorical
+    )
+
+
+def _times(frame: pd.DataFrame, reading: Reading, values: Values) -> Times:
+    columns, form = frame[list(reading.time)], reading.time_format
+    first = columns.iloc[:, 0]
+    if len(reading.time) == 1 and not (form and "%" in form) and values.are_numbers(first):
+        numbers = values.numbers(first)
+        columns, form = numbers.to_frame(), form or _numeric_format(numbers)
+    return read_times(columns, form, reading.time_zone)
+
+
+def _numeric_format(numbers: pd.Series) -> str:
+    """Tell dates such as 20240131, and Unix times from 2001 to 2096, from plain numbers."""
+    for digits, pattern in COMPACT_DATES.items():
+        if numbers.between(19 * 10 ** (digits - 2), 21 * 10 ** (digits - 2)).all():
+            dates = pd.to_datetime(as_text(numbers), format=pattern, errors="coerce")
+            if dates.notna().all():
+                return pattern
+    for form, per_second in {"unix": 1, "unix-ms": 1000}.items():
+        if (numbers / per_second).between(1e9, 4e9).all():
+            return form
+    return "number"
+
+
+def _features(
+    frame: pd.DataFrame, reading: Reading, read: Callable[[pd.Series], pd.Series], values: Values
+) -> pd.DataFrame:
+    columns = {
+        name: (values.categories if name in reading.categorical else read)(frame[name])
+        for name in reading.features or ()
+    }
+    return pd.DataFrame(columns, index=frame.index)
+
+
+def _target(column: pd.Series, reading: Reading, values: Values) -> tuple[pd.Series, Task]:
+    """Return the cells of the target that are not missing, and the task."""
+    thresholded = reading.threshold is not None
+    if thresholded and reading.task == "regression":
+        raise InputError("--threshold makes two classes, so it cannot go with --task regression.")
+    if thresholded or reading.task == "regression":
+        target = values.numbers(column)
+    elif reading.target in reading.categorical or infer_dtype(column) == "boolean":
+        target = values.categories(column)
+    else:
+        target = values.read(column)
+    target = target.dropna()
+    distinct, numeric = target.nunique(), is_numeric_dtype(target)
+    if distinct < 2:
+        raise InputError(f"The target {column.name!r} has fewer than two different values.")
+    if thresholded:
+        limit = target.median() if reading.threshold == "median" else reading.threshold
+        if (target > limit).nunique() < 2:
+            raise InputError(f"All of {column.name!r} is on one side of --threshold {limit:g}.")
+        return target, "classification"
+    whole = numeric and (target % 1 == 0).all() and target.abs().max() < 2**53
+    few = distinct <= (MOST_NUMBERED_CLASSES if whole else 2) and distinct * 2 <= len(target)
+    if reading.task == "regression" or (reading.task is None and numeric and not few):
+        return target, "regression"
+    if distinct > MOST_CLASSES:
+        raise InputError(
+            f"The target {column.name!r} has {distinct:,} classes, such as "
+            f"{listed(target.unique()[:3].tolist())}; the limit is {MOST_CLASSES}."
+        )
+    return target.astype("int64") if whole else as_text(target), "classification"
+
+
+def _notes(table: Labelled, asked: Reading, unlabelled: int) -> Iterator[str]:
+    reading = table.reading
+    if unlabelled:
+        yield f"{unlabelled:,} rows have no {reading.target!r} and were left out."
+    if reading.time_format not in (None, asked.time_format):
+        yield f"The time was read as --time-format {reading.time_format}."
+    if repeats := len(table) - len(np.unique(table.times.elapsed)):
+        yield f"{repeats:,} rows repeat a timestamp; all were kept."
+    if reading.decimal == ",":
+        yield "Numbers were read with a decimal comma."
+    if reading.categorical:
+        yield f"Read as categories: {listed(reading.categorical)}."
+    missing = table.features.isna().sum()
+    if missing.any():
+        names = listed(missing.index[missing > 0])
+        yield f"{missing.sum():,} missing cells were kept as missing, in {names}."

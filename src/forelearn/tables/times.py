@@ -1,0 +1,180 @@
+"""A table's time, from one column or several, and lengths of time."""
+
+import datetime
+import re
+from dataclasses import dataclass, replace
+from typing import Any, Self
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_datetime64_any_dtype, is_numeric_dtype, is_timedelta64_dtype
+
+from forelearn.embeddings.calendar import DAY, HOUR
+from forelearn.errors import InputError
+from forelearn.rows import Array
+from forelearn.tables.columns import as_text, refuse_cells
+from forelearn.tables.dates import ORDERS, parse_dates, seconds
+
+# Dates written as numbers: the seconds in one unit, and the second at which the count starts.
+COUNTS = {"unix": (1.0, 0.0), "unix-ms": (1e-3, 0.0), "spreadsheet": (DAY, -25569 * DAY)}
+FORMATS = (*ORDERS, *COUNTS, "number")
+
+
+@dataclass(frozen=True, eq=False)
+class Times:
+    name: str
+    wall: Array
+    """Seconds since 1970 on the local clock if `dated`; otherwise the user's own numbers."""
+    dated: bool
+    offset: Array | None = None
+    """How many seconds the local clock is ahead of UTC, where that is known."""
+    zone: str | None = None
+    form: str | None = None
+    """The `time_format` that reads the same text again without ambiguity."""
+
+    @property
+    def elapsed(self) -> Array:
+        """Time that daylight saving does not move."""
+        return self.wall if self.offset is None else self.wall - self.offset
+
+    def __getitem__(self, index: slice | Array) -> Self:
+        offset = None if self.offset is None else self.offset[index]
+        return replace(self, wall=self.wall[index], offset=offset)
+
+    def in_zone(self, zone: str) -> Self:
+        """Convert times that have offsets, and take the others as that zone's local times."""
+        try:
+            rules = ZoneInfo(zone)
+        except (ZoneInfoNotFoundError, ValueError, OSError) as error:
+            raise InputError(f"{zone!r} is not a time zone, such as Europe/Rome.") from error
+        if not self.dated:
+            raise InputError(f"Column {self.name!r} holds plain numbers, which have no time zone.")
+        stamps = pd.Series(np.floor(self.elapsed).astype("int64").astype("datetime64[s]"))
+        if self.offset is None:
+            first = np.ones(len(stamps), dtype=bool)
+            local = stamps.dt.tz_localize(rules, ambiguous=first, nonexistent="shift_forward")
+            return replace(self, offset=_utc_offset(local), zone=zone)
+        offset = _utc_offset(stamps.dt.tz_localize("UTC").dt.tz_convert(rules))
+        return replace(self, wall=self.elapsed + offset, offset=offset, zone=zone)
+
+    def show(self, row: int) -> str:
+        if not self.dated:
+            return f"{self.wall[row]:.12g}"
+        return str(np.datetime64(int(self.wall[row]), "s")).replace("T", " ")
+
+
+def read_times(columns: pd.DataFrame, form: str | None = None, zone: str | None = None) -> Times:
+    """Read one column, or several in the order date, hour, minute or year, month, day, hour."""
+    if form and "%" not in form and form not in FORMATS:
+        raise InputError(
+            f"--time-format must be a pattern with % or one of {', '.join(FORMATS)}, not {form!r}."
+        )
+    parts = [_plain(column) for _, column in columns.items()]
+    for part in parts:
+        refuse_cells(part, part.isna(), "is a missing time (NaN). Every row needs its time.")
+    times = _from_column(parts[0], form) if len(parts) == 1 else _from_text(_joined(parts), form)
+    return times.in_zone(zone) if zone else times
+
+
+def _plain(column: pd.Series) -> pd.Series:
+    """Return the column in NumPy's own types where pandas has other ways to hold them."""
+    if isinstance(column.dtype, pd.PeriodDtype):
+        return column.dt.to_timestamp()
+    if isinstance(column.dtype, pd.CategoricalDtype | pd.ArrowDtype):
+        column = column.astype(object)
+    return column.infer_objects()
+
+
+def _from_column(column: pd.Series, form: str | None) -> Times:
+    name = str(column.name)
+    if isinstance(column.dtype, pd.DatetimeTZDtype):
+        rules, offset = column.dt.tz, _utc_offset(column)
+        zone = getattr(rules, "key", None) or getattr(rules, "zone", None) or _utc_if_zero(offset)
+        return Times(name, seconds(column.dt.tz_localize(None)), True, offset, zone)
+    if is_datetime64_any_dtype(column):
+        return Times(name, seconds(column), True)
+    if is_timedelta64_dtype(column):
+        return Times(name, column.dt.total_seconds().to_numpy(), False)
+    if not is_numeric_dtype(column) or (form and "%" in form):
+        return _from_text(as_text(column), form)
+    numbers = column.to_numpy(float)
+    refuse_cells(column, np.isinf(numbers), "is an infinite time.")
+    if form not in COUNTS:
+        return Times(name, numbers, False, form="number")
+    unit, origin = COUNTS[form]
+    wall = np.round(numbers * unit + origin, 3)
+    refuse_cells(column, np.abs(wall) > 2e11, f"is not a date in the format {form!r}.")
+    if form == "spreadsheet":
+        return Times(name, wall, True, form=form)
+    return Times(name, wall, True, np.zeros(len(wall)), "UTC", form)
+
+
+def _from_text(text: pd.Series, form: str | None) -> Times:
+    refuse_cells(text, text == "", "is a missing time. Every row needs its time.")
+    if form in (*COUNTS, "number"):
+        form = None
+    wall, offset, form = parse_dates(text, form)
+    return Times(str(text.name), wall, True, offset, _utc_if_zero(offset), form)
+
+
+def _joined(parts: list[pd.Series]) -> pd.Series:
+    texts = [as_text(part) for part in parts]
+    for text in texts:
+        refuse_cells(text, text == "", "is a missing time. Every row needs its time.")
+    # Spreadsheets and Parquet store a date as its midnight, and an hour as 7.0.
+    joined = texts[0].str.replace(r"[ T]00:00(:00)?$", "", regex=True)
+    for text in texts[1:]:
+        joined = joined + " " + text.str.replace(r"^(\d+)\.0$", r"\1", regex=True)
+    return joined.rename(" + ".join(str(part.name) for part in parts))
+
+
+def _utc_offset(local: pd.Series) -> Array:
+    return (local.dt.tz_localize(None) - local.dt.tz_convert(None)).dt.total_seconds().to_numpy()
+
+
+def _utc_if_zero(offset: Array | None) -> str | None:
+    return "UTC" if offset is not None and not offset.any() else None
+
+
+def time_order(t: Array, *columns: pd.DataFrame | pd.Series) -> Array:
+    """Sort rows by time, and rows of one time by content, so that a file's order never matters."""
+    order = np.argsort(t, kind="stable")
+    if np.diff(t[order]).all():
+        return order
+    filled = [part for part in columns if part.size]
+    keys = [pd.util.hash_pandas_object(part, index=False).to_numpy() for part in filled]
+    return np.lexsort([*keys[::-1], t])
+
+
+_LENGTH = re.compile(r"(\d*\.?\d+) ?([a-z]+?)s?")
+_UNITS = {
+    **dict.fromkeys(["s", "sec", "second"], 1.0),
+    **dict.fromkeys(["min", "minute"], 60.0),
+    **dict.fromkeys(["h", "hr", "hour"], HOUR),
+    **dict.fromkeys(["d", "day"], DAY),
+    **dict.fromkeys(["w", "week"], 7 * DAY),
+    **dict.fromkeys(["mo", "month"], 365.25 / 12 * DAY),
+    **dict.fromkeys(["y", "year"], 365.25 * DAY),
+}
+
+
+def duration(value: Any, dated: bool, option: str) -> float:
+    """Return a length of time: `36h` or a timedelta for dates, and a number otherwise."""
+    if dated and isinstance(value, datetime.timedelta | np.timedelta64):
+        value = f"{pd.Timedelta(value).total_seconds():f}s"
+    text = str(value).strip().lower()
+    if dated and (match := _LENGTH.fullmatch(text)) and match[2] in _UNITS:
+        return float(match[1]) * _UNITS[match[2]]
+    if re.fullmatch(r"\d*\.?\d+(e[-+]?\d+)?", text) and not (dated and float(text)):
+        return float(text)
+    expected = "a length such as 90min, 36h, 7d or 1y" if dated else "a number, as the time is"
+    raise InputError(f"{option} must be {expected}, and not negative; it is {value!r}.")
+
+
+def show_duration(length: float, dated: bool) -> str:
+    if not dated:
+        return f"{length:.6g} time units"
+    units = [("years", 365.25 * DAY), ("days", DAY), ("h", HOUR), ("min", 60.0)]
+    name, size = next((unit for unit in units if length >= 2 * unit[1]), ("s", 1.0))
+    return f"{length / size:.4g} {name}"

@@ -1,0 +1,118 @@
+"""Turning a column of cells into numbers or categories, without guessing silently."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_numeric_dtype
+
+from forelearn.tables.columns import as_text, refuse_cells
+
+# These mean "missing" only among numbers: among categories, NA may be Namibia.
+USUAL_MARKERS = ["na", "n/a", "#n/a", "nan", "null", "none"]
+LARGEST = float(np.finfo(np.float32).max)
+MINUS = "\u2212"
+THOUSANDS = {".": "[, '\u202f]", ",": "[. '\u202f]"}
+
+
+def _number_pattern(mark: str) -> str:
+    grouped = rf"[1-9][0-9]{{0,2}}(?:{THOUSANDS[mark]}[0-9]{{3}})+"
+    digits = rf"(?:(?:[0-9]+|{grouped})(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?"
+    return rf"[-+{MINUS}]?(?:{digits}|(?i:inf|infinity))"
+
+
+NUMBER = {mark: _number_pattern(mark) for mark in THOUSANDS}
+ANY_NUMBER = f"(?:{'|'.join(NUMBER.values())})"
+
+
+def _fits(text: pd.Series, mark: str) -> pd.Series:
+    return text.str.fullmatch(NUMBER[mark]).astype(bool)
+
+
+def _parse(text: pd.Series, mark: str) -> pd.Series:
+    """Return the numbers written with that decimal mark, and NaN for other cells."""
+    plain = text.where(_fits(text, mark)).str.replace(THOUSANDS[mark], "", regex=True)
+    return plain.str.replace(",", ".").str.replace(MINUS, "-").astype("Float64").astype(float)
+
+
+def decimal_mark(columns: Iterable[pd.Series], delimiter: str | None) -> str | None:
+    """Return the mark that settles a cell such as 1,234, or None if the file does not show it."""
+    shown = set()
+    for column in columns:
+        if not is_numeric_dtype(column):
+            text = column.astype("string[pyarrow]").dropna().str.strip()
+            point, comma = _fits(text, "."), _fits(text, ",")
+            if (point | comma).sum() * 2 > (text != "").sum():
+                shown |= {"."} if (point & ~comma).any() else set()
+                shown |= {","} if (comma & ~point).any() else set()
+    if shown:
+        return shown.pop() if len(shown) == 1 else None
+    return "." if delimiter == "," else None
+
+
+@dataclass
+class Values:
+    missing: tuple[str, ...]
+    """The user's markers. A numeric one matches in any spelling: -200 matches -200,0."""
+    decimal: str | None
+
+    def read(self, column: pd.Series) -> pd.Series:
+        return self.numbers(column) if self.are_numbers(column) else self.categories(column)
+
+    def are_numbers(self, column: pd.Series) -> bool:
+        """Say whether at least half of the cells that are not missing are numbers."""
+        if is_numeric_dtype(column):
+            return True
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            return False
+        text = self._without_markers(column).dropna()
+        return text.str.fullmatch(ANY_NUMBER).sum() * 2 >= len(text)
+
+    def categories(self, column: pd.Series) -> pd.Series:
+        text = as_text(column)
+        text = text.mask(text.isin(["", *self.missing]))
+        lower = text.str.lower()
+        return lower if lower.dropna().isin(["true", "false"]).all() else text
+
+    def numbers(self, column: pd.Series) -> pd.Series:
+        numbers = column.astype(float) if is_numeric_dtype(column) else self._from_text(column)
+        markers = _parse(
+            pd.Series(self.missing, dtype="string[pyarrow]").str.replace(",", "."), "."
+        )
+        numbers = numbers.mask(numbers.isin(markers))
+        refuse_cells(
+            column,
+            numbers.abs() > LARGEST,
+            "is infinite or too large. If it marks a missing value, name it with --missing.",
+        )
+        return numbers
+
+    def _without_markers(self, column: pd.Series) -> pd.Series:
+        text = column.astype("string[pyarrow]").str.strip().str.replace("\xa0", " ")
+        return text.mask(text.isin(["", *self.missing]) | text.str.lower().isin(USUAL_MARKERS))
+
+    def _from_text(self, column: pd.Series) -> pd.Series:
+        text = self._without_markers(column)
+        text = text.mask(text.str.lower() == "true", "1").mask(text.str.lower() == "false", "0")
+        filled = text.dropna()
+        fitting = {mark: _fits(filled, mark).sum() for mark in THOUSANDS}
+        if fitting["."] != fitting[","]:
+            mark = max(fitting, key=fitting.__getitem__)
+        else:
+            if self.decimal is None:
+                refuse_cells(
+                    filled,
+                    _fits(filled, ",") & filled.str.contains(","),
+                    "may have a decimal comma or a thousands separator. "
+                    "Pass --decimal , or --decimal . to say which.",
+                )
+            mark = self.decimal or "."
+        numbers = _parse(text.fillna(""), mark)
+        refuse_cells(
+            column,
+            numbers.isna() & text.notna(),
+            "is not a number like the rest of its column. If it marks a missing value, name it "
+            "with --missing; if the column holds categories, name it with --categorical.",
+        )
+        return numbers
