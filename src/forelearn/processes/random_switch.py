@@ -1,0 +1,22 @@
+"""Change that cannot be anticipated."""
+
+import numpy as np
+
+from forelearn.processes.base import Law
+from forelearn.processes.periodic import Iid
+from forelearn.rows import Array
+from forelearn.settings import Probability, settings
+
+
+@settings
+class RandomSwitch(Iid):
+    """The task starts at random, and at every step it switches with probability `switch`."""
+
+    switch: Probability = 0.05
+
+    def tasks(self, rng: np.random.Generator) -> Array:
+        return (rng.integers(2) + np.cumsum(rng.random(self.steps) < self.switch)) % 2
+
+    def law(self) -> Law:
+        positive, label = np.divmod(np.arange(4), 2)
+        return Law(positive, label, np.array(0.25))

@@ -1,0 +1,22 @@
+"""Two cycles at once."""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from forelearn.processes.periodic import Iid
+from forelearn.rows import Array
+from forelearn.settings import Positive, settings
+
+
+@settings
+class Superposed(Iid):
+    """The labels are flipped while a sum of sine waves is negative."""
+
+    periods: Annotated[tuple[Positive, ...], Field(min_length=1)] = (20, 73)
+
+    def schedule(self) -> Array:
+        # Sampling mid-step keeps each wave off its zero crossings.
+        turns = (np.arange(self.steps)[:, None] + 0.5) / np.array(self.periods)
+        return (np.sin(2 * np.pi * turns).sum(axis=1) < 0).astype(int)
