@@ -10,7 +10,7 @@ from forelearn.settings import Count, NonNegative, Positive, Probability, settin
 Loss = Literal["uniform", "prospective"]
 TimeFeatures = Annotated[int, Field(ge=0, multiple_of=2)]
 Window = Annotated[int, Field(ge=2)]
-Width = Annotated[int, Field(ge=16, multiple_of=16)]
+Width = Annotated[int, Field(ge=32, multiple_of=32)]
 
 
 @settings

@@ -1,53 +1,166 @@
-"""The actor-critics' step-by-step loops, compiled because each step waits for the one before.
+"""The actor-critics' inner loops, compiled because each step has to wait for the one before.
 
 The first axis of an array is the life and the second is the step within the window. No loop mixes
 lives, so a life's numbers are the same to the last bit whichever lives run beside it.
+
+The loops share a file with their building blocks because Numba's cache watches one file only.
 """
 
+from typing import Any
+
 import numpy as np
-from numba import njit
+from llvmlite import ir
+from numba import njit, types
+from numba.core.cgutils import get_item_pointer, get_or_insert_function, unpack_tuple
+from numba.extending import intrinsic, models, register_model
 
 from forelearn.rows import Array
 
-# The rows of the heads' weights and the columns of their outputs: three actions, then the value.
-VALUE = 3
+# A block holds 32 hidden units in the processor's vector registers. Plain loops over the units
+# take twice as long, because they write every partial sum back to memory.
+UNITS = 32
+VECTOR = ir.VectorType(ir.FloatType(), UNITS)
+# `share_of_time` works on this many steps at once.
+STRIDE = 4
 
 compiled = njit(cache=True, fastmath=True, error_model="numpy")
-inlined = njit(fastmath=True, error_model="numpy", inline="always")
 
 
-@inlined
+class Block(types.Type):
+    def __init__(self) -> None:
+        super().__init__("Block")
+
+
+register_model(Block)(lambda manager, block: models.PrimitiveModel(manager, block, VECTOR))
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    index = unpack_tuple(builder, arguments[1])
+    first = get_item_pointer(context, builder, signature.args[0], array, index)
+    return builder.bitcast(first, VECTOR.as_pointer())
+
+
+@intrinsic
+def _load(typing: Any, array: Any, index: Any) -> Any:
+    """Return the block that starts at `array[index]`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments), align=4)
+
+    return Block()(array, index), emit
+
+
+@intrinsic
+def _store(typing: Any, array: Any, index: Any, block: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
+
+    return types.void(array, index, block), emit
+
+
+@intrinsic
+def _fill(typing: Any, number: Any) -> Any:
+    """Return a block of 32 copies of a number."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        first = builder.insert_element(VECTOR(None), arguments[0], ir.IntType(32)(0))
+        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), UNITS)(None))
+
+    return Block()(types.float32), emit
+
+
+@intrinsic
+def _add_product(typing: Any, total: Any, a: Any, b: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        product = builder.fmul(*arguments[1:], flags=["contract"])
+        return builder.fadd(arguments[0], product, flags=["contract"])
+
+    return Block()(total, a, b), emit
+
+
+@intrinsic
+def _relu(typing: Any, block: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        positive = builder.fcmp_ordered(">", arguments[0], VECTOR(None))
+        return builder.select(positive, arguments[0], VECTOR(None))
+
+    return Block()(block), emit
+
+
+@intrinsic
+def _sum(typing: Any, start: Any, block: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        shape = ir.FunctionType(ir.FloatType(), [ir.FloatType(), VECTOR])
+        add = get_or_insert_function(builder.module, shape, f"llvm.vector.reduce.fadd.v{UNITS}f32")
+        return builder.call(add, arguments, fastmath=["reassoc"])
+
+    return types.float32(types.float32, block), emit
+
+
+@compiled
+def clock(waves: Array, start: int, steps: int) -> Array:
+    """Return each step's time features, then a 1 for the bias, from the first rows of the waves."""
+    features = np.ones((steps, len(waves) + 1), np.float32)
+    for column in range(len(waves)):
+        period = 2 * (column % (len(waves) // 2) + 1)
+        phase = start % period
+        for step in range(steps):
+            features[step, column] = waves[phase, column]
+            phase = phase + 1 if phase + 1 < period else 0
+    return features
+
+
+@compiled
+def share_of_time(clock: Array, timing: Array) -> Array:
+    """Return `clock @ timing`, for a clock whose length is a multiple of `STRIDE`."""
+    lives, features, width = timing.shape
+    hidden = np.empty((lives, len(clock), width), np.float32)
+    for life in range(lives):
+        for unit in range(0, width, UNITS):
+            for step in range(0, len(clock), STRIDE):
+                a = b = c = d = _fill(0)
+                for feature in range(features):
+                    weights = _load(timing, (life, feature, unit))
+                    a = _add_product(a, weights, _fill(clock[step, feature]))
+                    b = _add_product(b, weights, _fill(clock[step + 1, feature]))
+                    c = _add_product(c, weights, _fill(clock[step + 2, feature]))
+                    d = _add_product(d, weights, _fill(clock[step + 3, feature]))
+                for offset, block in enumerate((a, b, c, d)):
+                    _store(hidden, (life, step + offset, unit), block)
+    return hidden
+
+
+@njit(fastmath=True, error_model="numpy", inline="always")
 def _forward(
     life: int, step: int, tape: Array, recall: Array, heads: Array, hidden: Array, outputs: Array
 ) -> None:
-    """Fill in the hidden units, the actions' probabilities and the value.
-
-    `hidden` arrives holding the bias and time's share, and `recall` weights the past on the tape.
-    """
-    width = hidden.shape[2]
-    for lag in range(recall.shape[1] // 3):
-        row = step + lag
-        reward, action, position = tape[life, row, 0], tape[life, row, 1], tape[life, row, 2]
-        for unit in range(width):
-            hidden[life, step, unit] += (
-                reward * recall[life, 3 * lag, unit]
-                + action * recall[life, 3 * lag + 1, unit]
-                + position * recall[life, 3 * lag + 2, unit]
-            )
-    stay, left = heads[life, 0, width], heads[life, 1, width]
-    right, value = heads[life, 2, width], heads[life, VALUE, width]
-    for unit in range(width):
-        active = max(hidden[life, step, unit], np.float32(0))
-        hidden[life, step, unit] = active
-        stay += active * heads[life, 0, unit]
-        left += active * heads[life, 1, unit]
-        right += active * heads[life, 2, unit]
-        value += active * heads[life, VALUE, unit]
-    top = max(stay, left, right)
-    stay, left, right = np.exp(stay - top), np.exp(left - top), np.exp(right - top)
-    total = stay + left + right
-    outputs[life, step, 0], outputs[life, step, 1] = stay / total, left / total
-    outputs[life, step, 2], outputs[life, step, VALUE] = right / total, value
+    """Add the past to the hidden units, and fill in the actions' probabilities and the value."""
+    _, inputs, width = recall.shape
+    stay = left = right = value = _fill(0)
+    for unit in range(0, width, UNITS):
+        a, b, c = _load(hidden, (life, step, unit)), _fill(0), _fill(0)
+        for lag in range(inputs // 3):
+            row = np.uintp(step + lag)
+            a = _add_product(a, _fill(tape[life, row, 0]), _load(recall, (life, 3 * lag, unit)))
+            b = _add_product(b, _fill(tape[life, row, 1]), _load(recall, (life, 3 * lag + 1, unit)))
+            c = _add_product(c, _fill(tape[life, row, 2]), _load(recall, (life, 3 * lag + 2, unit)))
+        active = _relu(_add_product(_add_product(a, b, _fill(1)), c, _fill(1)))
+        _store(hidden, (life, step, unit), active)
+        stay = _add_product(stay, active, _load(heads, (life, 0, unit)))
+        left = _add_product(left, active, _load(heads, (life, 1, unit)))
+        right = _add_product(right, active, _load(heads, (life, 2, unit)))
+        value = _add_product(value, active, _load(heads, (life, 3, unit)))
+    logits = (
+        _sum(heads[life, 0, width], stay),
+        _sum(heads[life, 1, width], left),
+        _sum(heads[life, 2, width], right),
+    )
+    top = max(logits)
+    odds = np.exp(logits[0] - top), np.exp(logits[1] - top), np.exp(logits[2] - top)
+    for action in range(3):
+        outputs[life, step, action] = odds[action] / (odds[0] + odds[1] + odds[2])
+    outputs[life, step, 3] = _sum(heads[life, 3, width], value)
 
 
 @compiled
@@ -82,53 +195,19 @@ def run(
 
 
 @compiled
-def loss_slopes(
-    outputs: Array,
-    steps: Array,
-    weights: Array,
-    gamma: float,
-    gae_lambda: float,
-    entropy_bonus: float,
-    repaired: bool,
-) -> Array:
-    """Return the loss's derivative by each step's three logits and its value.
-
-    The loss is the weighted sum of A^2 - stop_gradient(A) log pi(action) - bonus x entropy, where
-    A is the generalised advantage. `steps` holds each step's reward and action.
-    """
-    window = len(weights)
-    slopes = np.zeros((len(outputs), window, 4), np.float32)
-    advantages, logs = np.zeros(window), np.empty(3, np.float32)
-    # As published, nothing is known past the window's end, and its last advantage is zero.
-    known = window if repaired else window - 1
-    for life in range(len(outputs)):
-        advantage = 0.0
-        for step in range(known - 1, -1, -1):
-            target = steps[life, step, 0] + gamma * outputs[life, step + 1, VALUE]
-            advantage = target - outputs[life, step, VALUE] + gamma * gae_lambda * advantage
-            advantages[step] = advantage
-
-        by_error = 0.0
-        for step in range(known):
-            by_advantage = 2 * weights[step] * advantages[step]
-            if repaired:
-                slopes[life, step, VALUE] = -by_advantage
-            else:
-                # The target is not detached, so an error pulls on the values at both its ends.
-                by_error = by_advantage + gamma * gae_lambda * by_error
-                slopes[life, step, VALUE] -= by_error
-                slopes[life, step + 1, VALUE] += gamma * by_error
-
-        for step in range(window):
-            entropy = 0.0
-            for action in range(3):
-                logs[action] = np.log(max(outputs[life, step, action], np.float32(1e-30)))
-                entropy -= outputs[life, step, action] * logs[action]
-            for action in range(3):
-                chance = outputs[life, step, action]
-                taken = 1.0 if action == steps[life, step, 1] else 0.0
-                slopes[life, step, action] = weights[step] * (
-                    advantages[step] * (chance - taken)
-                    + entropy_bonus * chance * (logs[action] + entropy)
-                )
-    return slopes
+def heads_gradient(slopes: Array, hidden: Array, heads: Array) -> Array:
+    """Backpropagate the slopes of the four outputs to the heads' weights and biases."""
+    lives, steps, _ = slopes.shape
+    width = hidden.shape[2]
+    gradient = np.zeros_like(heads)
+    for life in range(lives):
+        for output in range(4):
+            for unit in range(0, width, UNITS):
+                total = _fill(0)
+                for step in range(steps):
+                    slope = _fill(slopes[life, step, output])
+                    total = _add_product(total, slope, _load(hidden, (life, step, unit)))
+                _store(gradient, (life, output, unit), total)
+            for step in range(steps):
+                gradient[life, output, width] += slopes[life, step, output]
+    return gradient

@@ -3,6 +3,7 @@
 from copy import copy
 
 import numpy as np
+import torch
 from numpy.lib.stride_tricks import sliding_window_view
 
 from forelearn.embeddings.fourier import waves
@@ -23,28 +24,26 @@ class Networks(Policy):
     def __init__(self, agent: ActorCritic, lives: Lives) -> None:
         self.history, self.width = agent.history, agent.width
         born = [_initial_weights(agent, Stream.WEIGHTS.generator(seed)) for seed in lives.seeds]
+        # PyTorch aligns its memory for vector loads, which NumPy does not.
         self.recall, self.timing, self.heads = (
-            np.array(layer, dtype=np.float32) for layer in zip(*born, strict=True)
+            torch.tensor(np.array(layer), dtype=torch.float32).numpy()
+            for layer in zip(*born, strict=True)
         )
         self.centre = np.array([0, 1, (lives.length - 1) / 2]) * agent.repaired
-        self.periods = np.arange(2, agent.time_features + 1, 2)
-        self.waves = waves(np.arange(agent.time_features), self.periods).astype(np.float32)
+        features = agent.time_features
+        self.waves = waves(np.arange(features), np.arange(2, features + 1, 2)).astype(np.float32)
         self.tape = np.zeros((len(born), self.history, 3), dtype=np.float32)
         self.start = self.step = 0
 
     def begin(self, steps: int) -> None:
         """Start a window of `steps` steps, in new arrays, keeping the recent past."""
+        steps += -steps % kernels.STRIDE
         past = self.tape[:, self.step : self.step + self.history]
         self.start, self.step = self.start + self.step, 0
         self.tape = np.empty((len(past), self.history + steps, 3), dtype=np.float32)
         self.tape[:, : self.history] = past
-        self.clock = np.ones((steps, self.timing.shape[1]), dtype=np.float32)
-        if len(self.periods):
-            phases = np.arange(self.start, self.start + steps)[:, None] % self.periods
-            self.clock[:, :-1] = np.take_along_axis(self.waves, np.tile(phases, 2), axis=0)
-            self.hidden = self.clock @ self.timing
-        else:
-            self.hidden = np.repeat(self.timing, steps, axis=1)
+        self.clock = kernels.clock(self.waves, self.start, steps)
+        self.hidden = kernels.share_of_time(self.clock, self.timing)
         self.outputs = np.empty((len(past), steps, 4), dtype=np.float32)
 
     def frozen(self, steps: int) -> Policy:
@@ -76,21 +75,14 @@ class Networks(Policy):
         nothing = np.zeros(len(self.tape))
         self.act(self.start + self.step, nothing, nothing)
 
-    def steps_lived(self) -> Array:
-        """Return the reward, action and position of each step of the window so far."""
-        return self.tape[:, self.history : self.history + self.step] + self.centre
-
     def gradients(self, slopes: Array, shared: bool) -> list[Array]:
         """Backpropagate the outputs' slopes to `heads` and, if asked, `recall` and `timing`."""
         lives, steps, _ = slopes.shape
-        hidden = self.hidden[:, :steps]
-        heads = np.zeros_like(self.heads)
-        heads[:, :, : self.width] = slopes.mT @ hidden
-        heads[:, :, self.width] = np.ones(steps, dtype=np.float32) @ slopes
+        heads = kernels.heads_gradient(slopes, self.hidden, self.heads)
         if not shared:
             return [heads]
         by_hidden = slopes @ self.heads[:, :, : self.width]
-        by_hidden *= hidden > 0
+        by_hidden *= self.hidden[:, :steps] > 0
         pasts = sliding_window_view(self.tape.reshape(lives, -1), 3 * self.history, axis=1)
         inputs = np.ascontiguousarray(pasts[:, : 3 * steps : 3])
         return [heads, inputs.mT @ by_hidden, self.clock[:steps].T @ by_hidden]

@@ -1,11 +1,10 @@
 """The actor-critics' Lightning module: live a window, then take one step of Adam."""
 
-import numpy as np
 import torch
 from pytorch_lightning import LightningModule
 
-from forelearn.foraging.actor_critic.agent import ActorCritic, Loss
-from forelearn.foraging.actor_critic.kernels import VALUE, loss_slopes
+from forelearn.foraging.actor_critic.agent import ActorCritic
+from forelearn.foraging.actor_critic.loss import clip_heads, loss_slopes, step_weights
 from forelearn.foraging.actor_critic.network import Networks
 from forelearn.foraging.agent import Lives
 from forelearn.learners.lightning import run_trainer
@@ -18,13 +17,6 @@ WINDOWS_PER_BATCH = 50
 def train(agent: ActorCritic, lives: Lives) -> None:
     batch = WINDOWS_PER_BATCH * agent.window
     run_trainer(ActorCritics(agent, lives), range(batch, lives.steps + batch, batch))
-
-
-def step_weights(loss: Loss, window: int) -> Array:
-    """Return each step's weight. The prospective loss is the mean over r of steps r onwards."""
-    if loss == "uniform":
-        return np.full(window, 1 / window)
-    return np.cumsum(1 / np.arange(window, 0, -1)) / window
 
 
 class ActorCritics(LightningModule):
@@ -54,7 +46,8 @@ class ActorCritics(LightningModule):
                 adam.step()
 
     def live_window(self) -> None:
-        self.networks.begin(self.agent.window + 1)
+        # A repaired agent also values the step after the window.
+        self.networks.begin(self.agent.window + self.agent.repaired)
         self.lives.follow(self.networks, min(self.agent.window, self.lives.steps - self.lives.t))
 
     def gradients(self) -> list[Array]:
@@ -64,7 +57,8 @@ class ActorCritics(LightningModule):
             networks.value_next_step()
         slopes = loss_slopes(
             networks.outputs,
-            networks.steps_lived(),
+            networks.tape[:, agent.history :],
+            networks.centre,
             self.step_weights,
             agent.gamma,
             agent.gae_lambda,
@@ -72,8 +66,5 @@ class ActorCritics(LightningModule):
             agent.repaired,
         )
         gradients = networks.gradients(slopes, shared=agent.repaired)
-        for head in gradients[0][:, :VALUE], gradients[0][:, VALUE:]:
-            flat = head.reshape(len(head), -1)
-            norms = np.sqrt(np.vecdot(flat, flat))
-            head *= (agent.clip / np.maximum(norms, agent.clip))[:, None, None]
+        clip_heads(gradients[0], agent.clip)
         return gradients
