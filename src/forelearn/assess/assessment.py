@@ -5,9 +5,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from forelearn.assess.comparison import CUTOFF_RUNS, NAMES, Comparison, fit_model, run_edges
+from forelearn.assess.comparison import (
+    CUTOFF_RUNS,
+    NAMES,
+    REFITTED,
+    Comparison,
+    fit_model,
+    run_edges,
+)
 from forelearn.assess.flags import Flag, find_flags
-from forelearn.assess.verdict import Verdict, judge, recommend
+from forelearn.assess.verdict import Verdict, judge, recommend, refitting_wins
 from forelearn.embeddings.auto.finding import Finding
 from forelearn.errors import InputError
 from forelearn.estimator.encoding import Encoding
@@ -31,6 +38,8 @@ class Assessment:
     recommended: str
     model: Prospective
     model_rows: int
+    retrain: bool = False
+    """Whether refitting was seen to help. A table may drift too quickly for that."""
 
 
 def assess(
@@ -66,8 +75,7 @@ def assess(
         )
 
     comparison = Comparison(table, reach, delay, progress)
-    scores = comparison.choosing()
-    recommended = recommend(scores, comparison.trials[-1].finding)
+    recommended = recommend(comparison)
     progress("Looking for periods and trends in all the rows")
     model = fit_model("auto", table, labels)
     finding = model.finding_ or Finding()
@@ -75,9 +83,10 @@ def assess(
     if recommended != "auto":
         progress(f"Fitting the recommended model: {NAMES[recommended]}")
         model = fit_model(recommended, table[first:], labels[first:])
-    verdict = judge(table, recommended, scores, finding)
+    retrain = recommended in REFITTED or refitting_wins(comparison)
+    verdict = "drift" if retrain else judge(comparison, recommended, finding)
     return Assessment(
-        table, flags, comparison, finding, verdict, recommended, model, len(table) - first
+        table, flags, comparison, finding, verdict, recommended, model, len(table) - first, retrain
     )
 
 

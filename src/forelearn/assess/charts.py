@@ -106,7 +106,7 @@ def pattern(assessment: Assessment) -> Figure:
 
 def _draw_cycle(axes: Axes, t: Array, values: Array, period: float, dated: bool) -> None:
     unit, name = _unit(period, dated)
-    label, bins = f"{name} into the cycle", 48
+    label, bins = f"{name} into the cycle", 24
     if dated and period == WEEK:
         t, label, bins = t + FIRST_WEEKDAY * DAY, "days from Monday 00:00", 168
     elif dated and period == DAY:

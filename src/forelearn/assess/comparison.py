@@ -81,18 +81,21 @@ class Comparison:
     def refit_every(self) -> float:
         return float(np.median(np.diff(self.t[self.edges[:-1]])))
 
-    def choosing(self) -> Paired:
-        """Pool the earlier cutoffs' losses, up to the last cutoff, whose future stays unseen."""
-        *earlier, held_out = self.trials
-        steps = np.concatenate([trial.steps for trial in earlier])
+    def pooled(self, before: float = np.inf) -> Paired:
+        """Pool all the cutoffs' losses at the timestamps before a time."""
+        steps = np.concatenate([trial.steps for trial in self.trials])
         order = np.argsort(steps, kind="stable")
-        order = order[steps[order] < self.t[held_out.row]]
+        order = order[steps[order] < before]
         return Paired(
             {
-                name: np.concatenate([trial.losses[name] for trial in earlier])[order]
-                for name in held_out.losses
+                name: np.concatenate([trial.losses[name] for trial in self.trials])[order]
+                for name in self.trials[0].losses
             }
         )
+
+    def choosing(self) -> Paired:
+        """Return the losses that may choose a model: none from the last cutoff's future."""
+        return self.pooled(before=self.t[self.trials[-1].row])
 
     def _trial(self, number: int) -> Trial:
         table, cut = self.table, int(self.edges[CUTOFF_RUNS[number]])

@@ -50,7 +50,8 @@ def _formula(table: Labelled) -> Iterator[Flag]:
     numbers = table.features.select_dtypes("number")
     if not is_numeric_dtype(table.target):
         return
-    y, terms = table.target.to_numpy(float), []
+    y = table.target.to_numpy(float)
+    terms: list[str] = []
     residual = table.target - y.mean()
     for _ in range(min(MOST_TERMS, numbers.shape[1])):
         with np.errstate(all="ignore"):
@@ -80,7 +81,7 @@ def _too_good(table: Labelled) -> Iterator[Flag]:
     y = pd.factorize(labels)[0] if table.classify else labels
     guess = np.bincount(y).argmax() if table.classify else y.mean()
 
-    def loss(predicted: Array) -> float:
+    def loss(predicted: Array | np.number) -> float:
         return float(np.mean(predicted != y if table.classify else (predicted - y) ** 2))
 
     if (y != guess).sum() < FEWEST_ROWS / 3:
@@ -138,7 +139,7 @@ def _calendar_fields(times: Times) -> dict[str, Array]:
     return {
         "year": stamps.year.to_numpy(),
         "hour": stamps.hour.to_numpy(),
-        "weekday": stamps.dayofweek.to_numpy(),
+        "weekday": stamps.day_of_week.to_numpy(),
         "month": stamps.month.to_numpy(),
         "day of the month": stamps.day.to_numpy(),
     }

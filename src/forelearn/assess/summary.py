@@ -8,7 +8,7 @@ import numpy as np
 
 from forelearn.assess.assessment import FEWEST_ROWS, FEWEST_TIMES, Assessment
 from forelearn.assess.bootstrap import Paired
-from forelearn.assess.comparison import NAMES, REFITTED, Comparison, Trial
+from forelearn.assess.comparison import NAMES, Comparison, Trial
 from forelearn.embeddings.auto.finding import FoundPeriod
 from forelearn.embeddings.calendar import HOUR
 from forelearn.tables.times import show_duration
@@ -97,17 +97,22 @@ def _headline(assessment: Assessment, periods: list[Summary]) -> str:
         return f"Periodic: {claimed or tentative or 'it follows the calendar year'}.{trend}"
     if assessment.verdict == "drift":
         cycles = f" It also has cycles ({claimed}), but the drift matters more." if claimed else ""
-        if assessment.recommended in REFITTED:
+        if assessment.retrain:
             return f"Unpredictable drift, so retrain.{cycles}"
         return (
             "Unpredictable drift, so retrain. At the pace and label delay tried here, though, "
             "retraining did not surely help: it would need to be quicker."
         )
+    if assessment.comparison is None:
+        return (
+            "Too little history to tell, so the model ignores time. "
+            f"It takes at least {FEWEST_ROWS} rows and {FEWEST_TIMES} different times."
+        )
     return {
         "trend": "Predictable trend: the change can be extrapolated from the past.",
         "no_time_effect": "No time effect: the relation between features and target looks stable.",
-        "too_little_history": "Too little history to tell, so the model ignores time. "
-        f"It takes at least {FEWEST_ROWS} rows and {FEWEST_TIMES} different times.",
+        "too_little_history": "Too little history to tell. Time may well help, but the gain "
+        "could still be luck: assess again with more data.",
     }[assessment.verdict]
 
 
@@ -116,13 +121,13 @@ def _recommended(assessment: Assessment, cutoffs: list[Summary]) -> Summary:
     summary = {"model": name, "text": NAMES[name], "fitted_rows": assessment.model_rows}
     if comparison is None:
         return {**summary, "refit_every": None, "risk": None, "interval": None}
-    every = comparison.refit_every if name in REFITTED else None
+    every = comparison.refit_every if assessment.retrain else None
     if every:
-        rows = (
-            f"the latest {assessment.model_rows:,} rows" if name == "refit_recent" else "all rows"
-        )
-        pace = show_duration(every, assessment.table.times.dated)
-        summary["text"] = f"no time, refitted every {pace} on {rows}"
+        pace = f"refitted every {show_duration(every, assessment.table.times.dated, digits=2)}"
+        summary["text"] = {
+            "refit": f"no time, {pace}",
+            "refit_recent": f"no time, {pace} on the latest {assessment.model_rows:,} rows",
+        }.get(name, f"{NAMES[name]}, {pace} (its error was measured without refitting)")
     held_out = cutoffs[-1]["models"][name]
     return {
         **summary,
@@ -140,7 +145,7 @@ def _cutoff(comparison: Comparison, trial: Trial) -> Summary:
         "training_rows": trial.row,
         "threshold": trial.threshold,
         "scored_times": len(lags),
-        "reach": show_duration(lags[-1], comparison.table.times.dated),
+        "reach": show_duration(lags[-1], comparison.table.times.dated, digits=2),
         "lags": [float(lags[steps].mean()) for steps in bins],
         "models": {
             name: {

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from forelearn.assess.bootstrap import Paired
-from forelearn.assess.comparison import REFITTED, TIME_AWARE, row_losses
+from forelearn.assess.comparison import REFITTED, TIME_AWARE, Comparison, row_losses
 from forelearn.embeddings.auto.finding import Finding
 from forelearn.embeddings.calendar import YEAR
 from forelearn.embeddings.none import NoTime
@@ -28,39 +28,75 @@ def claims_something(finding: Finding | None) -> bool:
     return bool(finding and (finding.trend_claimed or any(p.claimed for p in finding.periods)))
 
 
-def recommend(scores: Paired, finding: Finding | None) -> str:
-    """Start simple, and move to another model only if it is surely better.
-
-    Both arguments must come from rows before the last cutoff.
-    """
+def recommend(comparison: Comparison) -> str:
+    """Start simple, and move on only to a clearly better model. The held-out rows play no part."""
+    scores, last = comparison.choosing(), comparison.trials[-1]
     best = "constant" if scores.beats("constant", "no_time", WORTH_TIME) else "no_time"
     # The early cutoffs may have seen too few cycles to profit from one that is now certain.
-    if claims_something(finding) and not scores.beats(best, "auto", WORTH_TIME):
+    if claims_something(last.finding) and not scores.beats(best, "auto", WORTH_TIME):
         best = "auto"
-    for name in (*TIME_AWARE, *REFITTED):
-        margin = WORTH_REFITTING if name in REFITTED else WORTH_TIME
-        if name in scores.risk and scores.beats(name, best, margin):
+    for name in _tried(TIME_AWARE, scores):
+        if name == "calendar" and not _calendar_can_last(
+            comparison.table[: last.row], last.finding
+        ):
+            continue
+        if scores.beats(name, best, WORTH_TIME) or _far_lower(scores, name, best):
             best = name
-    return best
+    refit = "refit_recent" if scores.beats("refit_recent", "refit", WORTH_TIME) else "refit"
+    worthwhile = scores.risk[refit] < (1 - WORTH_REFITTING) * scores.risk[best]
+    return refit if worthwhile and _drifts(scores, comparison.table[: last.row]) else best
 
 
-def judge(table: Labelled, recommended: str, scores: Paired, finding: Finding) -> Verdict:
-    if recommended in REFITTED:
-        return "drift"
-    uses_time = recommended in TIME_AWARE
-    if uses_time or not scores.beats("no_time", "auto", WORTH_TIME):
+def _calendar_can_last(past: Labelled, finding: Finding | None) -> bool:
+    """Within one year, the day of the year can follow a drift, and then fails on 1 January."""
+    only_cycles = bool(finding and finding.periods and not finding.trend)
+    return only_cycles or bool(np.ptp(past.times.wall) > YEAR)
+
+
+def refitting_wins(comparison: Comparison) -> bool:
+    """Say whether, over all the rows, refitting surely beats every frozen model."""
+    scores = comparison.pooled()
+    frozen = _tried(("constant", "no_time", *TIME_AWARE), scores)
+    refit, best = (min(names, key=scores.risk.__getitem__) for names in (REFITTED, frozen))
+    return scores.beats(refit, best, WORTH_REFITTING) and _drifts(scores, comparison.table)
+
+
+def _drifts(scores: Paired, table: Labelled) -> bool:
+    """Refitting on all rows also gains from having more of them, which is not drift."""
+    return scores.beats("refit_recent", "no_time", WORTH_REFITTING) or (
+        scores.beats("refit", "no_time", WORTH_REFITTING) and time_matters_in_hindsight(table)
+    )
+
+
+def judge(comparison: Comparison, recommended: str, finding: Finding) -> Verdict:
+    """Name the change in a table on which a frozen model does as well as refitting."""
+    table, scores = comparison.table, comparison.pooled()
+    if not scores.beats("no_time", "auto", WORTH_TIME) or recommended in TIME_AWARE:
         if any(period.claimed for period in finding.periods):
             return "periodic"
         if finding.trend_claimed:
             return "trend"
-    has_seen_a_year = recommended == "calendar" and np.ptp(table.times.wall) > 1.5 * YEAR
-    if uses_time and (finding.periods or has_seen_a_year):
-        return "periodic"
-    if recommended == "auto" and finding.trend:
-        return "trend"
-    if finding.too_little_history:
-        return "too_little_history"
-    return "drift" if time_matters_in_hindsight(table) else "no_time_effect"
+    if recommended in TIME_AWARE and scores.beats(recommended, "no_time", WORTH_TIME):
+        seen_years = recommended == "calendar" and np.ptp(table.times.wall) > 1.5 * YEAR
+        if finding.periods or seen_years:
+            return "periodic"
+        if finding.trend:
+            return "trend"
+    if time_matters_in_hindsight(table):
+        return "drift"
+    # A large gain that may be luck is no evidence that time has no effect.
+    open_question = any(_far_lower(scores, name, "no_time") for name in _tried(TIME_AWARE, scores))
+    return "too_little_history" if open_question else "no_time_effect"
+
+
+def _far_lower(scores: Paired, name: str, other: str) -> bool:
+    """Say whether a gain is large, both beside the other risk and beside a constant guess's."""
+    gain = scores.risk[other] - scores.risk[name]
+    return gain > max(scores.risk[other] / 4, scores.risk["constant"] / 10)
+
+
+def _tried(names: tuple[str, ...], scores: Paired) -> list[str]:
+    return [name for name in names if name in scores.risk]
 
 
 def time_matters_in_hindsight(table: Labelled) -> bool:
@@ -77,7 +113,7 @@ def time_matters_in_hindsight(table: Labelled) -> bool:
     if t[-1] < 1:
         return False
     X, hidden = Encoding.fit(table.features).transform(table.features), t % 2 == 1
-    method = Method(NoTime(), BoostedTrees(trees=100, depth=6, method="hist", min_child_weight=1))
+    method = Method(NoTime(), BoostedTrees(trees=100, depth=6, bins=256, min_child_weight=1))
     losses = {}
     for name, features in {"without": X, "with": np.c_[X, t]}.items():
         predictor = method.fit(Rows(features, y, t, n_classes)[~hidden])

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from forelearn.embeddings.calendar import DAY, HOUR, WEEK
+from forelearn.embeddings.calendar import DAY, HOUR, WEEK, YEAR
 from forelearn.embeddings.periods import Periods
 from forelearn.errors import InputError
 from forelearn.fitting import Method
@@ -18,7 +18,9 @@ from forelearn.rows import Array, Rows
 from forelearn.tables.times import Times
 
 MOST_ROWS_COMPARED = 20_000
+HELD_OUT = 0.3
 CLEARLY_BETTER = 0.98
+Lengths = Sequence[float]
 
 
 @dataclass
@@ -69,22 +71,26 @@ class Clock:
         )
 
 
-def follows_elapsed_time(rows: Rows, elapsed: Array, periods: Sequence[float]) -> bool:
-    """Say whether cycles that were found on the wall clock `rows.t` ignore daylight saving."""
-    if not np.ptp(rows.t - elapsed):
+def is_human(period: float) -> bool:
+    return bool(np.isclose(period, [DAY, WEEK, YEAR], rtol=1e-4).any())
+
+
+def prefers_elapsed(wall: Rows, periods: Lengths, elapsed: Rows, its_periods: Lengths) -> bool:
+    """Say whether the cycles found on elapsed time fit better than those on the wall clock."""
+    if not its_periods:
+        return False
+    if not np.ptp(wall.t - elapsed.t):
         # The past shows no change of clocks, so only the periods' lengths can tell.
-        return not any(np.isclose(period, [DAY, WEEK]).any() for period in periods)
-    sample = slice(None, None, 1 + len(rows) // MOST_ROWS_COMPARED)
-    wall_loss, elapsed_loss = (
-        _fitted_loss(replace(rows, t=t)[sample], periods) for t in (rows.t, elapsed)
-    )
-    return elapsed_loss < CLEARLY_BETTER * wall_loss
+        return not is_human(its_periods[0])
+    return _forward_loss(elapsed, its_periods) < CLEARLY_BETTER * _forward_loss(wall, periods)
 
 
-def _fitted_loss(rows: Rows, periods: Sequence[float]) -> float:
-    """Both clocks get the same small model, so their training losses can be compared."""
-    rows = rows[np.argsort(rows.t, kind="stable")]
-    trees = BoostedTrees(trees=40, depth=5, rate=0.3, method="hist", min_child_weight=1)
-    output = Method(Periods(periods=tuple(periods)), trees).fit(rows).predict(rows.X, rows.t)
-    truth = np.eye(rows.n_classes)[rows.y] if rows.n_classes else rows.y
-    return float(np.mean((output - truth) ** 2))
+def _forward_loss(rows: Rows, periods: Lengths) -> float:
+    """Return a small model's squared error on the last part of the past."""
+    sample = np.random.default_rng(0).permutation(len(rows))[:MOST_ROWS_COMPARED]
+    rows = rows[sample[np.argsort(rows.t[sample], kind="stable")]]
+    cut = int(len(rows) * (1 - HELD_OUT))
+    trees = BoostedTrees(trees=40, depth=5, rate=0.3, min_child_weight=1)
+    predictor, late = Method(Periods(periods=tuple(periods)), trees).fit(rows[:cut]), rows[cut:]
+    truth = np.eye(late.n_classes)[late.y] if late.n_classes else late.y
+    return float(np.mean((predictor.predict(late.X, late.t) - truth) ** 2))

@@ -1,6 +1,7 @@
 """Prospective ERM as scikit-learn estimators."""
 
 import warnings
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -12,11 +13,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from forelearn.embeddings.auto.finding import Finding
-from forelearn.embeddings.base import Embedding
 from forelearn.embeddings.none import NoTime
 from forelearn.embeddings.scaled import Scaled
 from forelearn.errors import InputError
-from forelearn.estimator.clock import Clock, follows_elapsed_time
+from forelearn.estimator.clock import Clock, is_human, prefers_elapsed
 from forelearn.estimator.encoding import Encoding
 from forelearn.estimator.inputs import as_frame, same_columns, time_columns
 from forelearn.estimator.parts import make_embedding, make_learner
@@ -30,6 +30,13 @@ CLOCKS = ("auto", "wall", "elapsed")
 
 class TooLittleHistory(UserWarning):
     """The past is too short to learn from time, so the model ignores it."""
+
+
+def _reported(predictor: Predictor, attribute: str) -> Any:
+    """Ask the embedding, or else a model that embeds time itself."""
+    embedding = predictor.embedding
+    inner = embedding.inner if isinstance(embedding, Scaled) else embedding
+    return getattr(inner, attribute, None) or getattr(predictor.model, attribute, None)
 
 
 class Prospective(BaseEstimator):
@@ -69,6 +76,8 @@ class Prospective(BaseEstimator):
 
     def fit_parsed(self, features: pd.DataFrame, times: Times, y: Any, columns: list[Any]) -> Self:
         """Fit on times that are already read. `columns` are those that `predict` will expect."""
+        # A fit that fails must not leave the earlier model behind the new encoding.
+        vars(self).pop("columns_", None)
         if self.clock not in CLOCKS:
             raise InputError(f"clock must be one of {', '.join(CLOCKS)}, not {self.clock!r}.")
         if y is None:
@@ -87,14 +96,17 @@ class Prospective(BaseEstimator):
     @property
     def periods_(self) -> list[Any]:
         """The periods in use: numbers in the time's own unit, or Timedeltas for dates."""
-        lengths = [float(length) for length in self._reported("periods_", [])]
+        check_is_fitted(self)
+        lengths = [float(length) for length in _reported(self.predictor_, "periods_") or []]
         return [pd.Timedelta(seconds=p) for p in lengths] if self.clock_.dated else lengths
 
     @property
     def finding_(self) -> Finding | None:
         """What was found in the past and how surely, or None if nothing looked."""
         check_is_fitted(self)
-        return Finding(too_little_history=True) if self._single_time else self._reported("finding_")
+        if self._single_time:
+            return Finding(too_little_history=True)
+        return _reported(self.predictor_, "finding_")
 
     @property
     def n_features_in_(self) -> int:
@@ -129,16 +141,20 @@ class Prospective(BaseEstimator):
         return check_array(y, dtype=np.float64, ensure_2d=False, input_name="y"), 0
 
     def _fit_on_best_clock(self, rows: Rows, times: Times) -> None:
+        order = time_order(times.elapsed, pd.DataFrame(rows.X, copy=False), pd.Series(rows.y))
+        rows = rows[order]
         self._single_time = not np.ptp(rows.t)
         self.predictor_ = self._fit_rows(rows)
-        periods = self._reported("periods_", [])
-        zoned = times.offset is not None and times.zone != "UTC"
-        if self.clock == "auto" and zoned and periods:
-            self.clock_.wall = not follows_elapsed_time(rows, times.elapsed, periods)
-            if not self.clock_.wall:
-                self.predictor_ = self._fit_rows(
-                    Rows(rows.X, rows.y, times.elapsed, rows.n_classes)
-                )
+        periods = _reported(self.predictor_, "periods_")
+        if self.clock != "auto" or not periods or times.offset is None or times.zone == "UTC":
+            return
+        elapsed = replace(rows, t=times.elapsed[order])
+        # Most tables follow the wall clock, which this shows without a second search.
+        if all(map(is_human, periods)) and not prefers_elapsed(rows, periods, elapsed, periods):
+            return
+        other = self._fit_rows(elapsed)
+        if prefers_elapsed(rows, periods, elapsed, _reported(other, "periods_") or []):
+            self.predictor_, self.clock_.wall = other, False
 
     def _fit_rows(self, rows: Rows) -> Predictor:
         embedding = make_embedding(self.embedding, self.clock_.dated)
@@ -151,8 +167,9 @@ class Prospective(BaseEstimator):
         seed = self.random_state
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31)
-        order = time_order(rows.t, pd.DataFrame(rows.X, copy=False), pd.Series(rows.y))
-        predictor = method.fit(rows[order], int(seed))
+        if np.any(np.diff(rows.t) < 0):  # The wall clock goes back once a year.
+            rows = rows[np.argsort(rows.t, kind="stable")]
+        predictor = method.fit(rows, int(seed))
         if predictor.model.diverged:
             raise InputError(
                 f"The learner {self.learner!r} diverged: its weights are not finite. "
@@ -160,22 +177,12 @@ class Prospective(BaseEstimator):
             )
         return predictor
 
-    def _reported(self, attribute: str, default: Any = None) -> Any:
-        """Ask the embedding, or else a model that embeds time itself."""
-        check_is_fitted(self)
-        embedding: Embedding = self.predictor_.embedding
-        if isinstance(embedding, Scaled):
-            embedding = embedding.inner
-        return getattr(embedding, attribute, None) or getattr(
-            self.predictor_.model, attribute, default
-        )
-
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "predictor_")
+        return hasattr(self, "columns_")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        # `allow_nan` stays False because it speaks for every column, and times cannot be missing.
         tags.input_tags.string = True
         return tags
 
@@ -191,7 +198,11 @@ class ProspectiveClassifier(ClassifierMixin, Prospective):
     """
 
     def predict_proba(self, X: Any) -> Array:
-        probabilities = self.output(*self._parse(X))
+        return self.output(*self._parse(X))
+
+    def output(self, features: pd.DataFrame, times: Times) -> Array:
+        # Trees answer in single precision, which scikit-learn's metrics find too far from 1.
+        probabilities = super().output(features, times)
         return probabilities / probabilities.sum(axis=1, keepdims=True)
 
     def predict_parsed(self, features: pd.DataFrame, times: Times) -> Array:

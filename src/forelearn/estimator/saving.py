@@ -15,7 +15,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from forelearn.embeddings.base import Embedding
@@ -28,10 +27,11 @@ FORMAT = 1
 MODEL_FILE = "model.forelearn"
 MANIFEST, ESTIMATOR = "manifest.json", "estimator.skops"
 MOST_BYTES = 2_000_000_000
-OWN_MODULES = ("forelearn.embeddings.", "forelearn.learners.", "forelearn.estimator.")
+OWN_MODULES = tuple(
+    f"forelearn.{part}"
+    for part in ("embeddings", "estimator", "fitting", "glm", "learners", "rows")
+)
 OTHER_TYPES = {
-    "forelearn.fitting.Predictor",
-    "forelearn.rows.Rows",
     "numpy.dtype",
     "xgboost.sklearn.XGBClassifier",
     "xgboost.sklearn.XGBRegressor",
@@ -44,7 +44,7 @@ class StoredTrees:
 
     member: str
     kind: str
-    missing: float = np.nan
+    settings: dict[str, float]
 
 
 def save(
@@ -59,7 +59,6 @@ def save(
     `reading` holds the options with which `forelearn predict` reads a file for this model.
     """
     import skops.io
-    import xgboost
 
     if not isinstance(model, Prospective):
         raise InputError(f"Only forelearn's estimators can be saved, not {type(model).__name__}.")
@@ -67,16 +66,14 @@ def save(
     members = {MANIFEST: json.dumps(_manifest(model, reading), indent=1, default=str).encode()}
 
     def store(part: Any) -> StoredTrees | None:
+        wrapped = hasattr(part, "get_booster")
+        if type(part) not in _tree_types() or (wrapped and not part.__sklearn_is_fitted__()):
+            return None
         member = f"trees/{len(members)}.ubj"
-        if type(part) is xgboost.Booster:
-            members[member] = bytes(part.save_raw("ubj"))
-            return StoredTrees(member, "Booster")
-        if type(part) in (xgboost.XGBClassifier, xgboost.XGBRegressor) and hasattr(
-            part, "_Booster"
-        ):
-            members[member] = bytes(part.get_booster().save_raw("ubj"))
-            return StoredTrees(member, type(part).__name__, part.missing)
-        return None
+        members[member] = bytes((part.get_booster() if wrapped else part).save_raw("ubj"))
+        return StoredTrees(
+            member, type(part).__name__, {"missing": part.missing} if wrapped else {}
+        )
 
     try:
         members[ESTIMATOR] = skops.io.dumps(_replaced(model, store))
@@ -138,7 +135,6 @@ def _manifest(model: Prospective, reading: dict[str, Any] | None) -> dict[str, A
 
 def _rebuild(read: Callable[[str], bytes], trusted: Sequence[str], refusal: str) -> Prospective:
     import skops.io
-    import xgboost
 
     content = read(ESTIMATOR)
     named = skops.io.get_untrusted_types(data=content)
@@ -147,14 +143,12 @@ def _rebuild(read: Callable[[str], bytes], trusted: Sequence[str], refusal: str)
             f"{refusal}, because it holds types that cannot be loaded safely. If you trust "
             f"them, and where the file comes from, pass trusted={unsafe} to save and load."
         )
-    kinds = {k.__name__: k for k in (xgboost.Booster, xgboost.XGBClassifier, xgboost.XGBRegressor)}
+    kinds: dict[str, Any] = {kind.__name__: kind for kind in _tree_types()}
 
     def restore(part: Any) -> Any:
         if not isinstance(part, StoredTrees):
             return None
-        trees = (
-            kinds[part.kind]() if part.kind == "Booster" else kinds[part.kind](missing=part.missing)
-        )
+        trees = kinds[part.kind](**part.settings)
         trees.load_model(bytearray(read(part.member)))
         return trees
 
@@ -162,6 +156,12 @@ def _rebuild(read: Callable[[str], bytes], trusted: Sequence[str], refusal: str)
     if not isinstance(model, Prospective):
         raise InputError(f"{refusal}, because it holds no forelearn estimator.")
     return model
+
+
+def _tree_types() -> tuple[type, ...]:
+    from xgboost import Booster, XGBClassifier, XGBRegressor
+
+    return Booster, XGBClassifier, XGBRegressor
 
 
 def _is_safe(name: str) -> bool:

@@ -1,7 +1,6 @@
 """Scoring any estimator on its true future."""
 
 from collections.abc import Iterator
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -35,7 +34,7 @@ class TimeSplit(BaseCrossValidator):
     def __init__(
         self, n_splits: int = 5, *, time: Any = "t", gap: Any = 0, time_format: str | None = None
     ) -> None:
-        if not isinstance(n_splits, Integral) or n_splits < 1:
+        if not isinstance(n_splits, int | np.integer) or n_splits < 1:
             raise InputError(f"n_splits must be a whole number from 1, not {n_splits!r}.")
         self.n_splits = n_splits
         self.time = time

@@ -10,7 +10,7 @@ from pydantic import field_validator
 
 from forelearn.errors import InputError
 from forelearn.processes.base import Process
-from forelearn.processes.sampling import Homogeneous, Sampling
+from forelearn.processes.sampling import Sampling
 from forelearn.rows import Rows
 from forelearn.settings import Positive, settings
 from forelearn.tables.options import Reading
@@ -44,8 +44,7 @@ class Table(Reading, Process):
         return int(self._rows.t[-1]) + 1
 
     def rows(self, sampling: Sampling, seed: int) -> Rows:
-        if sampling != Homogeneous():
-            raise InputError(f"{self.file} has its own rows, so its sampling must be homogeneous.")
+        """Return the file's rows, which are the same under every sampling and seed."""
         return self._rows
 
     @cached_property

@@ -91,14 +91,12 @@ def _read_delimited(path: Path, expected: Sequence[str], encoding: str) -> Cells
         if {len(row) for row in sample} == {len(names) + 1} and any(r[-1].strip() for r in sample):
             names.insert(0, "")  # R writes row names without a heading.
         frame = _collect(rows, names)
-    cells = Cells(frame, delimiter)
-    if skipped:
-        cells.notes.append(f"The header is on line {skipped + 1}; the lines above it were skipped.")
     empty = [i for i, name in enumerate(names) if not name and (frame[i].str.strip() == "").all()]
-    frame.drop(columns=empty, inplace=True)
-    cells.unnamed = [f"column {i + 1}" for i in frame if not names[i]]
-    frame.columns = [names[i] or f"column {i + 1}" for i in frame]
-    return cells
+    frame = frame.drop(columns=empty)
+    unnamed = {i: f"column {i + 1}" for i in frame if not names[i]}
+    frame.columns = [unnamed.get(i, names[i]) for i in frame]
+    notes = [f"The header is on line {skipped + 1}; the lines above it were skipped."]
+    return Cells(frame, delimiter, list(unnamed.values()), notes if skipped else [])
 
 
 def _find_header(lines: list[str], expected: Sequence[str]) -> tuple[str, int]:
@@ -107,7 +105,7 @@ def _find_header(lines: list[str], expected: Sequence[str]) -> tuple[str, int]:
 
     def likeness(choice: tuple[str, int]) -> tuple[int, int]:
         delimiter, line = choice
-        row = next(_split([lines[line]], delimiter), [])
+        row: list[str] = next(_split([lines[line]], delimiter), [])
         names = set(map(folded, row[: MOST_COLUMNS + 1]))
         return len(wanted & names), sum(name[:1].isalpha() for name in names)
 

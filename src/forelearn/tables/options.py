@@ -13,6 +13,7 @@ def _texts(value: Any) -> tuple[str, ...]:
 
 
 Texts = Annotated[tuple[str, ...], BeforeValidator(_texts)]
+Mark = Literal[".", ","]
 Task = Literal["classification", "regression"]
 
 
@@ -29,5 +30,5 @@ class Reading:
     task: Task | None = None
     time_format: str | None = None
     time_zone: str | None = None
-    decimal: Literal[".", ","] | None = None
+    decimal: Mark | None = None
     encoding: str = "utf-8-sig"

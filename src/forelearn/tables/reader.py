@@ -151,7 +151,7 @@ def _target(column: pd.Series, reading: Reading, values: Values) -> tuple[pd.Ser
         raise InputError("--threshold makes two classes, so it cannot go with --task regression.")
     if thresholded or reading.task == "regression":
         target = values.numbers(column)
-    elif reading.target in reading.categorical or infer_dtype(column) == "boolean":
+    elif reading.target in reading.categorical or _holds_codes(column):
         target = values.categories(column)
     else:
         target = values.read(column)
@@ -174,6 +174,12 @@ def _target(column: pd.Series, reading: Reading, values: Values) -> tuple[pd.Ser
             f"{listed(target.unique()[:3].tolist())}; the limit is {MOST_CLASSES}."
         )
     return target.astype("int64") if whole else as_text(target), "classification"
+
+
+def _holds_codes(column: pd.Series) -> bool:
+    """Say whether reading a column as numbers would respell its labels, as with True or 007."""
+    kind = infer_dtype(column)
+    return kind == "boolean" or (kind == "string" and column.str.fullmatch("0[0-9]+").any())
 
 
 def _notes(table: Labelled, asked: Reading, unlabelled: int) -> Iterator[str]:

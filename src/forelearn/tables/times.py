@@ -172,9 +172,10 @@ def duration(value: Any, dated: bool, option: str) -> float:
     raise InputError(f"{option} must be {expected}, and not negative; it is {value!r}.")
 
 
-def show_duration(length: float, dated: bool) -> str:
+def show_duration(length: float, dated: bool, digits: int = 4) -> str:
     if not dated:
         return f"{length:.6g} time units"
     units = [("years", 365.25 * DAY), ("days", DAY), ("h", HOUR), ("min", 60.0)]
     name, size = next((unit for unit in units if length >= 2 * unit[1]), ("s", 1.0))
-    return f"{length / size:.4g} {name}"
+    count = length / size
+    return f"{count:.{max(digits, len(str(round(count))))}g} {name}"

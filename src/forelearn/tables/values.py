@@ -8,6 +8,7 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 from forelearn.tables.columns import as_text, refuse_cells
+from forelearn.tables.options import Mark
 
 # These mean "missing" only among numbers: among categories, NA may be Namibia.
 USUAL_MARKERS = ["na", "n/a", "#n/a", "nan", "null", "none"]
@@ -25,6 +26,9 @@ def _number_pattern(mark: str) -> str:
 NUMBER = {mark: _number_pattern(mark) for mark in THOUSANDS}
 ANY_NUMBER = f"(?:{'|'.join(NUMBER.values())})"
 
+# Amounts such as $5, (5) and 5% are refused by name, rather than taken for categories.
+MEANT_AS_NUMBER = f"[-(]?[$€£¥]? ?{ANY_NUMBER} ?[-)%$€£]?"
+
 
 def _fits(text: pd.Series, mark: str) -> pd.Series:
     return text.str.fullmatch(NUMBER[mark]).astype(bool)
@@ -36,9 +40,9 @@ def _parse(text: pd.Series, mark: str) -> pd.Series:
     return plain.str.replace(",", ".").str.replace(MINUS, "-").astype("Float64").astype(float)
 
 
-def decimal_mark(columns: Iterable[pd.Series], delimiter: str | None) -> str | None:
+def decimal_mark(columns: Iterable[pd.Series], delimiter: str | None) -> Mark | None:
     """Return the mark that settles a cell such as 1,234, or None if the file does not show it."""
-    shown = set()
+    shown: set[Mark] = set()
     for column in columns:
         if not is_numeric_dtype(column):
             text = column.astype("string[pyarrow]").dropna().str.strip()
@@ -55,7 +59,7 @@ def decimal_mark(columns: Iterable[pd.Series], delimiter: str | None) -> str | N
 class Values:
     missing: tuple[str, ...]
     """The user's markers. A numeric one matches in any spelling: -200 matches -200,0."""
-    decimal: str | None
+    decimal: Mark | None
 
     def read(self, column: pd.Series) -> pd.Series:
         return self.numbers(column) if self.are_numbers(column) else self.categories(column)
@@ -67,7 +71,7 @@ class Values:
         if isinstance(column.dtype, pd.CategoricalDtype):
             return False
         text = self._without_markers(column).dropna()
-        return text.str.fullmatch(ANY_NUMBER).sum() * 2 >= len(text)
+        return text.str.fullmatch(MEANT_AS_NUMBER).sum() * 2 >= len(text)
 
     def categories(self, column: pd.Series) -> pd.Series:
         text = as_text(column)
@@ -94,7 +98,8 @@ class Values:
 
     def _from_text(self, column: pd.Series) -> pd.Series:
         text = self._without_markers(column)
-        text = text.mask(text.str.lower() == "true", "1").mask(text.str.lower() == "false", "0")
+        lower = text.str.lower()
+        text = text.mask(lower.isin(["true"]), "1").mask(lower.isin(["false"]), "0")
         filled = text.dropna()
         fitting = {mark: _fits(filled, mark).sum() for mark in THOUSANDS}
         if fitting["."] != fitting[","]:

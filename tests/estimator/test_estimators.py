@@ -1,0 +1,238 @@
+import doctest
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
+from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils.estimator_checks import check_classifiers_train, parametrize_with_checks
+
+from forelearn import ProspectiveClassifier, ProspectiveRegressor, TimeSplit, prospective_risk
+from forelearn.errors import InputError
+from forelearn.estimator import prospective, validation
+from forelearn.estimator.prospective import TooLittleHistory
+from forelearn.learners.mlp import Mlp
+
+HOUR = pd.Timedelta("1h")
+
+
+def flipping(period=37, steps=2000):
+    t = np.arange(steps)
+    rng = np.random.default_rng(0)
+    x = rng.choice([-1, 1], steps) * rng.uniform(1, 2, steps)
+    return pd.DataFrame({"x": x, "t": t}), np.where((x > 0) ^ (t % period < period / 2), "a", "b")
+
+
+def cannot_apply(estimator):
+    if not isinstance(estimator, ProspectiveClassifier):
+        return {}
+    return {"check_classifiers_train": "its accuracy needs both columns, and one is the time here"}
+
+
+# The checks pass arrays, whose first column stands in for the time.
+@pytest.mark.filterwarnings("ignore::forelearn.estimator.prospective.TooLittleHistory")
+@parametrize_with_checks(
+    [ProspectiveClassifier(time=0), ProspectiveRegressor(time=0)],
+    expected_failed_checks=cannot_apply,
+)
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+def test_the_training_check_passes_when_the_time_is_an_extra_column():
+    class Timed(ProspectiveClassifier):
+        def fit(self, X, y):
+            return super().fit(np.c_[np.arange(len(X)), X], y)
+
+        def _parse(self, X):
+            return super()._parse(np.c_[np.arange(len(X)), X])
+
+    check_classifiers_train("Timed", Timed(time=0))
+
+
+@pytest.mark.parametrize("module", [prospective, validation])
+def test_the_docstrings_run(module):
+    result = doctest.testmod(module)
+    assert result.attempted and not result.failed
+
+
+def test_fitting_does_not_load_torch():
+    script = (
+        "import sys, forelearn; forelearn.ProspectiveRegressor(time=0)"
+        ".fit([[t] for t in range(50)], range(50)); sys.exit('torch' in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize(
+    ("respell", "period"),
+    [
+        (lambda t: t + 1.7e9, 37),
+        (lambda t: t / 1000, 0.037),
+        (lambda t: t * 3_600_000_000_000 + 17 * 10**17, 37 * 3.6e12),
+        (lambda t: pd.Timestamp("2024-01-01") + t * HOUR, 37 * HOUR),
+        (lambda t: (pd.Timestamp("2024-01-01") + t * HOUR).astype(str), 37 * HOUR),
+        (lambda t: pd.Timestamp("2024-01-01", tz="Europe/Rome") + t * HOUR, 37 * HOUR),
+    ],
+    ids=["shifted", "scaled", "nanoseconds", "datetimes", "text", "zoned"],
+)
+def test_the_risk_does_not_depend_on_how_time_is_written(respell, period):
+    X, y = flipping(steps=3000)
+    plain = prospective_risk(ProspectiveClassifier(), X, y, cutoff=300)
+    X["t"] = respell(X["t"])
+    model = ProspectiveClassifier().fit(X[:300], y[:300])
+    assert plain < 0.05
+    assert prospective_risk(model, X[300:], y[300:]) == pytest.approx(plain, abs=0.01)
+    assert model.periods_[0] / period == pytest.approx(1, abs=1e-3)
+
+
+@pytest.mark.parametrize(("clock", "hours"), [("wall", 24), ("elapsed", 12.42), ("elapsed", 24)])
+def test_cycles_follow_their_own_clock_through_daylight_saving(clock, hours):
+    stamps = pd.date_range("2024-02-15", "2024-12-15", freq="2h", tz="America/New_York")
+    naive = stamps.tz_localize(None) if clock == "wall" else stamps.tz_convert(None)
+    y = np.sin(2 * np.pi * ((naive - naive[0]) / HOUR) / hours).to_numpy()
+    X = pd.DataFrame({"t": stamps})
+    model = ProspectiveRegressor().fit(X[:800], y[:800])
+    assert model.clock_.wall == (clock == "wall")
+    # The wrong clock would cost at least 0.01.
+    assert prospective_risk(model, X[800:], y[800:]) < 0.002
+    in_utc = X.assign(t=stamps.tz_convert("UTC"))
+    np.testing.assert_array_equal(model.predict(in_utc), model.predict(X))
+
+
+def test_times_that_cannot_be_put_on_the_fitted_clock_are_refused():
+    stamps = pd.date_range("2024-03-01", periods=60, freq="D", tz="America/New_York")
+    model = ProspectiveRegressor(embedding="none").fit(
+        pd.DataFrame({"t": stamps.astype(str)}), range(60)
+    )
+    with pytest.raises(InputError, match="offsets of column 't'"):
+        model.predict(pd.DataFrame({"t": ["2024-06-01T12:00Z"]}))
+    with pytest.raises(InputError, match="'t' holds numbers"):
+        model.predict(pd.DataFrame({"t": [5]}))
+
+
+def test_the_order_of_rows_and_columns_does_not_matter():
+    X, y = flipping(period=20, steps=400)
+    X["t"] //= 2
+    shuffled = np.random.default_rng(1).permutation(len(X))
+    first = ProspectiveClassifier().fit(X, y).predict_proba(X)
+    second = ProspectiveClassifier().fit(X.iloc[shuffled], y[shuffled]).predict_proba(X[["t", "x"]])
+    np.testing.assert_array_equal(first, second)
+
+
+@pytest.mark.parametrize(
+    "learner",
+    [
+        "auto",
+        "forest",
+        LogisticRegression(C=100),
+        LinearSVC(),
+        make_pipeline(StandardScaler(), LinearSVC()),
+    ],
+    ids=str,
+)
+def test_text_and_missing_features_work_with_any_learner(learner):
+    rng = np.random.default_rng(0)
+    shop = rng.choice(["north", "south", None], 200)
+    X = pd.DataFrame({"t": range(200), "shop": shop, "x": rng.choice([1, np.nan], 200)})
+    model = ProspectiveClassifier(learner=learner, embedding="none").fit(X, shop == "north")
+    new = pd.DataFrame({"t": 999, "shop": ["north", "south", None, "unseen"], "x": None})
+    assert model.predict(new).tolist() == [True, False, False, False]
+    np.testing.assert_allclose(model.predict_proba(new).sum(axis=1), 1)
+
+
+def test_trees_tell_rare_categories_apart():
+    shop = np.arange(1000) % 100
+    X = pd.DataFrame({"t": range(1000), "shop": pd.Categorical(shop)})
+    model = ProspectiveClassifier(learner=DecisionTreeClassifier(), embedding="none")
+    assert model.fit(X, shop % 3).score(X, shop % 3) == 1
+
+
+def test_given_periods_need_no_other_column():
+    X = pd.DataFrame({"t": pd.date_range("2024-01-01", periods=500, freq="h")})
+    y = np.cos(2 * np.pi * np.arange(500) / 36)
+    model = ProspectiveRegressor(learner=LinearRegression(), embedding=["36h"]).fit(X[:50], y[:50])
+    assert model.periods_ == [36 * HOUR]
+    np.testing.assert_allclose(model.predict(X), y, atol=1e-5)
+
+
+def test_a_grid_search_over_a_pipeline_prefers_time():
+    X, y = flipping(period=20, steps=400)
+    scale = make_column_transformer(
+        (StandardScaler(), ["x"]), remainder="passthrough", verbose_feature_names_out=False
+    )
+    pipeline = make_pipeline(scale.set_output(transform="pandas"), ProspectiveClassifier())
+    grid = {"prospectiveclassifier__embedding": ["none", "auto"]}
+    search = GridSearchCV(pipeline, grid, cv=TimeSplit(2)).fit(X, y)
+    assert search.best_params_ == {"prospectiveclassifier__embedding": "auto"}
+    assert search.best_score_ > 0.95
+
+
+@pytest.mark.parametrize(("t", "embedding"), [([5] * 6, "monomial"), (range(6), "auto")])
+def test_too_little_history_gives_a_time_blind_model_that_says_so(t, embedding):
+    X = pd.DataFrame({"t": t, "x": [-1, 1] * 3})
+    with pytest.warns(TooLittleHistory, match="'t'"):
+        model = ProspectiveClassifier(embedding=embedding).fit(X, [0, 1] * 3)
+    assert model.periods_ == [] and "too little history" in str(model.finding_)
+    np.testing.assert_array_equal(model.predict_proba(X), model.predict_proba(X.assign(t=1e6)))
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda X: X.rename(columns={"t": "T"}), "'t'.*'T'"),
+        (lambda X: X.assign(t=X["t"].where(X["t"] != 3)), "'t', row 3.*missing"),
+        (lambda X: X.assign(t=X["t"].replace(3, np.inf)), "'t', row 3.*infinite"),
+        (lambda X: X.assign(x=np.inf), "'x', row 0.*infinite"),
+    ],
+)
+def test_bad_columns_are_named_in_fit_and_in_predict(spoil, message):
+    X, y = flipping(steps=30)
+    model = ProspectiveClassifier(embedding="none")
+    with pytest.raises(InputError, match=message):
+        model.fit(spoil(X), y)
+    with pytest.raises(InputError, match=message):
+        model.fit(X, y).predict(spoil(X))
+
+
+def test_mismatched_columns_are_named():
+    X, y = flipping(steps=30)
+    model = ProspectiveClassifier(embedding="none").fit(X, y)
+    for other, message in [
+        (X[["t"]], "lacks 'x'"),
+        (X.assign(z=1), "adds 'z'"),
+        (X.assign(x="high"), "'x', row 0.*not a number"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            model.predict(other)
+
+
+@pytest.mark.parametrize(
+    ("parameters", "message"),
+    [
+        ({"learner": "xgb"}, "Unknown learner 'xgb'.*gbt"),
+        ({"learner": LinearRegression()}, "must be a classifier"),
+        ({"embedding": "calendar"}, "needs dates"),
+        ({"clock": "utc"}, "clock must be"),
+    ],
+)
+def test_bad_parameters_are_refused(parameters, message):
+    with pytest.raises(InputError, match=message):
+        ProspectiveClassifier(**parameters).fit(*flipping(steps=30))
+
+
+def test_a_diverged_learner_is_reported_and_leaves_no_fitted_model():
+    X, _ = flipping(steps=64)
+    model = ProspectiveRegressor(embedding="none").fit(X, X["x"])
+    with pytest.raises(InputError, match="diverged"):
+        model.set_params(learner=Mlp(rate=1e9)).fit(X, X["x"])
+    with pytest.raises(NotFittedError):
+        model.predict(X)
