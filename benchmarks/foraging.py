@@ -2,34 +2,37 @@
 
     python benchmarks/foraging.py
 
-The package runs each agent at full size in a fresh process, as the workflow does, and is charged
-for the whole process, imports included. The plain loop is charged for its loop alone.
+The package runs the workflow's job for each agent at full size, and is charged for the whole
+process, imports included. The plain loop is charged for its loop alone.
 """
 
 import os
 import subprocess
 import sys
+import tempfile
 import time
 
 import foraging_plain
 import torch
 
 from forelearn.foraging.kinds import AGENTS
+from forelearn.pipeline.tasks import spec
 from forelearn.plugins import load_class
 
 SEEDS, STEPS, PLAIN_STEPS = 20, 500_000, 40_000
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
-JOB = """
-import sys
-from forelearn.foraging.lives import summarise_lives
-from forelearn.foraging.world import World
-from forelearn.plugins import load_class
-summarise_lives(load_class(sys.argv[1])(), World(), int(sys.argv[2]), range(int(sys.argv[3])))
-"""
 
 
-def package_seconds(kind, steps):
-    command = [sys.executable, "-c", JOB, AGENTS[kind], str(steps), str(SEEDS)]
+def package_seconds(kind, steps, folder):
+    job = spec(
+        "forage",
+        agent={"target": AGENTS[kind], "settings": {}},
+        world={"target": "forelearn.foraging.world:World", "settings": {}},
+        steps=steps,
+        seeds=list(range(SEEDS)),
+    )
+    outputs = [f"{folder}/{table}.parquet" for table in ("lives", "actions")]
+    command = [sys.executable, "-m", "forelearn.pipeline.job", job, "--output", *outputs]
     before = os.times()
     subprocess.run(command, env=os.environ | ONE_THREAD, check=True)
     after = os.times()
@@ -43,15 +46,16 @@ def plain_seconds(kind, steps):
     return time.process_time() - start
 
 
-def main():
+def main(folder):
     torch.set_num_threads(1)
     plain_seconds("retrospective", 100)
     # The first job after installing also compiles the loops, once for all later jobs.
-    print(f"A job of 100 steps, nearly all start-up: {package_seconds('retrospective', 100):.1f} s")
+    start_up = package_seconds("retrospective", 100, folder)
+    print(f"A job of 100 steps, which is nearly all start-up: {start_up:.1f} CPU seconds")
     costs = {
         kind: (
             plain_seconds(kind, PLAIN_STEPS) / PLAIN_STEPS,
-            package_seconds(kind, STEPS) / (SEEDS * STEPS),
+            package_seconds(kind, STEPS, folder) / (SEEDS * STEPS),
         )
         for kind in ("retrospective", "prospective", "prospective_time")
     }
@@ -62,4 +66,5 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as scratch:
+        main(scratch)

@@ -26,9 +26,10 @@ def claims(lives: pd.DataFrame) -> list[Claim]:
     """Judge each claim whose agents are in the table. Intervals are 95 % bootstraps over seeds."""
     by_agent = {str(agent): rows for agent, rows in lives.groupby("agent", observed=True)}
     finals = {agent: _final(rows).gap.to_numpy() for agent, rows in by_agent.items()}
-    found = [*_published(finals), *_repaired(finals)]
+    found = list(_published(finals))
     if "prospective_time" in by_agent:
         found.append(_speed(by_agent["prospective_time"]))
+    found += _repaired(finals)
     if "planner" in by_agent:
         found += _planner(by_agent["planner"])
     return found
@@ -55,8 +56,7 @@ def _published(finals: dict[str, Array]) -> Iterator[Claim]:
 
 
 def _speed(rows: pd.DataFrame) -> Claim:
-    reached = rows[(rows.step >= min(PUBLISHED_STEP, rows.step.max()))]
-    then = reached[reached.step == reached.step.min()]
+    then = _final(rows[rows.step <= max(PUBLISHED_STEP, rows.step.min())])
     return judged(
         f"Fig. 7: prospective_time forages optimally by step {PUBLISHED_STEP:,}",
         "gap 0 in one run",

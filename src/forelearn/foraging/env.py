@@ -103,7 +103,8 @@ class ForagingVectorEnv(VectorEnv):
     def render(self) -> Any:
         if self.render_mode is None:
             return None
-        return tuple(RENDERERS[self.render_mode](self.world, self.t, x) for x in self.positions)
+        draw = RENDERERS[self.render_mode]
+        return tuple(draw(self.world, self.t, int(position)) for position in self.positions)
 
     def _info(self) -> dict[str, Any]:
         return {"t": np.full(self.num_envs, self.t), "_t": np.ones(self.num_envs, dtype=bool)}

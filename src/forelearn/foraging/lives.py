@@ -37,7 +37,8 @@ def window_ends(steps: int, cycle: int) -> Iterator[int]:
     """Yield the ends of windows of whole cycles, which are short at first for a log-time axis."""
     longest = max(LONGEST_WINDOW // cycle, 1)
     cycles = 1
-    while cycles * cycle < steps:
+    # A stub of a last window would make the final gap noisy, so it joins the one before.
+    while cycles * cycle < steps - min(steps // 10, LONGEST_WINDOW // 2):
         yield cycles * cycle
         cycles += min(max(cycles // 5, 1), longest - cycles % longest)
     yield steps

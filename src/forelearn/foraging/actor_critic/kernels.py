@@ -10,9 +10,8 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import extending, njit, types
 from numba.core.cgutils import get_item_pointer, get_or_insert_function, unpack_tuple
-from numba.extending import intrinsic, models, register_model
 
 from forelearn.rows import Array
 
@@ -23,6 +22,7 @@ VECTOR = ir.VectorType(ir.FloatType(), UNITS)
 # `share_of_time` works on this many steps at once.
 STRIDE = 4
 
+intrinsic: Any = extending.intrinsic
 compiled = njit(cache=True, fastmath=True, error_model="numpy")
 
 
@@ -31,7 +31,10 @@ class Block(types.Type):
         super().__init__("Block")
 
 
-register_model(Block)(lambda manager, block: models.PrimitiveModel(manager, block, VECTOR))
+@extending.register_model(Block)
+class _BlockInRegisters(extending.models.PrimitiveModel):
+    def __init__(self, manager: Any, block: Block) -> None:
+        super().__init__(manager, block, VECTOR)
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

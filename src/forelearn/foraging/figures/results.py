@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, NullFormatter
 
@@ -32,13 +32,15 @@ SPARE_COLOURS = (style.OLIVE, style.TEAL, "#AA4499", "#CC6677", "#117733", "#DDC
 GAP = "gap (reward per step)"
 # A curve is averaged down to about this many points, which a printed panel can still resolve.
 POINTS = 100
+# About this many characters fit across a figure.
+LINE = 100
 
 
 def figure7(lives: pd.DataFrame, actions: pd.DataFrame, world: World) -> Figure:
     colours = _colours(lives)
     strips = 0.6 + 0.2 * len({*colours, "optimal"})
     figure = Figure(figsize=(7.2, 3.1 + strips))
-    above, below = figure.subfigures(2, height_ratios=[3.1, strips])
+    above, below = map(figure.add_subfigure, figure.add_gridspec(2, height_ratios=[3.1, strips]))
     linear, logarithmic, frozen = above.subplots(1, 3, sharey=True)
     _gaps(linear, lives, "gap", colours, world, log=False)
     _gaps(logarithmic, lives, "gap", colours, world, log=True)
@@ -55,8 +57,7 @@ def figure7(lives: pd.DataFrame, actions: pd.DataFrame, world: World) -> Figure:
     )
     for ax, title in zip((linear, logarithmic, frozen, last), titles, strict=True):
         ax.set_title(title, loc="left")
-    handles = [Line2D([], [], color=colour, lw=2) for colour in colours.values()]
-    above.legend(handles, list(colours), loc="outside upper center", ncols=6, columnspacing=1.2)
+    _legend(above, colours)
     return figure
 
 
@@ -80,9 +81,7 @@ def comparison(lives: pd.DataFrame, world: World) -> Figure:
     curves.set_ylabel(GAP)
     curves.set_title("(a) Lived", loc="left")
     ends.set_title("(b) Final gap of each seed", loc="left")
-    handles = [Line2D([], [], color=colour, lw=2) for colour in colours.values()]
-    labels = [names[agent].replace("\n", " loss, ") for agent in colours]
-    figure.legend(handles, labels, loc="outside upper center", ncols=4, columnspacing=1)
+    _legend(figure, {names[agent].replace("\n", ", "): c for agent, c in colours.items()})
     return figure
 
 
@@ -90,6 +89,14 @@ def _colours(lives: pd.DataFrame) -> dict[str, str]:
     agents = set(lives.agent)
     known = {agent: colour for agent, colour in COLOURS.items() if agent in agents}
     return known | dict(zip(sorted(agents - set(known)), cycle(SPARE_COLOURS)))
+
+
+def _legend(figure: Figure | SubFigure, colours: dict[str, str]) -> None:
+    widths = [len(label) + 5 for label in colours]
+    columns = len(widths) if sum(widths) <= LINE else max(LINE // max(widths), 1)
+    handles = [Line2D([], [], color=colour, lw=2) for colour in colours.values()]
+    look = {"ncols": columns, "columnspacing": 1.2, "handlelength": 1.2}
+    figure.legend(handles, list(colours), loc="outside upper center", **look)
 
 
 def _finals(lives: pd.DataFrame) -> pd.DataFrame:

@@ -68,7 +68,7 @@ def _network(ax: Axes) -> None:
         ax.annotate("", (x, high - 0.08), (x, low + 0.08), arrowprops=look)
 
     box(0.28, 0.1, 0.5, "last 20 rewards,\nactions and positions")
-    box(0.78, 0.1, 0.38, "Fourier features\nof time (optional)", line="--")
+    box(0.78, 0.1, 0.38, "time features\n(optional)", line="--")
     box(0.5, 0.5, 0.94, "shared ReLU layer")
     box(0.28, 0.9, 0.5, "actor:\nstay, left or right")
     box(0.78, 0.9, 0.38, "critic:\nvalue")

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from forelearn.foraging.agent import Agent, Lives, Policy
 from forelearn.foraging.optimum import best_plan
-from forelearn.foraging.planner.cycle import RESOLUTION, find_cycle
+from forelearn.foraging.planner.cycle import find_cycle
 from forelearn.foraging.planner.reward_map import RewardMap
 from forelearn.foraging.world import STAY
 from forelearn.rows import Array
@@ -45,15 +45,13 @@ class Mind:
         stale = False
         if self.map:
             visits = self.map.add(t, position, reward)
-            surprise = abs(reward - self.hopes[t % self.map.cycle, position])
-            # An estimate is worth a new plan each time that its evidence has doubled.
-            stale = visits.bit_count() == 1 and surprise > 10 * RESOLUTION * self.peak
+            # A new plan is due when the evidence on a reward doubles, unless rewards are exact.
+            stale = visits == 1 or (visits.bit_count() == 1 and self.map.squared_error > 0)
         if t >= self.next_review:
             stale |= self._review_cycle()
             self.next_review = t * (1.5 if self.map else 1.05)
         if stale and self.map:
-            self.hopes = self.map.hopes(age=t)
-            self.plan = best_plan(self.hopes).actions
+            self.plan = best_plan(self.map.hopes(age=t)).actions
 
     def _review_cycle(self) -> bool:
         """Start a new map if home's rewards show another cycle, and say whether they did."""
@@ -62,7 +60,6 @@ class Mind:
         cycle = find_cycle(t, rewards, current, self.longest_cycle)
         if cycle == current:
             return False
-        self.peak = np.abs(rewards).max()
         self.map = RewardMap(cycle, self.length, self.home)
         for time, reward in self.home_visits:
             self.map.add(time, self.home, reward)

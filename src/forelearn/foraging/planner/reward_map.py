@@ -36,8 +36,9 @@ class RewardMap:
         peak = np.abs(self.means[:, self.home]).max()
         means = self.means / peak
         repeats = self.visits.sum() - np.count_nonzero(self.visits)
-        noise = max(self.squared_error / peak**2 / max(repeats - 2, 1), RESOLUTION**2)
-        profile = self._home_profile(means, noise)
+        measured = self.squared_error / peak**2 / max(repeats - 2, 1)
+        noise = max(measured, RESOLUTION**2)
+        profile = self._home_profile(means, measured)
         phase = np.arange(self.cycle)
         # A guess is a cell's reward at each phase: home's after each delay, or nothing at all.
         guesses = np.vstack([profile[phase - phase[:, None]], np.zeros(self.cycle)])
@@ -47,11 +48,11 @@ class RewardMap:
         pays = 1 - chances[-1]
         pull = noise / np.where(unlike > 0.5, UNLIKE_SPREAD, LIKE_SPREAD) ** 2
         estimate = (self.visits * means + pull * best) / (self.visits + pull)
-        doubt = np.sqrt(noise / (self.visits + pull))
+        doubt = np.sqrt(measured / (self.visits + pull))
         hopes = np.where(pays > 0.5, estimate + 0.5 * doubt * (self.visits > 0), 0.0)
 
         # A look that would settle an open guess is worth a whole cycle of home's rewards.
-        open_guesses = np.minimum(chances * self.cycle / LIKE_HOME * age, 1)
+        open_guesses = np.minimum(chances * self.cycle / LIKE_HOME * (1 + age / 10), 1)
         looks = (unlike > 0.5) * (self.visits == 0) * 1.0
         for cell, weights in enumerate(open_guesses.T):
             rivals = weights > 1e-3
@@ -67,8 +68,9 @@ class RewardMap:
     def _chances(self, guesses: Array, means: Array, noise: float) -> tuple[Array, Array]:
         """Return the posterior of each (guess, cell), and each cell's of being unlike home."""
         seen = self.visits > 0
-        barren = noise / np.maximum(self.visits, 1)
-        like = barren + noise / np.median(self.visits[seen[:, self.home], self.home])
+        # Home's profile is itself an estimate, so a match with it is never closer than its error.
+        home_visits = np.median(self.visits[seen[:, self.home], self.home])
+        error = noise / np.maximum(self.visits, 1) + noise / home_visits
 
         def log_likelihood(centres: Array, variance: Array) -> Array:
             precision = seen / variance
@@ -77,9 +79,9 @@ class RewardMap:
 
         scores = np.vstack(
             [
-                np.log(LIKE_HOME / self.cycle) + log_likelihood(guesses[:-1], like),
-                np.log(BARREN) + log_likelihood(guesses[-1:], barren),
-                np.log(UNLIKE_HOME) + log_likelihood(guesses[-1:], barren + UNLIKE_SPREAD**2),
+                np.log(LIKE_HOME / self.cycle) + log_likelihood(guesses[:-1], error),
+                np.log(BARREN) + log_likelihood(guesses[-1:], error),
+                np.log(UNLIKE_HOME) + log_likelihood(guesses[-1:], error + UNLIKE_SPREAD**2),
             ]
         )
         scores[:-1, self.home] = -np.inf
