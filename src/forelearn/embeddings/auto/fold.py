@@ -1,0 +1,175 @@
+"""Folding a series on trial periods, to find the exact period and the shape of a cycle."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from forelearn.embeddings.auto.pattern import phase_of
+from forelearn.embeddings.auto.rivals import find_steps
+from forelearn.embeddings.auto.ticks import Ticks
+from forelearn.rows import Array
+
+MOST_HARMONICS = 24
+MOST_ARCS = 8
+GRID = 33
+ZOOMS = 4
+# Prior shares of periods that are a multiple of so many ticks, and of each calendar period.
+ROUND_SHARES = {1.0: 0.6, 0.5: 0.04, 0.1: 0.08, 10.0: 0.04, 12.0: 0.04}
+NATURAL_SHARE = 0.3
+ANY_SHARE = 0.2
+
+
+class Settled(NamedTuple):
+    period: float
+    harmonics: int
+    """How many the shape has, or 0 for a box."""
+    fit: float
+    """The log-likelihood, relative to no cycle."""
+    cost: float
+    """The nats that it takes to state the period and the shape."""
+
+
+@dataclass(frozen=True)
+class Fold:
+    """A series of one value for each distinct time, to be fitted at many trial periods."""
+
+    ticks: Array
+    values: Array
+    """Centred."""
+    floor: float
+    """The share of their variance that counts as noise however good the fit."""
+
+    def _binned(self, periods: Array) -> tuple[Array, Array, Array]:
+        bins = int(np.clip(2 * len(self.ticks), 256, 2048))
+        index = (phase_of(self.ticks, periods[:, None]) * bins).astype(int)
+        flat = (index + bins * np.arange(len(periods))[:, None]).ravel()
+        counts = np.bincount(flat, minlength=bins * len(periods))
+        sums = np.bincount(flat, np.tile(self.values, len(periods)), bins * len(periods))
+        return index, counts.reshape(-1, bins), sums.reshape(-1, bins)
+
+    def log_likelihood(self, explained: Array) -> Array:
+        left = np.maximum(1 - explained / (self.values @ self.values + 1e-300), 0)
+        return -len(self.values) / 2 * np.log((left + self.floor) / (1 + self.floor))
+
+    def box(self, periods: Array) -> tuple[Array, Array]:
+        """Fit two levels with sharp edges. Return the log-likelihoods and who is inside.
+
+        The likelihood is averaged over where the edges may lie, so a fit on a knife's edge counts
+        for less than one with room to spare.
+        """
+        index, counts, sums = self._binned(periods)
+        each, running, seen = np.arange(len(periods)), sums.cumsum(axis=1), counts.cumsum(axis=1)
+        start, end = np.sort([running.argmin(axis=1), running.argmax(axis=1)], axis=0)
+        inside = seen[each, end] - seen[each, start]
+        weight = np.maximum(inside * (1 - inside / len(self.values)), 0.5)
+        rise = np.ptp(running, axis=1, keepdims=True)
+        fits = self.log_likelihood(rise[:, 0] ** 2 / weight)
+        slope = (fits - self.log_likelihood((0.99 * rise[:, 0]) ** 2 / weight))[:, None] / 0.01
+        height = (running - running.min(axis=1, keepdims=True)) / (rise + 1e-300)
+        room = np.exp(-slope * height).mean(axis=1) * np.exp(slope * (height - 1)).mean(axis=1)
+        return fits + np.log(2 * room), (index > start[:, None]) & (index <= end[:, None])
+
+    def waves(self, periods: Array, harmonics: int) -> Array:
+        """Return the log-likelihoods of exact least squares with 0 to `harmonics` harmonics."""
+        _, counts, sums = self._binned(periods)
+        order = np.array(sorted(range(-harmonics, harmonics + 1), key=abs))
+        gram = np.fft.fft(counts)[:, order[:, None] - order]
+        root = np.linalg.cholesky(gram + 1e-6 * len(self.values) * np.eye(len(order)))
+        parts = np.linalg.solve(root, np.fft.fft(sums)[:, order, None])[..., 0]
+        return self.log_likelihood(np.cumsum(np.abs(parts) ** 2, axis=1)[:, ::2])
+
+    def best_harmonics(self, period: float) -> tuple[int, float]:
+        """Return how many harmonics pay for themselves, and their cost in nats."""
+        most = int(np.clip(min(period / 2, len(self.values) / 8), 1, MOST_HARMONICS))
+        fits = self.waves(np.array([period]), most)[0]
+        costs = np.cumsum(1.5 + np.log1p(np.diff(fits)))
+        best = int(np.argmax(fits[1:] - costs))
+        return best + 1, float(costs[best])
+
+    def inner(self, period: float, harmonics: int) -> int:
+        """Return the first harmonic that is strong and towers over two on either side, or 0."""
+        gains = np.diff(self.waves(np.array([period]), harmonics + 2)[0])
+        for k in range(3, harmonics + 1):
+            around = np.delete(gains[k - 3 : k + 2], 2)
+            if gains[k - 1] > max(4 * around.max(), 0.1 * gains.sum(), 15):
+                return k
+        return 0
+
+    def fit(self, periods: Array, harmonics: int) -> Array:
+        """Return the log-likelihoods of so many harmonics, or of the box for none."""
+        return self.waves(periods, harmonics)[:, -1] if harmonics else self.box(periods)[0]
+
+    def residual(self, period: float, harmonics: int) -> Array:
+        if harmonics:
+            angle = 2 * np.pi * phase_of(self.ticks, period)[:, None] * np.arange(harmonics + 1)
+            design = np.hstack([np.cos(angle), np.sin(angle[:, 1:])])
+        else:
+            inside = self.box(np.array([period]))[1][0]
+            design = np.column_stack([inside, ~inside]).astype(float)
+        ridge = 1e-6 * np.eye(design.shape[1])
+        return self.values - design @ np.linalg.solve(
+            design.T @ design + ridge, design.T @ self.values
+        )
+
+    def zoom(self, low: float, high: float, harmonics: int, noise: float) -> tuple[Array, Array]:
+        """Return a grid that covers the likely periods, and its log-likelihoods."""
+        for _ in range(ZOOMS):
+            periods = np.linspace(low, high, GRID)
+            fits = self.fit(periods, harmonics)
+            likely = np.flatnonzero(fits > fits.max() - 10 * noise)
+            first, last = max(likely[0] - 1, 0), min(likely[-1] + 1, GRID - 1)
+            if last - first > GRID / 2:
+                break
+            low, high = periods[first], periods[last]
+        return periods, fits
+
+    def settle(
+        self, low: float, high: float, harmonics: int, noise: float, ticks: Ticks
+    ) -> Settled:
+        """Choose the period between `low` and `high`.
+
+        A round period wins if it is likelier than all the odd ones together. Otherwise the answer
+        is the posterior mean. `noise` is how much correlated noise overstates the likelihood.
+        """
+        periods, fits = self.zoom(low, high, harmonics, noise)
+        step = periods[1] - periods[0]
+        octaves = np.log(max(np.ptp(self.ticks) / 4, 3))
+        odd = fits / noise + np.log(ANY_SHARE * step / (periods * octaves))
+        total = np.logaddexp.reduce(odd)
+        period = float(np.exp(odd - total) @ periods)
+        priors = _round_periods(periods[0] - step, periods[-1] + step, octaves, ticks)
+        if priors:
+            rounds = np.array(list(priors))
+            mass = self.fit(rounds, harmonics) / noise + np.log(list(priors.values()))
+            if mass.max() > total:
+                period = float(rounds[mass.argmax()])
+            total = np.logaddexp.reduce(np.append(mass, total))
+        best = self.log_likelihood((self.values - self.residual(period, harmonics)) @ self.values)
+        return Settled(period, harmonics, float(best), float(max(best / noise - total, 0)))
+
+    def edges(self, period: float, signal: Array) -> Array:
+        """Return the box's two edges and any others, each midway between two observed phases."""
+        phases, which = np.unique(phase_of(self.ticks, period).round(7), return_inverse=True)
+        counts = np.bincount(which)
+        means = np.column_stack([np.bincount(which, column) / counts for column in signal.T])
+        running = np.cumsum(np.bincount(which, self.values))
+        start, end = running.argmin() + 1, running.argmax() + 1
+        # The circle is cut open at one known edge. Repeats restore each phase's weight.
+        position = np.roll(np.arange(len(phases)), -start)
+        position = np.repeat(position, counts[position])
+        within = np.sum((signal - means[which]) ** 2) + 0.02 * np.sum(signal**2) + 1e-300
+        cuts, _ = find_steps(means[position], within, MOST_ARCS, level_cost=3.0)
+        after = np.unique(np.append(position[cuts] if len(cuts) else end, start) % len(phases))
+        return np.sort((phases[after] - (phases[after] - phases[after - 1]) % 1 / 2) % 1)
+
+
+def _round_periods(low: float, high: float, octaves: float, ticks: Ticks) -> dict[float, float]:
+    """Return the prior probability of each round period in a range."""
+    priors = {period: NATURAL_SHARE for period in ticks.natural if low <= period <= high}
+    for spacing, share in ROUND_SHARES.items():
+        if ticks.regular and high - low < GRID * spacing:
+            for count in range(int(np.ceil(low / spacing)), int(high / spacing) + 1):
+                period = round(count * spacing, 6)
+                priors[period] = priors.get(period, 0) + share / (count * octaves)
+    return priors

@@ -1,0 +1,70 @@
+"""The functions of time f(t) that have been accepted. Time is counted in ticks."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from forelearn.rows import Array
+
+# Keeps whole ticks off the point where the phase wraps round, and off the edges of its bins.
+OFFSET = 0.4871
+
+
+def phase_of(ticks: Array, period: float | Array) -> Array:
+    turns = (ticks + OFFSET) / period
+    return turns - np.floor(turns)
+
+
+@dataclass
+class Cycle:
+    period: float
+    """In ticks."""
+    harmonics: int
+    edges: Array
+    """The sorted phases at which the signal jumps."""
+    inner: int
+    """A harmonic that is a cycle in its own right, as the day is in the week, or 0."""
+    evidence: float
+    """-log p."""
+
+    @property
+    def periods(self) -> list[float]:
+        return [self.period, self.period / self.inner] if self.inner else [self.period]
+
+    def shapes(self, ticks: Array) -> Array:
+        """Return the functions f(t): a sign for each arc between edges, then the harmonics."""
+        phase, count = phase_of(ticks, self.period)[:, None], len(self.edges)
+        arcs = np.searchsorted(self.edges, phase) % count == np.arange(count if count > 2 else 1)
+        angle = 2 * np.pi * phase * np.arange(1, self.harmonics + 1)
+        return np.hstack([2.0 * arcs - 1, np.sin(angle), np.cos(angle)])
+
+
+@dataclass
+class Ramp:
+    span: float
+    evidence: float
+    held: bool
+    """Whether it stops at the end of the past, rather than carrying on."""
+
+    def shape(self, ticks: Array) -> Array:
+        line = 2 * ticks / self.span - 1
+        return line.clip(-1, 1) if self.held else line
+
+
+@dataclass
+class Pattern:
+    cycles: list[Cycle] = field(default_factory=list)
+    ramp: Ramp | None = None
+
+    def __bool__(self) -> bool:
+        return bool(self.cycles or self.ramp)
+
+    @property
+    def periods(self) -> list[float]:
+        return [period for cycle in self.cycles for period in cycle.periods]
+
+    def shapes(self, ticks: Array) -> Array:
+        """Return a constant, each cycle's shapes, and last the ramp."""
+        cycles = [cycle.shapes(ticks) for cycle in self.cycles]
+        ramp = [self.ramp.shape(ticks)] if self.ramp else []
+        return np.column_stack([np.ones(len(ticks)), *cycles, *ramp])

@@ -1,0 +1,97 @@
+"""The greedy search: add the trend or cycle that the residual shows, until it shows none."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from forelearn.embeddings.auto.evidence import judge_peak, judge_trend
+from forelearn.embeddings.auto.pattern import Cycle, Pattern, Ramp
+from forelearn.embeddings.auto.peaks import Peak, Spectrum
+from forelearn.embeddings.auto.probes import Probes
+from forelearn.embeddings.auto.sample import Sample
+from forelearn.embeddings.auto.ticks import Ticks
+from forelearn.rows import Array
+
+MOST_CELLS = 2**16
+MOST_CYCLES = 6
+# Nats of evidence. A trend needs more than a cycle, since a wrong one does more harm.
+USE_CYCLE = 4.0
+CLAIM = float(np.log(1000))
+USE_TREND = 5.0
+CLAIM_TREND = 9.0
+
+
+def search(X: Array, y: Array, time: Array, ticks: Ticks) -> Pattern:
+    pattern = Pattern()
+    for rows, width in _views(time):
+        sample = Sample(X[rows], y[rows], time[rows])
+        if sample.searchable:
+            _extend(pattern, sample, width, ticks, whole=rows == slice(None))
+    return pattern
+
+
+def _views(time: Array) -> Iterator[tuple[slice, float]]:
+    """Yield rows and a cell width. A long past gets its densest stretch, then a coarse whole."""
+    cells = min(MOST_CELLS, 64 * len(time))
+    if time[-1] > cells:
+        ends = np.searchsorted(time, time + cells)
+        start = int(np.argmax(ends - np.arange(len(time))))
+        yield slice(start, ends[start]), 1.0
+    yield slice(None), float(np.ceil(time[-1] / cells))
+
+
+def _extend(pattern: Pattern, sample: Sample, width: float, ticks: Ticks, whole: bool) -> None:
+    """Add to `pattern` what the sample shows. Only the `whole` past can show a trend."""
+    peaks: dict[int, Peak] = {}
+    while (probes := sample.probes(pattern)) and len(pattern.cycles) < MOST_CYCLES:
+        if (
+            whole
+            and not pattern.ramp
+            and (evidence := judge_trend(probes, sample.time)) > USE_TREND
+        ):
+            pattern.ramp = Ramp(float(sample.time[-1]), evidence, held=False)
+        elif found := _next_cycle(pattern, probes, sample.time, width, ticks, list(peaks.values())):
+            peaks[len(pattern.cycles)] = found[0]
+            pattern.cycles.append(found[1])
+        else:
+            break
+    if len(pattern.cycles) + bool(pattern.ramp) > 1:
+        for index, peak in peaks.items():
+            _measure_again(pattern, index, peak, sample, ticks)
+    # Beside a cycle, a level that has moved is best left where it ended, though it is no trend.
+    if whole and probes and pattern.cycles and not pattern.ramp:
+        moved = probes.trend_evidence(sample.time) > CLAIM
+        pattern.ramp = Ramp(float(sample.time[-1]), 0.0, held=True) if moved else None
+
+
+def _next_cycle(
+    pattern: Pattern, probes: Probes, time: Array, width: float, ticks: Ticks, earlier: list[Peak]
+) -> tuple[Peak, Cycle] | None:
+    known = pattern.periods
+    strongest = max((peak.evidence for peak in earlier), default=0.0)
+    for peak in Spectrum(probes, time, width).peaks(known, ticks.natural, strongest):
+        # What an imperfect first cycle leaves behind is not noise, so later ones need more.
+        needed = CLAIM if known and not peak.expected else USE_CYCLE
+        if peak.evidence > needed and _is_new(peak.period, known, time):
+            cycle = judge_peak(peak, probes, time, ticks, known)
+            if cycle.evidence > needed and _is_new(cycle.period, known, time):
+                return peak, cycle
+    return None
+
+
+def _is_new(period: float, known: list[float], time: Array) -> bool:
+    """Say whether the period slips a whole turn against each known one during the past."""
+    return all(abs(1 / period - 1 / other) * np.ptp(time) >= 1 for other in known)
+
+
+def _measure_again(pattern: Pattern, index: int, peak: Peak, sample: Sample, ticks: Ticks) -> None:
+    """Refit a cycle without the later finds, which were noise when it was first measured."""
+    first = pattern.cycles[index]
+    others = replace(pattern, cycles=[cycle for cycle in pattern.cycles if cycle is not first])
+    turns = np.array(others.periods) / first.period
+    nested = np.isclose(turns, turns.round()).any()
+    if not nested and (probes := sample.probes(others)):
+        again = judge_peak(peak, probes, sample.time, ticks, others.periods)
+        if again.evidence > USE_CYCLE:
+            pattern.cycles[index] = replace(again, evidence=max(again.evidence, first.evidence))
