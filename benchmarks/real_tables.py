@@ -1,8 +1,8 @@
-"""The default classifier's error on three UCI tables, beside fixed time features.
+"""The default classifier's error on real tables, beside fixed time features.
 
     python benchmarks/real_tables.py FOLDER
 
-FOLDER holds bike.csv, metro.csv and air_quality.csv; docs/assess.md says where they are from.
+FOLDER holds any of the files in TABLES; docs/assess.md says where they are from.
 Each model learns from the first 25, 50 and 75 % of the rows, and is scored on all the rest. The
 label is "target above the training median". Fixed features get XGBoost with depth 5, 120 rounds.
 """
@@ -33,6 +33,7 @@ TABLES = {
     "air_quality.csv": Reading(
         time=["Date", "Time"], target="NO2(GT)", features=[*SENSORS, "T", "RH", "AH"], missing=-200
     ),
+    "flights.csv": Reading(time="time_hour", target="dep_delay", time_zone="America/New_York"),
 }
 TREES = XGBClassifier(n_estimators=120, max_depth=5, learning_rate=0.1)
 MODELS = {
@@ -46,9 +47,13 @@ MODELS = {
 
 def main(folder: Path) -> None:
     for file, reading in TABLES.items():
+        if not (folder / file).exists():
+            print(f"{file:16} is not in {folder}")
+            continue
         table = read_table(folder / file, reading)
         X = table.features.assign(t=pd.to_datetime(table.times.wall, unit="s"))
-        X = X.sort_index().drop_duplicates("t").sort_values("t")
+        if file == "metro.csv":  # It repeats an hour for each kind of weather seen in it.
+            X = X.sort_index().drop_duplicates("t").sort_values("t")
         target = table.target[X.index]
         for name, model in MODELS.items():
             errors = []

@@ -43,7 +43,7 @@ def test_a_clean_file_gives_its_own_values(read):
         (1708470000, 0.125, "None", 8.5),
     }
     assert table.reading.task == "regression"
-    assert "1 rows repeat a timestamp; all were kept." in table.notes
+    assert "Rows that repeat a timestamp, all kept: 1." in table.notes
 
 
 SAME = {
@@ -85,7 +85,7 @@ def test_a_marker_matches_in_any_spelling_and_rows_without_a_target_are_counted(
     text = "when;x;sales\n1;-200,0;1,5\n2;3;-200\n3;?;2,5\n4;4;3,5\n"
     table = read(text, missing=["-200", "?"])
     assert content(table) == [(1, None, 1.5), (3, None, 2.5), (4, 4, 3.5)]
-    assert "1 rows have no 'sales' and were left out." in table.notes
+    assert "Rows left out because they have no 'sales': 1." in table.notes
 
 
 @pytest.mark.parametrize(("decimal", "expected"), [(",", 1.234), (".", 1234)])
@@ -133,7 +133,7 @@ def test_a_table_over_a_limit_is_refused(read, monkeypatch, limit):
     ("values", "task", "first"),
     [
         (["yes", "no"], "classification", "yes"),
-        (["TRUE", "False"], "classification", "true"),
+        (["TRUE", "False"], "classification", "True"),
         ([3, 1, 2], "classification", 3),
         (["01", "02"], "classification", "01"),
         (range(11), "regression", 0),

@@ -99,6 +99,8 @@ def test_local_times_that_daylight_saving_skips_or_repeats_are_kept():
         (["2024-01-01"], {"form": "%Q"}, "not a valid pattern"),
         (["2024-01-01"], {"form": "iso"}, "must be a pattern"),
         (["2024-01-01"], {"zone": "Europe/Roma"}, "not a time zone"),
+        (["2024-01-01", "9999-12-31"], {}, "row 1.*placeholder"),
+        ([1.7e12], {"form": "unix"}, "years 1000 to 2999"),
         ([1.0, np.inf], {}, "'c0', row 1.*infinite"),
         (pd.to_datetime(["2024-01-01", None]), {}, "'c0', row 1.*missing"),
     ],

@@ -84,7 +84,7 @@ def assess(
         progress(f"Fitting the recommended model: {NAMES[recommended]}")
         model = fit_model(recommended, table[first:], labels[first:])
     retrain = recommended in REFITTED or refitting_wins(comparison)
-    verdict = "drift" if retrain else judge(comparison, recommended, finding)
+    verdict = judge(comparison, recommended, finding, retrain)
     return Assessment(
         table, flags, comparison, finding, verdict, recommended, model, len(table) - first, retrain
     )

@@ -8,13 +8,19 @@ import numpy as np
 
 from forelearn.assess.assessment import FEWEST_ROWS, FEWEST_TIMES, Assessment
 from forelearn.assess.bootstrap import Paired
-from forelearn.assess.comparison import NAMES, Comparison, Trial
+from forelearn.assess.comparison import Comparison, Trial
 from forelearn.embeddings.auto.finding import FoundPeriod
 from forelearn.embeddings.calendar import HOUR
 from forelearn.tables.times import show_duration
 
 FORMAT = 1
 HORIZON_BINS = 8
+DEPLOYED = {
+    "constant": "a constant guess",
+    "auto": "the auto model, which uses the pattern found",
+    "calendar": "a model with calendar features",
+    "fourier": "a model with the paper's Fourier features",
+}
 Summary = dict[str, Any]
 
 
@@ -118,16 +124,16 @@ def _headline(assessment: Assessment, periods: list[Summary]) -> str:
 
 def _recommended(assessment: Assessment, cutoffs: list[Summary]) -> Summary:
     name, comparison = assessment.recommended, assessment.comparison
-    summary = {"model": name, "text": NAMES[name], "fitted_rows": assessment.model_rows}
+    text = DEPLOYED.get(name, "a model that ignores time")
+    summary = {"model": name, "text": text, "fitted_rows": assessment.model_rows}
     if comparison is None:
         return {**summary, "refit_every": None, "risk": None, "interval": None}
     every = comparison.refit_every if assessment.retrain else None
     if every:
-        pace = f"refitted every {show_duration(every, assessment.table.times.dated, digits=2)}"
-        summary["text"] = {
-            "refit": f"no time, {pace}",
-            "refit_recent": f"no time, {pace} on the latest {assessment.model_rows:,} rows",
-        }.get(name, f"{NAMES[name]}, {pace} (its error was measured without refitting)")
+        pace = show_duration(every, assessment.table.times.dated, digits=2)
+        detail = {"refit": "", "refit_recent": f" on the latest {assessment.model_rows:,} rows"}
+        unmeasured = " (its error was measured without that)"
+        summary["text"] = f"{text}, refitted every {pace}{detail.get(name, unmeasured)}"
     held_out = cutoffs[-1]["models"][name]
     return {
         **summary,

@@ -21,6 +21,8 @@ Verdict = Literal["periodic", "trend", "drift", "no_time_effect", "too_little_hi
 
 # The share of the risk that a model must remove to be worth its extra moving parts.
 WORTH_TIME, WORTH_REFITTING = 0.02, 0.1
+# The share of refitting's gain that a frozen model must have for the change to be predictable.
+MOSTLY_FORESEEN = 0.85
 MOST_HINDSIGHT_ROWS = 50_000
 
 
@@ -42,9 +44,11 @@ def recommend(comparison: Comparison) -> str:
             continue
         if scores.beats(name, best, WORTH_TIME) or _far_lower(scores, name, best):
             best = name
-    refit = "refit_recent" if scores.beats("refit_recent", "refit", WORTH_TIME) else "refit"
-    worthwhile = scores.risk[refit] < (1 - WORTH_REFITTING) * scores.risk[best]
-    return refit if worthwhile and _drifts(scores, comparison.table[: last.row]) else best
+    frozen = best
+    for name in REFITTED:
+        if scores.risk[name] < (1 - WORTH_REFITTING) * scores.risk[best]:
+            best = name
+    return best if best == frozen or _drifts(scores, comparison.table[: last.row]) else frozen
 
 
 def _calendar_can_last(past: Labelled, finding: Finding | None) -> bool:
@@ -68,9 +72,13 @@ def _drifts(scores: Paired, table: Labelled) -> bool:
     )
 
 
-def judge(comparison: Comparison, recommended: str, finding: Finding) -> Verdict:
-    """Name the change in a table on which a frozen model does as well as refitting."""
+def judge(comparison: Comparison, recommended: str, finding: Finding, retrain: bool) -> Verdict:
+    """Name the change. This is a diagnosis with no error of its own, so it may use all the rows."""
     table, scores = comparison.table, comparison.pooled()
+    gains = {name: scores.risk["no_time"] - risk for name, risk in scores.risk.items()}
+    foreseen = gains["auto"] > MOSTLY_FORESEEN * max(gains[name] for name in REFITTED)
+    if retrain and not (foreseen and claims_something(finding)):
+        return "drift"
     if not scores.beats("no_time", "auto", WORTH_TIME) or recommended in TIME_AWARE:
         if any(period.claimed for period in finding.periods):
             return "periodic"

@@ -26,6 +26,7 @@ from forelearn.tables.columns import refuse_cells
 from forelearn.tables.times import Times, read_times, time_order
 
 CLOCKS = ("auto", "wall", "elapsed")
+MOST_FRACTIONS = 20
 
 
 class TooLittleHistory(UserWarning):
@@ -209,9 +210,10 @@ class ProspectiveClassifier(ClassifierMixin, Prospective):
         return self.classes_[self.output(features, times).argmax(axis=1)]
 
     def _encode_targets(self, y: Array) -> tuple[Array, int]:
-        if y.dtype.kind in "fc":
-            check_classification_targets(y)
         codes, classes = pd.factorize(y, sort=True)
+        # Fractions may be labels, unless there are so many that they look like measurements.
+        if y.dtype.kind == "f" and (len(classes) > MOST_FRACTIONS or np.isinf(y).any()):
+            check_classification_targets(y)
         self.classes_ = (
             pd.Series(classes).infer_objects().to_numpy() if y.dtype == object else classes
         )

@@ -78,7 +78,7 @@ def _read_parquet(path: Path) -> Cells:
 
 def _read_delimited(path: Path, expected: Sequence[str], encoding: str) -> Cells:
     with path.open(encoding=encoding, newline="") as file:
-        head = list(islice(file, LINES_SEARCHED))
+        head = [line[: csv.field_size_limit()] for line in islice(file, LINES_SEARCHED)]
         delimiter, skipped = _find_header(head, expected)
         file.seek(0)
         rows = _rows(islice(file, skipped, None), delimiter, skipped)
@@ -86,7 +86,7 @@ def _read_delimited(path: Path, expected: Sequence[str], encoding: str) -> Cells
         if not names:
             raise InputError(f"{path} is empty.")
         names = [name.strip() for name in names]
-        refuse_oversize(0, len(names))
+        refuse_oversize(_count_lines(path) - skipped - 1, len(names))
         sample = list(filter(_filled, _split(head[skipped + 1 :], delimiter)))
         if {len(row) for row in sample} == {len(names) + 1} and any(r[-1].strip() for r in sample):
             names.insert(0, "")  # R writes row names without a heading.
@@ -97,6 +97,12 @@ def _read_delimited(path: Path, expected: Sequence[str], encoding: str) -> Cells
     frame.columns = [unnamed.get(i, names[i]) for i in frame]
     notes = [f"The header is on line {skipped + 1}; the lines above it were skipped."]
     return Cells(frame, delimiter, list(unnamed.values()), notes if skipped else [])
+
+
+def _count_lines(path: Path) -> int:
+    """Counting is far quicker than parsing, so a file that is too long is refused at once."""
+    with path.open("rb") as file:
+        return sum(chunk.count(b"\n") for chunk in iter(lambda: file.read(2**20), b""))
 
 
 def _find_header(lines: list[str], expected: Sequence[str]) -> tuple[str, int]:

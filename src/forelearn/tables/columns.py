@@ -56,13 +56,17 @@ def refuse_cells(column: pd.Series, bad: Any, problem: str) -> None:
 
 
 def as_text(column: pd.Series) -> pd.Series:
-    """Return cells as tidy text, in which 3 and 3.0 are the same and a missing cell is empty."""
-    codes, values = pd.factorize(column)
-    texts = [
-        str(int(value))
-        if isinstance(value, float) and value.is_integer()
-        else unicodedata.normalize("NFC", str(value)).replace("\xa0", " ").strip()
-        for value in values.tolist()
-    ]
-    cells = pd.array([*texts, ""], dtype="string[pyarrow]").take(codes)
+    """Return text that is the same from a file or a DataFrame. A missing cell is empty."""
+    try:
+        codes, values = pd.factorize(column)
+    except TypeError as error:
+        raise InputError(f"Column {column.name!r} holds lists or records. Drop it.") from error
+    cells = pd.array([*map(_tidy, values.tolist()), ""], dtype="string[pyarrow]").take(codes)
     return pd.Series(cells, index=column.index, name=column.name)
+
+
+def _tidy(value: object) -> str:
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    text = unicodedata.normalize("NFC", str(value)).replace("\xa0", " ").strip()
+    return text.capitalize() if text.lower() in ("true", "false") else text

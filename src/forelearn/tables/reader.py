@@ -185,11 +185,13 @@ def _holds_codes(column: pd.Series) -> bool:
 def _notes(table: Labelled, asked: Reading, unlabelled: int) -> Iterator[str]:
     reading = table.reading
     if unlabelled:
-        yield f"{unlabelled:,} rows have no {reading.target!r} and were left out."
-    if reading.time_format not in (None, asked.time_format):
+        yield f"Rows left out because they have no {reading.target!r}: {unlabelled:,}."
+    if reading.time_format not in (None, "number", asked.time_format):
         yield f"The time was read as --time-format {reading.time_format}."
+    if table.times.zone == "UTC" and not asked.time_zone:
+        yield "The times are in UTC. For cycles that follow a local clock, pass --time-zone."
     if repeats := len(table) - len(np.unique(table.times.elapsed)):
-        yield f"{repeats:,} rows repeat a timestamp; all were kept."
+        yield f"Rows that repeat a timestamp, all kept: {repeats:,}."
     if reading.decimal == ",":
         yield "Numbers were read with a decimal comma."
     if reading.categorical:
@@ -197,4 +199,4 @@ def _notes(table: Labelled, asked: Reading, unlabelled: int) -> Iterator[str]:
     missing = table.features.isna().sum()
     if missing.any():
         names = listed(missing.index[missing > 0])
-        yield f"{missing.sum():,} missing cells were kept as missing, in {names}."
+        yield f"Missing cells, kept as missing: {missing.sum():,}, in {names}."

@@ -18,6 +18,7 @@ from forelearn.tables.dates import ORDERS, parse_dates, seconds
 
 # Dates written as numbers: the seconds in one unit, and the second at which the count starts.
 COUNTS = {"unix": (1.0, 0.0), "unix-ms": (1e-3, 0.0), "spreadsheet": (DAY, -25569 * DAY)}
+EARLIEST, LATEST = np.array(["1000", "3000"], dtype="datetime64[s]").astype(float)
 FORMATS = (*ORDERS, *COUNTS, "number")
 
 
@@ -74,6 +75,9 @@ def read_times(columns: pd.DataFrame, form: str | None = None, zone: str | None 
     for part in parts:
         refuse_cells(part, part.isna(), "is a missing time (NaN). Every row needs its time.")
     times = _from_column(parts[0], form) if len(parts) == 1 else _from_text(_joined(parts), form)
+    if times.dated:
+        outside = (times.wall < EARLIEST) | (times.wall >= LATEST)
+        refuse_cells(parts[0], outside, "is not in the years 1000 to 2999. Is it a placeholder?")
     return times.in_zone(zone) if zone else times
 
 
@@ -104,7 +108,6 @@ def _from_column(column: pd.Series, form: str | None) -> Times:
         return Times(name, numbers, False, form="number")
     unit, origin = COUNTS[form]
     wall = np.round(numbers * unit + origin, 3)
-    refuse_cells(column, np.abs(wall) > 2e11, f"is not a date in the format {form!r}.")
     if form == "spreadsheet":
         return Times(name, wall, True, form=form)
     return Times(name, wall, True, np.zeros(len(wall)), "UTC", form)

@@ -75,9 +75,7 @@ class Values:
 
     def categories(self, column: pd.Series) -> pd.Series:
         text = as_text(column)
-        text = text.mask(text.isin(["", *self.missing]))
-        lower = text.str.lower()
-        return lower if lower.dropna().isin(["true", "false"]).all() else text
+        return text.mask(text.isin(["", *self.missing]))
 
     def numbers(self, column: pd.Series) -> pd.Series:
         numbers = column.astype(float) if is_numeric_dtype(column) else self._from_text(column)
