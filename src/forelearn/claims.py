@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from forelearn.claim import Claim, judged
-from forelearn.risk import settling_time
-from forelearn.summary import CURVE, over_seeds
+from forelearn.summary import CURVE, over_seeds, settling_time
 
 # Takes one curve, by cutoff; returns what was measured and whether the claim holds, if it can say.
 Test = Callable[[pd.DataFrame], tuple[str, bool] | None]

@@ -11,6 +11,8 @@ class InputError(ValueError):
 def exit_status(command: Callable[[], int | None]) -> int:
     try:
         return command() or 0
+    except BrokenPipeError:
+        return 1  # The reader, such as `head`, has seen enough.
     except (InputError, OSError) as error:
         print(f"forelearn: {error}", file=sys.stderr)
         return 1

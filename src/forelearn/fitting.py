@@ -49,7 +49,8 @@ class Method:
 
     def fit(self, past: Rows, seed: int = 0) -> Predictor:
         """Fit on all of `past`."""
-        cutoff = past.t[-1] + 1 if len(past) else 0
+        last = past.t[-1] if len(past) else 0
+        cutoff = max(last + 1, np.nextafter(last, np.inf))  # Adding 1 leaves a huge float as it is.
         [(_, _, predictor)] = self.fit_cutoffs([(seed, past)], [cutoff])
         return predictor
 

@@ -1,11 +1,9 @@
-"""Losses, risks and settling time."""
+"""Losses and prospective risk."""
 
 import numpy as np
 
 from forelearn.rows import Array, Rows
 from forelearn.weightings import Weighting
-
-SETTLED_WITHIN = 0.05
 
 
 def losses(decisions: Array, rows: Rows) -> Array:
@@ -28,14 +26,3 @@ def weighted_risk(steps: Array, step_loss: Array, cutoff: float, weighting: Weig
     weights = weighting(steps - cutoff)
     total = weights.sum()
     return float(weights @ step_loss / total) if total > 0 else np.nan
-
-
-def settling_time(cutoffs: Array, excess_risk: Array) -> float:
-    """Return the first cutoff from which the risk stays within 0.05 of Bayes, or infinity.
-
-    `excess_risk` is the median over seeds, less the Bayes risk, at each of the sorted cutoffs.
-    """
-    # Rounding keeps a risk of exactly 1 / 20 from failing on floating-point noise.
-    unsettled = np.flatnonzero(~(np.round(excess_risk, 9) <= SETTLED_WITHIN))
-    first = unsettled[-1] + 1 if len(unsettled) else 0
-    return float(cutoffs[first]) if first < len(cutoffs) else np.inf

@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from forelearn.risk import settling_time
+from forelearn.rows import Array
 
+SETTLED_WITHIN = 0.05
 TASK = ["process", "sampling"]
 ENTRANT = ["learner", "embedding"]
 CURVE = [*TASK, *ENTRANT, "weighting"]
@@ -30,6 +31,17 @@ def over_seeds(risks: pd.DataFrame, column: str = "risk") -> pd.DataFrame:
         )
         .reset_index()
     )
+
+
+def settling_time(cutoffs: Array, excess_risk: Array) -> float:
+    """Return the first cutoff from which the risk stays within 0.05 of Bayes, or infinity.
+
+    `excess_risk` is the median over seeds, less the Bayes risk, at each of the sorted cutoffs.
+    """
+    # Rounding keeps a risk of exactly 1 / 20 from failing on floating-point noise.
+    unsettled = np.flatnonzero(~(np.round(excess_risk, 9) <= SETTLED_WITHIN))
+    first = unsettled[-1] + 1 if len(unsettled) else 0
+    return float(cutoffs[first]) if first < len(cutoffs) else np.inf
 
 
 def leaderboard(risks: pd.DataFrame) -> pd.DataFrame:

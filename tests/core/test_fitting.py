@@ -73,3 +73,9 @@ def test_results_do_not_depend_on_how_pasts_are_batched(monkeypatch):
     expected = answers()
     monkeypatch.setattr(fitting, "MOST_PASTS", 2)
     assert_allclose(answers(), expected, atol=1e-5)
+
+
+def test_fitting_on_a_whole_past_keeps_its_last_row_at_any_scale():
+    spy = Spy()
+    Method(NoTime(), spy).fit(replace(ROWS, t=ROWS.t * 1e9 + 1.7e18))
+    assert len(spy.past.rows) == len(ROWS)

@@ -14,9 +14,9 @@ from forelearn.fitting import Predictor
 from forelearn.learners.base import Model
 from forelearn.processes.periodic import Periodic
 from forelearn.processes.sampling import Homogeneous
-from forelearn.risk import settling_time, step_means, weighted_risk
+from forelearn.risk import step_means, weighted_risk
 from forelearn.scoring import Scorer
-from forelearn.summary import leaderboard
+from forelearn.summary import leaderboard, settling_time
 from forelearn.weightings import Discounted, Uniform, Window
 
 

@@ -106,3 +106,14 @@ def test_a_diverging_model_is_flagged_and_harms_no_other(scale):
     broken, neighbour = learner.fit_many([exploding, sound])
     assert (broken.diverged, neighbour.diverged) == (True, False)
     assert_array_equal(neighbour.parameters, learner.fit_many([wild, sound])[1].parameters)
+
+
+@pytest.mark.parametrize("learner", [Mlp(epochs=10), Mlp(epochs=10, hidden=(5, 3)), OnlineMlp()])
+@pytest.mark.parametrize("n_classes", [2, 3, 0])
+def test_a_model_is_the_same_to_the_bit_in_any_stack(learner, n_classes):
+    sizes = [*range(10, 33, 3), *range(40, 140, 9)]
+    pasts = [make_past(size, n_classes, seed=size) for size in sizes]
+    together = learner.fit_many(pasts)
+    for part in (slice(0, 1), slice(3, 12), slice(1, None, 5), slice(-1, None)):
+        for model, expected in zip(learner.fit_many(pasts[part]), together[part], strict=True):
+            assert_array_equal(model.parameters, expected.parameters)

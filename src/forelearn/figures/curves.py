@@ -18,6 +18,7 @@ CAPTION = (
     "Lines are medians over {seeds} seeds and bands span the quartiles. Chance is the lowest "
     "risk without time over the whole sequence."
 )
+INSTANT = "Instantaneous risk"
 MOST_COLUMNS = 4
 MOST_MARKERS = 30
 REFERENCES: dict[str, tuple[str, dict[str, Any]]] = {
@@ -35,13 +36,16 @@ def draw(risks: pd.DataFrame, instant: bool = False, log_cutoffs: bool = False) 
     figure = Figure(figsize=(width, 2.2 * rows * len(measures) + 0.6))
     grid = figure.add_gridspec(rows * len(measures), columns)
     looks = _looks(risks)
+    # Instantaneous risk jumps from step to step, so a line through every step would be a smear.
+    dots = {"linestyle": "", "marker": "o", "markersize": 1.8, "markeredgewidth": 0}
+    jumpy = {key: look if look["marker"] else look | dots for key, look in looks.items()}
     for block, (measure, summary) in enumerate(measures.items()):
         for index, (task, panel) in enumerate(summary.groupby(TASK, sort=False)):
             row, column = divmod(index, columns)
             axes = figure.add_subplot(grid[block * rows + row, column])
-            _draw_panel(axes, panel, looks, log_cutoffs)
+            _draw_panel(axes, panel, jumpy if measure == INSTANT else looks, log_cutoffs)
+            axes.set_title(tasks[task] if rows > 1 or not block else "", loc="left")
             axes.set(
-                title=tasks[task] if rows > 1 or not block else "",
                 xlabel="Cutoff"
                 if index + columns >= len(tasks) and block == len(measures) - 1
                 else "",
@@ -70,9 +74,7 @@ def _measures(risks: pd.DataFrame, instant: bool) -> dict[str, pd.DataFrame]:
     by_weighting = dict(iter(risks.groupby("weighting", sort=False)))
     measures = {}
     if instant:
-        measures["Instantaneous risk"] = over_seeds(
-            next(iter(by_weighting.values())), "instant_risk"
-        )
+        measures[INSTANT] = over_seeds(next(iter(by_weighting.values())), "instant_risk")
     for weighting, part in by_weighting.items():
         suffix = "" if list(by_weighting) == ["uniform"] else f"\n({names.name(weighting)})"
         measures[f"Prospective risk{suffix}"] = over_seeds(part)
@@ -85,17 +87,19 @@ def _looks(risks: pd.DataFrame) -> dict[tuple[str, str], dict[str, Any]]:
         names.lines(risks["embedding"].unique()),
     )
     sparse = risks.groupby("process")["cutoff"].nunique().max() <= MOST_MARKERS
-    return {
-        (learner, embedding): {
-            "color": colours[learner],
-            "linestyle": lines[embedding][0],
-            "marker": lines[embedding][1] if sparse else None,
+    looks = {}
+    for learner, embedding in risks[ENTRANT].drop_duplicates().itertuples(index=False):
+        dashes, marker, shade = lines[embedding]
+        colour = names.shaded(colours[learner], shade)
+        looks[learner, embedding] = {
+            "color": colour,
+            "linestyle": dashes,
+            "linewidth": 1.4,
+            "marker": marker if sparse else None,
             "markersize": 3.2,
-            "markeredgecolor": colours[learner],
-            "linewidth": 1.3 if sparse else 1.0,
+            "markeredgecolor": colour,
         }
-        for learner, embedding in risks[ENTRANT].drop_duplicates().itertuples(index=False)
-    }
+    return looks
 
 
 def _draw_panel(
@@ -120,9 +124,7 @@ def _draw_panel(
         else:
             axes.plot(levels.index, levels[level], zorder=1, **look)
     if diverged := panel["diverged"].sum():
-        axes.text(
-            0.98, 0.98, f"{diverged} diverged", transform=axes.transAxes, ha="right", va="top"
-        )
+        axes.set_title(f"{diverged} diverged", loc="right", size="x-small", color=style.GREY)
     if panel["chance"].notna().any():
         top = max(0.6, 1.03 * np.nan_to_num(panel["high"].max()))
         axes.set_ylim(-0.04 * top, top)

@@ -1,8 +1,10 @@
-"""How config labels look in figures. A learner has one colour, and an embedding one line style."""
+"""How config labels look in figures. A learner has one hue; its embedding sets line and shade."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import cycle
 from typing import Any, TypeVar
+
+from matplotlib.colors import to_rgb
 
 from forelearn.figures import style
 
@@ -18,11 +20,12 @@ COLOURS = {
     "one_pass": style.WINE,
     "adaptive": style.OLIVE,
 }
+# Dashes, marker, and how far the learner's colour moves towards white (or, if negative, black).
 LINES: dict[str, Any] = {
-    "fourier": ("-", "o"),
-    "none": ((0, (1.2, 1.2)), "x"),
-    "monomial": ((0, (4, 1.5)), "s"),
-    "auto": ((0, (6, 1, 1, 1)), "D"),
+    "fourier": ("-", "o", 0),
+    "none": ((0, (1.2, 1.2)), "x", 0.45),
+    "monomial": ((0, (4, 1.5)), "s", -0.55),
+    "auto": ((0, (6, 1, 1, 1)), "D", -0.15),
 }
 NAMES = {
     "mlp": "MLP",
@@ -50,7 +53,11 @@ def colours(learners: Iterable[str]) -> dict[str, str]:
 
 
 def lines(embeddings: Iterable[str]) -> dict[str, Any]:
-    return _assign(embeddings, LINES, [((0, (2, 2)), "^"), ((0, (8, 2)), "v")])
+    return _assign(embeddings, LINES, [((0, (2, 2)), "^", -0.35), ((0, (8, 2)), "v", 0.25)])
+
+
+def shaded(colour: str, shade: float) -> tuple[float, ...]:
+    return tuple(part + abs(shade) * ((shade > 0) - part) for part in to_rgb(colour))
 
 
 def name(label: str) -> str:

@@ -23,8 +23,8 @@ MARKERS = {0: "o", 1: "^"}
 
 
 def draw() -> Figure:
-    figure = Figure(figsize=(7, 4.6))
-    above, below = figure.subfigures(2, height_ratios=[1, 1.25])
+    figure = Figure(figsize=(7, 5))
+    above, below = map(figure.add_subfigure, figure.add_gridspec(2, height_ratios=[1, 1.4]))
     left, right = above.subplots(1, 2)
     _scatter(left, _sample(Periodic(steps=60), 4), "t", "x")
     left.set(title="(a) Periodic", xlabel="Time", ylabel="x")
@@ -34,14 +34,14 @@ def draw() -> Figure:
     chain = Markov()
     samples = _sample(chain, 1)
     samples["task"] = chain.task_path(seed=0)
-    panels = below.subplot_mosaic([["0", "1", "2", "3"], ["path"] * 4], height_ratios=[1.5, 1])
+    panels = below.subplot_mosaic([["0", "1", "2", "3"], ["path"] * 4], height_ratios=[1.9, 1])
     below.suptitle("(c) Hierarchical Markov", fontsize=left.title.get_fontsize())
     for task, part in samples.groupby("task"):
         axes = panels[str(task)]
         _scatter(axes, part[:60], "x", "second")
         axes.set(xlim=(-2.4, 2.4), ylim=(-2.4, 2.4), xlabel="x₁", ylabel="x₂", aspect=1)
         axes.set_title(f"Task {task}", fontsize="small")
-    path = samples[:81]
+    path = samples[:80]
     panels["path"].step(path["t"], path["task"], where="post", color=style.BLACK, linewidth=1)
     for start in range(0, 80, 2 * chain.block):
         panels["path"].axvspan(start, start + chain.block, color=style.GREY, alpha=0.15, lw=0)

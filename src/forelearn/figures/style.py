@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import matplotlib as mpl
 import seaborn as sns
@@ -19,7 +20,7 @@ OLIVE, TEAL, GREY, BLACK = "#999933", "#44AA99", "#777777", "#000000"
 @contextmanager
 def styled() -> Iterator[None]:
     """Draw and save inside this block. It leaves the caller's matplotlib settings alone."""
-    extra = {
+    extra: Any = {
         "axes.spines.top": False,
         "axes.spines.right": False,
         "figure.constrained_layout.use": True,

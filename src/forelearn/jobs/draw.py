@@ -28,7 +28,8 @@ def _foraging(tables: list[Path], name: str) -> tuple[Figure, str]:
     from forelearn.foraging.world import World
 
     world = World(**read_provenance(tables[0])["settings"]["world"])
-    return figures.draw(*map(read_results, tables), world)[name], figures.CAPTIONS[name]
+    lives, actions = map(read_results, tables)
+    return figures.draw(lives, actions, world)[name], figures.CAPTIONS[name]
 
 
 def _study(

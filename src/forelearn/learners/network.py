@@ -61,8 +61,9 @@ class Network(Model):
     def _outputs(self, X: Array) -> Array:
         values = X.T
         for depth, (weight, bias) in enumerate(split_layers(self.parameters, self.sizes)):
+            # `clip` and `dot` are several times faster here than `maximum` and `@`.
             if depth:
-                np.maximum(values, 0, out=values)
-            values = weight @ values
+                values.clip(0, np.inf, out=values)
+            values = np.dot(weight, values)
             values += bias
         return values

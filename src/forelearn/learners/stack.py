@@ -5,8 +5,9 @@ the whole stack, and the gradients are written out, which spares autograd's grap
 No operation mixes two models: one that diverges leaves the others as they would be alone.
 """
 
+import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ import numpy as np
 import torch
 from pytorch_lightning import LightningModule
 from torch import Tensor
+from torch.nn.functional import pad
 from torch.optim.sgd import sgd
 
 from forelearn.learners.base import Past, by_stream
@@ -25,6 +27,9 @@ from forelearn.rows import Array
 # A larger stack falls out of the processor's cache; a GPU wants all that it can get.
 MODELS_PER_STACK = {"cpu": 96}
 STEPS_PER_SPAN = 200
+# Fused SGD rounds differently past a tensor's last whole vector. Padding keeps every weight clear
+# of that, so that a model is the same to the bit wherever it sits in a stack.
+VECTOR = 64
 
 
 class Span(NamedTuple):
@@ -91,8 +96,10 @@ class Stack(LightningModule):
         initial = np.stack([course.initial for course in courses])
         layers = split_layers(initial, learner.sizes(courses[0].past))
         tensors = _transpose_hidden([torch.tensor(part) for layer in layers for part in layer])
-        self.tensors = torch.nn.ParameterList(
-            torch.nn.Parameter(tensor.contiguous(), requires_grad=False) for tensor in tensors
+        self.shapes = [tensor.shape[1:] for tensor in tensors]
+        self.flat = torch.nn.ParameterList(
+            torch.nn.Parameter(pad(tensor.flatten(), (0, VECTOR)), requires_grad=False)
+            for tensor in tensors
         )
         self.snapshots: dict[int, list[tuple[int, Past]]] = defaultdict(list)
         for model, course in enumerate(courses):
@@ -129,26 +136,37 @@ class Stack(LightningModule):
 
     def configure_optimizers(self) -> None:
         # An Optimizer object cannot shrink with the stack, so this keeps SGD's state itself.
-        self.velocities = [torch.zeros_like(tensor) for tensor in self.tensors]
+        self.velocities = [torch.zeros_like(tensor) for tensor in self.flat]
 
     def training_step(self, span: Span) -> None:
         models = span.rows.shape[1]
-        tensors = [tensor[:models] for tensor in self.tensors]
-        gradients = [torch.empty_like(tensor) for tensor in tensors]
-        velocities: list[Tensor | None] = [velocity[:models] for velocity in self.velocities]
+        flat, velocities = self._live(self.flat, models), self._live(self.velocities, models)
+        flat_gradients = [torch.zeros_like(tensor) for tensor in flat]
+        tensors, gradients = self._shaped(flat, models), self._shaped(flat_gradients, models)
         learner = self.learner
         with torch.inference_mode():
             for step, rows in enumerate(span.rows, start=span.first_step + 1):
                 self._fill_gradients(tensors, gradients, rows)
                 sgd(
-                    tensors, gradients, velocities, fused=True, foreach=False,
+                    flat, flat_gradients, [*velocities], fused=True, foreach=False,
                     lr=learner.rate, momentum=learner.momentum, nesterov=learner.momentum > 0,
                     weight_decay=learner.weight_decay, dampening=0.0, maximize=False,
                 )  # fmt: skip
                 if step in self.snapshots:
                     parts = [tensor.flatten(1) for tensor in _transpose_hidden(tensors)]
-                    flat = torch.cat(parts, dim=1).cpu().numpy()
-                    self.trained |= {past: flat[k].copy() for k, past in self.snapshots[step]}
+                    joined = torch.cat(parts, dim=1).cpu().numpy()
+                    self.trained |= {past: joined[k].copy() for k, past in self.snapshots[step]}
+
+    def _live(self, flat: Iterable[Tensor], models: int) -> list[Tensor]:
+        """Cut off the finished models, at a whole number of vectors."""
+        sizes = [math.ceil(models * shape.numel() / VECTOR) * VECTOR for shape in self.shapes]
+        return [tensor[:size] for tensor, size in zip(flat, sizes, strict=True)]
+
+    def _shaped(self, flat: list[Tensor], models: int) -> list[Tensor]:
+        return [
+            tensor[: models * shape.numel()].view(models, *shape)
+            for tensor, shape in zip(flat, self.shapes, strict=True)
+        ]
 
     def _fill_gradients(self, tensors: list[Tensor], gradients: list[Tensor], rows: Tensor) -> None:
         """Backpropagate each model's mean loss over its batch."""

@@ -1,10 +1,10 @@
 """Checking one part of the config, with one message that names the key and what is allowed."""
 
+import dataclasses
 import inspect
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -41,9 +41,15 @@ def check_distinct(names: Iterable[str], key: str, remedy: str) -> None:
             raise refuse(key, f"{name!r} occurs {count} times; {remedy}")
 
 
+def _setting_names(cls: type) -> list[str]:
+    if dataclasses.is_dataclass(cls):
+        return [field.name for field in dataclasses.fields(cls) if field.init]
+    return list(inspect.signature(cls).parameters)
+
+
 def construct(cls: type[T], given: object, key: str, also: Collection[str] = ()) -> T:
     """Build `cls` from a mapping, which may hold the keys in `also` besides its settings."""
-    known = list(inspect.signature(cls).parameters)
+    known = _setting_names(cls)
     allowed = ", ".join([*also, *known]) or "none"
     if not isinstance(given, Mapping):
         raise refuse(key, f"expected a mapping, got {given!r}; allowed keys: {allowed}")
@@ -64,7 +70,7 @@ def construct(cls: type[T], given: object, key: str, also: Collection[str] = ())
         raise refuse(key, str(error)) from None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclasses.dataclass(frozen=True, eq=False)
 class Entry:
     """A plug-in as the config names it."""
 
@@ -86,7 +92,7 @@ class Entry:
 
 def plugin_of(instance: Any, target: str, given: Mapping[str, Any]) -> Plugin:
     """Describe an instance with its defaults filled in, so that a table records all of them."""
-    names = inspect.signature(type(instance)).parameters
+    names = _setting_names(type(instance))
     values = {name: getattr(instance, name) for name in names if hasattr(instance, name)}
     if not hasattr(instance, "__pydantic_fields__"):
         values = {name: given[name] for name in names if name in given}

@@ -99,13 +99,15 @@ class Study:
         described: dict[str, Any] = {"weightings": {w.label: w.plugin for w in self.weightings}}
         for each in self.combinations:
             recency = each.recency.plugin if each.recency else None
-            for group, entry, extra in [
-                ("processes", each.process, {"cutoffs": compact(each.cutoffs)}),
-                ("samplings", each.sampling, {}),
-                ("learners", each.learner, {"recency": recency}),
-                ("embeddings", each.embedding, {}),
+            for group, entry in [
+                ("processes", each.process),
+                ("samplings", each.sampling),
+                ("learners", each.learner),
+                ("embeddings", each.embedding),
             ]:
-                described.setdefault(group, {})[entry.label] = {**entry.plugin, **extra}
+                described.setdefault(group, {})[entry.label] = dict(entry.plugin)
+            described["processes"][each.process.label]["cutoffs"] = compact(each.cutoffs)
+            described["learners"][each.learner.label]["recency"] = recency
         return described
 
 
@@ -149,6 +151,8 @@ def read_study(name: str, given: object, key: str) -> Study:
     for index, fields in enumerate(study.figures):
         where = f"{key}.figures[{index}]"
         figure = construct(FigureSettings, fields, where)
+        chosen(learners, figure.learners, f"{where}.learners")
+        chosen(embeddings, figure.embeddings, f"{where}.embeddings")
         stem = check_name(figure.name or name, f"{where}.name")
         if stem in figures:
             raise refuse(where, f"two figures are called {stem!r}; give each a different 'name'")

@@ -27,7 +27,7 @@ def function_of(name: str) -> str:
     return f"forelearn.jobs.{name}:{name}"
 
 
-def spec(name: str, **arguments: Any) -> str:
+def spec(name: str, /, **arguments: Any) -> str:
     """Describe a call for `forelearn.pipeline.job`. It changes whenever the job's code does."""
     function = function_of(name)
     return json.dumps({"function": function, "arguments": arguments, "code": code_digest(function)})

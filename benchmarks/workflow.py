@@ -1,0 +1,64 @@
+"""Time the workflow beside a plain implementation: `python benchmarks/workflow.py [STUDY ...]`.
+
+The workflow's CPU time counts Snakemake, every job and every import, from an empty folder to the
+figures and the report. The plain side pays for no imports, files or figures.
+"""
+
+import json
+import resource
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import yaml
+from plain_supervised import study_seconds
+from threadpoolctl import threadpool_limits
+
+from forelearn.pipeline.launch import workflow_root
+from forelearn.pipeline.study import read_study
+
+STUDIES = ["sampling", "embeddings", "online", "forests"]
+
+
+def workflow_seconds(folder, *arguments):
+    def children():
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return usage.ru_utime + usage.ru_stime
+
+    start = children()
+    command = [sys.executable, "-m", "forelearn", "run", *arguments]
+    subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    return children() - start
+
+
+def jobs_of(folder, study):
+    return json.loads(Path(folder, "results", study, "risks.usage.json").read_text()).values()
+
+
+def main(names):
+    studies = yaml.safe_load((workflow_root() / "config" / "config.yaml").read_text())["studies"]
+    print(
+        "| study | plain (CPU s) | workflow (CPU s) | ratio | training (CPU s) | largest job (MB) |"
+    )
+    print("|---|--:|--:|--:|--:|--:|")
+    measured = []
+
+    def show(name, plain, ours, training, peak):
+        cells = f"{plain:.0f} | {ours:.1f} | {plain / ours:.1f} | {training:.1f} | {peak:.0f}"
+        print(f"| {name} | {cells} |", flush=True)
+
+    with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
+        for name in names:
+            ours = workflow_seconds(folder, name)
+            plain = study_seconds(read_study(name, studies[name], name))
+            jobs = jobs_of(folder, name)
+            training = sum(job["cpu"] for job in jobs if job["stage"] == "train")
+            measured.append((plain, ours, training, max(job["peak_mb"] for job in jobs)))
+            show(name, *measured[-1])
+    *seconds, peaks = zip(*measured, strict=True)
+    show("together", *map(sum, seconds), max(peaks))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or STUDIES)

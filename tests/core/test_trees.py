@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from numpy.testing import assert_array_equal
+
+from forelearn.embeddings.none import NoTime
+from forelearn.fitting import Method
+from forelearn.learners.gbt import BoostedTrees, snap_to_gaps
+from forelearn.processes.periodic import Iid
+from forelearn.processes.sampling import Homogeneous
+from forelearn.rows import Rows
+
+
+@given(arrays(np.float32, 40, elements=st.floats(-99, 99, width=32) | st.just(np.nan)))
+def test_snapping_keeps_order_gaps_and_few_values_apart(column):
+    known = np.sort(column[~np.isnan(column)])
+    for bins in (4, 64):
+        snapped = snap_to_gaps(known, bins)
+        assert np.all(np.diff(snapped) >= 0)
+        assert np.all(snapped <= known)
+        assert len(set(snapped)) == min(bins, len(set(known)))
+        assert_array_equal(np.isnan(snap_to_gaps(column, bins)), np.isnan(column))
+
+
+@pytest.mark.parametrize("bins", [64, None])
+def test_trees_split_midway_between_the_classes(bins):
+    rows = Iid(steps=1000).rows(Homogeneous(), 0)
+    predictor = Method(NoTime(), BoostedTrees(trees=5, bins=bins)).fit(rows)
+    assert_array_equal(predictor.decide(np.array([[-0.05], [0.05]]), np.zeros(2)), [0, 1])
+
+
+def test_trees_learn_a_number():
+    x = np.linspace(0, 1, 200)
+    rows = Rows(x[:, None], 3.0 * (x > 0.5), np.arange(200), n_classes=0)
+    predictor = Method(NoTime(), BoostedTrees(trees=100)).fit(rows)
+    assert predictor.predict(np.array([[0.1], [0.9]]), np.zeros(2)) == pytest.approx(
+        [0, 3], abs=0.01
+    )

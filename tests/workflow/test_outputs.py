@@ -1,0 +1,106 @@
+import shutil
+
+import pandas as pd
+import pytest
+from workflow_driver import NEAREST, ROOT, Project
+
+from forelearn.contracts import check_embedding, check_learner, check_process
+from forelearn.plugins import load_class
+from forelearn.results import read_provenance
+
+KEY = ["process", "sampling", "learner", "embedding", "seed", "cutoff", "weighting"]
+
+
+def test_a_new_study_gets_a_table_a_figure_and_a_report(tmp_path):
+    project = Project(
+        tmp_path / "a folder's name",
+        learners=[NEAREST, {"kind": "mlp", "label": "wild", "rate": 1e9, "epochs": 20}],
+        weightings=["uniform", {"kind": "window", "length": 1}],
+        figures=[{"caption": "<script>$x$</script>"}],
+    )
+    assert "wild / fourier: 4 models diverged" in project.run()
+    table = project.table()
+    assert len(table) == len(table.drop_duplicates(KEY)) == 2 * 2 * 2 * 2
+    assert (table["bayes_risk"] == 0).all()
+    assert (table["risk"].isna() == (table["learner"] == "wild")).all()
+    assert set(table.query("weighting == 'window'")["risk"].dropna()) <= {0, 1}
+
+    provenance = read_provenance(project.table_path)
+    assert (provenance["format_version"], provenance["seeds"], provenance["first_seed"]) == (
+        1,
+        2,
+        0,
+    )
+    assert provenance["settings"]["processes"]["periodic"]["settings"]["period"] == 20
+    assert provenance["packages"]["pandas"] == pd.__version__
+
+    results = project.folder / "results"
+    assert (results / "figures" / "tiny.pdf").read_bytes().startswith(b"%PDF")
+    report = (results / "report.html").read_text()
+    assert "&lt;script&gt;$x$" in report
+    assert "4 models diverged" in report
+
+
+def test_figures_need_only_the_tables(tmp_path):
+    cluster, laptop = Project(tmp_path / "cluster"), Project(tmp_path / "laptop", seeds=9)
+    assert "no tables to draw" in laptop.run("figures", fails=True)
+    cluster.run()
+    for study in ("tiny", "unconfigured"):
+        (laptop.folder / "results" / study).mkdir(parents=True)
+        shutil.copy(cluster.table_path, laptop.folder / "results" / study)
+    laptop.run("figures")
+    assert (laptop.folder / "results/figures/unconfigured.png").exists()
+    assert not (laptop.folder / "results/cache").exists()
+    first, second = (p.folder / "results/figures/tiny.png" for p in (cluster, laptop))
+    assert first.read_bytes() == second.read_bytes()
+
+
+def test_tables_of_format_1_still_open_and_draw(tmp_path):
+    shutil.copytree(ROOT / "tests/workflow/format_1", tmp_path / "results")
+    Project(tmp_path).run("figures")
+    drawn = {path.stem for path in (tmp_path / "results/figures").glob("*.png")}
+    assert drawn == {"figure1", "figure2", "figure6", "figure7"}
+    assert pd.read_csv(tmp_path / "results/claims.csv")["verdict"].eq("holds").any()
+
+
+def test_results_do_not_depend_on_cores_or_shards(tmp_path):
+    study = {
+        "seeds": 3,
+        "cutoffs": [7, 22, 40, 150],
+        "processes": [{"kind": "markov", "steps": 300}],
+        "samplings": ["poisson"],
+        "learners": ["mlp", "online_mlp", {"kind": "gbt", "trees": 20}],
+    }
+    whole = Project(tmp_path / "whole", **study)
+    split = Project(tmp_path / "split", seeds_per_job=2, **study)
+    whole.run("results/tiny/risks.parquet", "--cores", "1")
+    split.run("results/tiny/risks.parquet", "--cores", "2")
+    pd.testing.assert_frame_equal(whole.table(), split.table(), rtol=0, atol=1e-9)
+
+    def data(project):
+        files = sorted(project.folder.glob("results/cache/data/*/*.parquet"))
+        return len(files), pd.concat(map(pd.read_parquet, files)).to_numpy().tobytes()
+
+    assert (data(whole)[0], data(split)[0]) == (1, 2)
+    assert data(whole)[1] == data(split)[1]
+
+
+def test_the_example_plugins_run_and_learn(tmp_path):
+    project = Project(tmp_path)
+    command = [*project.command("weekends"), "examples/plugins.yaml"]
+    process = project.start(command)
+    output = process.communicate()[0]
+    assert process.returncode == 0, output
+    table = pd.read_parquet(tmp_path / "results/weekends/risks.parquet").query("cutoff == 112")
+    risks = table.groupby(["learner", "embedding"])["risk"].median()
+    assert risks["nearest", "weekday"] == 0
+    assert risks["cart", "none"] == pytest.approx(2 / 7, abs=0.01)
+    assert table["bayes_risk"].isna().all()
+
+
+@pytest.mark.parametrize(
+    ("check", "name"),
+    [(check_process, "Weekend"), (check_embedding, "Weekday"), (check_learner, "Nearest")],
+)
+def test_the_example_plugins_keep_the_contracts(check, name):
+    check(load_class(f"{ROOT}/examples/plugins.py:{name}")())
