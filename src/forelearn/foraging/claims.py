@@ -78,11 +78,13 @@ def _repaired(finals: dict[str, Array]) -> Iterator[Claim]:
     )
     for loss in "uniform", "prospective":
         if (loss, True) in cells and (loss, False) in cells:
-            claim = f"Foraging: at equal settings, time helps with the {loss} loss"
+            claim = f"Foraging: at equal settings, time lowers the final gap with the {loss} loss"
             yield _beats(claim, OURS, cells[loss, True], cells[loss, False])
     for time, words in (False, "without time"), (True, "with time"):
         if ("prospective", time) in cells and ("uniform", time) in cells:
-            claim = f"Foraging: at equal settings, the prospective loss helps {words}"
+            claim = (
+                f"Foraging: at equal settings, the prospective loss lowers the final gap {words}"
+            )
             yield _beats(claim, OURS, cells["prospective", time], cells["uniform", time])
 
 
