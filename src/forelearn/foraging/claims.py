@@ -6,19 +6,13 @@ import numpy as np
 import pandas as pd
 
 from forelearn.claim import Claim, judged
+from forelearn.foraging.kinds import REPAIRED
 from forelearn.rows import Array
 
 PUBLISHED_GAPS = {"retrospective": 1.2, "prospective": 0.18, "prospective_time": 0.0}
 # How near a published gap counts as reaching it.
 TOLERANCE = 0.05
 PUBLISHED_STEP = 280_000
-# The labels of the 2 x 2, by (loss, whether time is an input).
-REPAIRED = {
-    ("uniform", False): "repaired_uniform",
-    ("prospective", False): "repaired_prospective",
-    ("uniform", True): "repaired_uniform_time",
-    ("prospective", True): "repaired_prospective_time",
-}
 OURS = "not in the paper"
 
 

@@ -9,3 +9,11 @@ AGENTS = {
     "prospective_time": "forelearn.foraging.actor_critic.agent:ProspectiveTime",
     "actor_critic": "forelearn.foraging.actor_critic.agent:ActorCritic",
 }
+
+# The labels of the 2 x 2, by (loss, whether time is an input).
+REPAIRED = {
+    ("uniform", False): "repaired_uniform",
+    ("prospective", False): "repaired_prospective",
+    ("uniform", True): "repaired_uniform_time",
+    ("prospective", True): "repaired_prospective_time",
+}

@@ -3,9 +3,9 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from forelearn.foraging.claims import REPAIRED
 from forelearn.foraging.figures.results import comparison, figure7
 from forelearn.foraging.figures.task import figure6
+from forelearn.foraging.kinds import REPAIRED
 from forelearn.foraging.world import World
 
 CAPTIONS = {

@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, NullFormatter
 
 from forelearn.figures import style
-from forelearn.foraging.claims import REPAIRED
+from forelearn.foraging.kinds import REPAIRED
 from forelearn.foraging.optimum import camping_rate, optimal_rate, random_rate
 from forelearn.foraging.references import OptimalLife
 from forelearn.foraging.world import STAY, World
