@@ -1,6 +1,6 @@
 """What `forelearn assess` costs, from the command to its report, and how that grows.
 
-    python benchmarks/assess.py [ROWS ...]
+python benchmarks/assess.py [ROWS ...]
 """
 
 import resource
@@ -36,7 +36,9 @@ def main(sizes: list[int]) -> None:
             wall, after = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
         cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
         first = first or cpu
-        print(f"{rows:9,} rows: {wall:4.0f} s, {cpu:4.0f} CPU s ({cpu / first:.1f} times the first)")
+        print(
+            f"{rows:9,} rows: {wall:4.0f} s, {cpu:4.0f} CPU s ({cpu / first:.1f} times the first)"
+        )
 
 
 if __name__ == "__main__":

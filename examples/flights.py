@@ -25,7 +25,9 @@ def main(folder: Path) -> None:
     flights = flights[flights["origin"] == "JFK"]
     december = flights["month"] == 12
     folder.mkdir(parents=True, exist_ok=True)
-    flights.loc[~december, [*KNOWN_IN_ADVANCE, "dep_delay"]].to_csv(folder / "flights.csv", index=False)
+    flights.loc[~december, [*KNOWN_IN_ADVANCE, "dep_delay"]].to_csv(
+        folder / "flights.csv", index=False
+    )
     flights.loc[december, KNOWN_IN_ADVANCE].to_csv(folder / "december.csv", index=False)
     print(f"Wrote {folder / 'flights.csv'} and {folder / 'december.csv'}")
 

@@ -1,6 +1,7 @@
 import doctest
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -236,3 +237,12 @@ def test_a_diverged_learner_is_reported_and_leaves_no_fitted_model():
         model.set_params(learner=Mlp(rate=1e9)).fit(X, X["x"])
     with pytest.raises(NotFittedError):
         model.predict(X)
+
+
+def test_the_manuals_example_runs(tmp_path, monkeypatch):
+    manual = (Path(__file__).parents[2] / "docs" / "estimators.md").read_text()
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec(manual.split("```python")[1].split("```")[0], names)
+    assert names["model"].periods_ == [24 * HOUR]
+    assert names["search"].best_score_ > 0.95

@@ -14,7 +14,7 @@ from forelearn.assess.comparison import (
     run_edges,
 )
 from forelearn.assess.flags import Flag, find_flags
-from forelearn.assess.verdict import Verdict, judge, recommend, refitting_wins
+from forelearn.assess.verdict import Verdict, judge, recommend, winning_refit
 from forelearn.embeddings.auto.finding import Finding
 from forelearn.errors import InputError
 from forelearn.estimator.encoding import Encoding
@@ -38,8 +38,8 @@ class Assessment:
     recommended: str
     model: Prospective
     model_rows: int
-    retrain: bool = False
-    """Whether refitting was seen to help. A table may drift too quickly for that."""
+    refit: str | None = None
+    """The kind of refitting that was seen to help. A table may drift too quickly for any."""
 
 
 def assess(
@@ -83,10 +83,10 @@ def assess(
     if recommended != "auto":
         progress(f"Fitting the recommended model: {NAMES[recommended]}")
         model = fit_model(recommended, table[first:], labels[first:])
-    retrain = recommended in REFITTED or refitting_wins(comparison)
-    verdict = judge(comparison, recommended, finding, retrain)
+    refit = recommended if recommended in REFITTED else winning_refit(comparison)
+    verdict = judge(comparison, recommended, finding, retrain=refit is not None)
     return Assessment(
-        table, flags, comparison, finding, verdict, recommended, model, len(table) - first, retrain
+        table, flags, comparison, finding, verdict, recommended, model, len(table) - first, refit
     )
 
 

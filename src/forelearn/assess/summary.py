@@ -103,7 +103,7 @@ def _headline(assessment: Assessment, periods: list[Summary]) -> str:
         return f"Periodic: {claimed or tentative or 'it follows the calendar year'}.{trend}"
     if assessment.verdict == "drift":
         cycles = f" It also has cycles ({claimed}), but the drift matters more." if claimed else ""
-        if assessment.retrain:
+        if assessment.refit:
             return f"Unpredictable drift, so retrain.{cycles}"
         return (
             "Unpredictable drift, so retrain. At the pace and label delay tried here, though, "
@@ -128,12 +128,13 @@ def _recommended(assessment: Assessment, cutoffs: list[Summary]) -> Summary:
     summary = {"model": name, "text": text, "fitted_rows": assessment.model_rows}
     if comparison is None:
         return {**summary, "refit_every": None, "risk": None, "interval": None}
-    every = comparison.refit_every if assessment.retrain else None
+    every = comparison.refit_every if assessment.refit else None
     if every:
         pace = show_duration(every, assessment.table.times.dated, digits=2)
-        detail = {"refit": "", "refit_recent": f" on the latest {assessment.model_rows:,} rows"}
-        unmeasured = " (its error was measured without that)"
-        summary["text"] = f"{text}, refitted every {pace}{detail.get(name, unmeasured)}"
+        window = len(assessment.table) - comparison.recent_start(len(assessment.table))
+        rows = f" on the latest {window:,} rows" if assessment.refit == "refit_recent" else ""
+        caveat = "" if name == assessment.refit else " (its error was measured without that)"
+        summary["text"] = f"{text}, refitted every {pace}{rows}{caveat}"
     held_out = cutoffs[-1]["models"][name]
     return {
         **summary,

@@ -42,7 +42,7 @@ def recommend(comparison: Comparison) -> str:
             comparison.table[: last.row], last.finding
         ):
             continue
-        if scores.beats(name, best, WORTH_TIME) or _far_lower(scores, name, best):
+        if _clearly_lower(scores, name, best, WORTH_TIME):
             best = name
     frozen = best
     for name in REFITTED:
@@ -57,27 +57,35 @@ def _calendar_can_last(past: Labelled, finding: Finding | None) -> bool:
     return only_cycles or bool(np.ptp(past.times.wall) > YEAR)
 
 
-def refitting_wins(comparison: Comparison) -> bool:
-    """Say whether, over all the rows, refitting surely beats every frozen model."""
+def winning_refit(comparison: Comparison) -> str | None:
+    """Return the kind of refitting that surely beats every frozen model over all rows, if any."""
     scores = comparison.pooled()
     frozen = _tried(("constant", "no_time", *TIME_AWARE), scores)
     refit, best = (min(names, key=scores.risk.__getitem__) for names in (REFITTED, frozen))
-    return scores.beats(refit, best, WORTH_REFITTING) and _drifts(scores, comparison.table)
+    wins = scores.beats(refit, best, WORTH_REFITTING) and _drifts(scores, comparison.table)
+    return refit if wins else None
 
 
 def _drifts(scores: Paired, table: Labelled) -> bool:
     """Refitting on all rows also gains from having more of them, which is not drift."""
-    return scores.beats("refit_recent", "no_time", WORTH_REFITTING) or (
+    return _clearly_lower(scores, "refit_recent", "no_time", WORTH_REFITTING) or (
         scores.beats("refit", "no_time", WORTH_REFITTING) and time_matters_in_hindsight(table)
     )
+
+
+def _foreseen(scores: Paired) -> bool:
+    gains = {name: scores.risk["no_time"] - risk for name, risk in scores.risk.items()}
+    return gains["auto"] > max(MOSTLY_FORESEEN * max(gains[name] for name in REFITTED), 0)
 
 
 def judge(comparison: Comparison, recommended: str, finding: Finding, retrain: bool) -> Verdict:
     """Name the change. This is a diagnosis with no error of its own, so it may use all the rows."""
     table, scores = comparison.table, comparison.pooled()
-    gains = {name: scores.risk["no_time"] - risk for name, risk in scores.risk.items()}
-    foreseen = gains["auto"] > MOSTLY_FORESEEN * max(gains[name] for name in REFITTED)
-    if retrain and not (foreseen and claims_something(finding)):
+    predictable = (claims_something(finding) and _foreseen(scores)) or (
+        # A trend may take more history to pin down than the early cutoffs have.
+        finding.trend_claimed and _foreseen(Paired(comparison.trials[-1].losses))
+    )
+    if retrain and not predictable:
         return "drift"
     if not scores.beats("no_time", "auto", WORTH_TIME) or recommended in TIME_AWARE:
         if any(period.claimed for period in finding.periods):
@@ -95,6 +103,10 @@ def judge(comparison: Comparison, recommended: str, finding: Finding, retrain: b
     # A large gain that may be luck is no evidence that time has no effect.
     open_question = any(_far_lower(scores, name, "no_time") for name in _tried(TIME_AWARE, scores))
     return "too_little_history" if open_question else "no_time_effect"
+
+
+def _clearly_lower(scores: Paired, name: str, other: str, by: float) -> bool:
+    return scores.beats(name, other, by) or _far_lower(scores, name, other)
 
 
 def _far_lower(scores: Paired, name: str, other: str) -> bool:
@@ -123,8 +135,10 @@ def time_matters_in_hindsight(table: Labelled) -> bool:
     X, hidden = Encoding.fit(table.features).transform(table.features), t % 2 == 1
     method = Method(NoTime(), BoostedTrees(trees=100, depth=6, bins=256, min_child_weight=1))
     losses = {}
-    for name, features in {"without": X, "with": np.c_[X, t]}.items():
+    for name, features in {"constant": X[:, :0], "without": X, "with": np.c_[X, t]}.items():
         predictor = method.fit(Rows(features, y, t, n_classes)[~hidden])
         predicted = predictor.decide(features[hidden], t[hidden])
         losses[name] = step_means(row_losses(predicted, y[hidden], table.classify), t[hidden])[1]
-    return Paired(losses).beats("with", "without", WORTH_REFITTING)
+    scores = Paired(losses)
+    noticeable = scores.risk["without"] - scores.risk["with"] > WORTH_TIME * scores.risk["constant"]
+    return noticeable and scores.beats("with", "without", WORTH_REFITTING)
