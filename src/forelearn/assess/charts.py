@@ -80,17 +80,17 @@ def pattern(assessment: Assessment) -> Figure:
         series = [(t, 100.0 * (labels == pd.Series(labels).mode()[0]), "commonest class (%)")]
     if comparison:
         trial = comparison.trials[0]
-        loss = trial.losses["no_time"] * (100 if table.classify else 1)
-        label = "error with no time (%)" if table.classify else "squared error with no time"
-        series.append((t[np.searchsorted(times.elapsed, trial.steps)], loss, label))
+        loss = trial.losses["no_time"]
+        loss, label = (100 * loss, "error (%)") if table.classify else (loss**0.5, "mean error")
+        series.append((t[np.searchsorted(times.elapsed, trial.steps)], loss, f"{label}, no time"))
     found = sorted(assessment.finding.periods, key=lambda period: not period.claimed)
-    periods = sorted(period.length for period in found[:MOST_PERIODS])
+    periods = [period.length for period in found[:MOST_PERIODS]]
     figure = Figure(figsize=(WIDTH, 2 * len(series) + 0.2))
-    grid = figure.subplots(len(series), 1 + len(periods), sharex="col", squeeze=False)
+    grid = figure.subplots(len(series), 1 + len(periods), sharex="col", sharey="row", squeeze=False)
     for panels, (when, values, label) in zip(grid, series, strict=True):
         centres, means = _binned(when, values, TIME_BINS)
         x = centres.astype("datetime64[s]") if times.dated else centres
-        panels[0].plot(x, means, ".-", color=style.BLUE)
+        panels[0].plot(x, means, ".", color=style.BLUE)
         panels[0].set_ylabel(label)
         for axes, period in zip(panels[1:], periods, strict=True):
             _draw_cycle(axes, when, values, period, times.dated)

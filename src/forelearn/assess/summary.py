@@ -8,13 +8,14 @@ import numpy as np
 
 from forelearn.assess.assessment import FEWEST_ROWS, FEWEST_TIMES, Assessment
 from forelearn.assess.bootstrap import Paired
-from forelearn.assess.comparison import Comparison, Trial
+from forelearn.assess.comparison import TIME_AWARE, Comparison, Trial
 from forelearn.embeddings.auto.finding import FoundPeriod
 from forelearn.embeddings.calendar import HOUR
 from forelearn.tables.times import show_duration
 
 FORMAT = 1
 HORIZON_BINS = 8
+MOST_NAMED = 4
 DEPLOYED = {
     "constant": "a constant guess",
     "auto": "the auto model, which uses the pattern found",
@@ -85,18 +86,21 @@ def held_out_sentence(summary: Summary) -> str:
 
 
 def _period(period: FoundPeriod, dated: bool) -> Summary:
+    cycles = f"{int(period.cycles):,}" if period.cycles >= 10 else f"{period.cycles:.1f}"
     return {
         "length": float(period.length),
         "hours": float(period.length / HOUR) if dated else None,
         "cycles": float(period.cycles),
         "p_value": float(period.p_value),
         "claimed": bool(period.claimed),
-        "text": f"{show_duration(period.length, dated)}, {int(period.cycles):,} cycles seen",
+        "text": f"{show_duration(period.length, dated)}, {cycles} cycles seen",
     }
 
 
 def _headline(assessment: Assessment, periods: list[Summary]) -> str:
-    claimed = "; ".join(period["text"] for period in periods if period["claimed"])
+    sure = [period["text"] for period in periods if period["claimed"]]
+    more = f"; and {len(sure) - MOST_NAMED} more in the report" if len(sure) > MOST_NAMED else ""
+    claimed = "; ".join(sure[:MOST_NAMED]) + more
     if assessment.verdict == "periodic":
         tentative = "; ".join(f"{period['text']} (tentative)" for period in periods)
         trend = " There is also a trend." if assessment.finding.trend_claimed else ""
@@ -107,7 +111,7 @@ def _headline(assessment: Assessment, periods: list[Summary]) -> str:
             return f"Unpredictable drift, so retrain.{cycles}"
         return (
             "Unpredictable drift, so retrain. At the pace and label delay tried here, though, "
-            "retraining did not surely help: it would need to be quicker."
+            "retraining did not clearly help: it would need to be quicker."
         )
     if assessment.comparison is None:
         return (
@@ -135,6 +139,8 @@ def _recommended(assessment: Assessment, cutoffs: list[Summary]) -> Summary:
         rows = f" on the latest {window:,} rows" if assessment.refit == "refit_recent" else ""
         caveat = "" if name == assessment.refit else " (its error was measured without that)"
         summary["text"] = f"{text}, refitted every {pace}{rows}{caveat}"
+    elif assessment.verdict in ("periodic", "trend") and name not in TIME_AWARE:
+        summary["text"] = f"{text}, for now: the rows that chose it were too few to show a gain"
     held_out = cutoffs[-1]["models"][name]
     return {
         **summary,

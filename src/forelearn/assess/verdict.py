@@ -37,11 +37,7 @@ def recommend(comparison: Comparison) -> str:
     # The early cutoffs may have seen too few cycles to profit from one that is now certain.
     if claims_something(last.finding) and not scores.beats(best, "auto", WORTH_TIME):
         best = "auto"
-    for name in _tried(TIME_AWARE, scores):
-        if name == "calendar" and not _calendar_can_last(
-            comparison.table[: last.row], last.finding
-        ):
-            continue
+    for name in _lasting(comparison):
         if _clearly_lower(scores, name, best, WORTH_TIME):
             best = name
     frozen = best
@@ -51,16 +47,22 @@ def recommend(comparison: Comparison) -> str:
     return best if best == frozen or _drifts(scores, comparison.table[: last.row]) else frozen
 
 
-def _calendar_can_last(past: Labelled, finding: Finding | None) -> bool:
-    """Within one year, the day of the year can follow a drift, and then fails on 1 January."""
-    only_cycles = bool(finding and finding.periods and not finding.trend)
-    return only_cycles or bool(np.ptp(past.times.wall) > YEAR)
+def _lasting(comparison: Comparison) -> list[str]:
+    """Return the time-aware models that are safe to deploy.
+
+    Within one year, the day of the year can follow a drift, and then fails on 1 January.
+    """
+    last = comparison.trials[-1]
+    only_cycles = last.finding and last.finding.periods and not last.finding.trend
+    calendar_lasts = only_cycles or np.ptp(comparison.t[: last.row]) > YEAR
+    tried = [name for name in TIME_AWARE if name in last.losses]
+    return [name for name in tried if name != "calendar" or calendar_lasts]
 
 
 def winning_refit(comparison: Comparison) -> str | None:
     """Return the kind of refitting that surely beats every frozen model over all rows, if any."""
     scores = comparison.pooled()
-    frozen = _tried(("constant", "no_time", *TIME_AWARE), scores)
+    frozen = ("constant", "no_time", *_lasting(comparison))
     refit, best = (min(names, key=scores.risk.__getitem__) for names in (REFITTED, frozen))
     wins = scores.beats(refit, best, WORTH_REFITTING) and _drifts(scores, comparison.table)
     return refit if wins else None
@@ -101,7 +103,9 @@ def judge(comparison: Comparison, recommended: str, finding: Finding, retrain: b
     if time_matters_in_hindsight(table):
         return "drift"
     # A large gain that may be luck is no evidence that time has no effect.
-    open_question = any(_far_lower(scores, name, "no_time") for name in _tried(TIME_AWARE, scores))
+    open_question = any(
+        _far_lower(scores, name, "no_time") for name in scores.risk.keys() & TIME_AWARE
+    )
     return "too_little_history" if open_question else "no_time_effect"
 
 
@@ -113,10 +117,6 @@ def _far_lower(scores: Paired, name: str, other: str) -> bool:
     """Say whether a gain is large, both beside the other risk and beside a constant guess's."""
     gain = scores.risk[other] - scores.risk[name]
     return gain > max(scores.risk[other] / 4, scores.risk["constant"] / 10)
-
-
-def _tried(names: tuple[str, ...], scores: Paired) -> list[str]:
-    return [name for name in names if name in scores.risk]
 
 
 def time_matters_in_hindsight(table: Labelled) -> bool:

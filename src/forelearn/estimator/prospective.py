@@ -78,7 +78,7 @@ class Prospective(BaseEstimator):
     def fit_parsed(self, features: pd.DataFrame, times: Times, y: Any, columns: list[Any]) -> Self:
         """Fit on times that are already read. `columns` are those that `predict` will expect."""
         # A fit that fails must not leave the earlier model behind the new encoding.
-        vars(self).pop("columns_", None)
+        self.__dict__.pop("columns_", None)
         if self.clock not in CLOCKS:
             raise InputError(f"clock must be one of {', '.join(CLOCKS)}, not {self.clock!r}.")
         if y is None:
