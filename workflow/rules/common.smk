@@ -1,15 +1,13 @@
-import os
 import re
 import sys
-import time
 from functools import cache
 
 from forelearn.errors import InputError
 from forelearn.pipeline.config import read_config
 from forelearn.pipeline.entries import NAME
-from forelearn.pipeline.lock import lock_results
 from forelearn.pipeline.plan import Plan
 from forelearn.pipeline.reporting import redrawing
+from forelearn.pipeline.start import export_job_environment, lock_results
 
 
 def or_exit(function, *arguments):
@@ -20,14 +18,13 @@ def or_exit(function, *arguments):
         sys.exit(f"forelearn: {error}")
 
 
-os.environ["FORELEARN_PLANNED_AT"] = str(time.time())
 checked = or_exit(read_config, config)
+export_job_environment(checked.settings.accelerator)
 CACHE = checked.cache
 LOGS = checked.full.folder / "logs"
 ENVIRONMENT = str(Path(workflow.basedir, "environment.yml"))
-PYTHON = sys.executable
 JOB = (
-    "{PYTHON:q} -m forelearn.pipeline.job {params.spec:q}"
+    '"$FORELEARN_PYTHON" -P -m forelearn.pipeline.job {params.spec:q}'
     " --input {input:q} --output {output:q} 2>&1 | tee {log:q}"
 )
 

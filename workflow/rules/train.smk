@@ -18,4 +18,4 @@ rule train:
     conda:
         ENVIRONMENT
     shell:
-        "FORELEARN_ACCELERATOR={checked.settings.accelerator} " + JOB
+        JOB

@@ -1,7 +1,6 @@
 """The one way in which the package runs a Lightning trainer."""
 
 import logging
-import os
 import warnings
 from collections.abc import Iterable
 from typing import Any
@@ -10,12 +9,7 @@ from pytorch_lightning import LightningModule, Trainer
 from pytorch_lightning.plugins.environments import LightningEnvironment
 
 
-def accelerator() -> str:
-    """Return the device type, which the workflow passes to its jobs in the environment."""
-    return os.environ.get("FORELEARN_ACCELERATOR", "cpu")
-
-
-def run_trainer(module: LightningModule, batches: Iterable[Any]) -> None:
+def run_trainer(module: LightningModule, batches: Iterable[Any], accelerator: str = "cpu") -> None:
     """Call the module's `training_step` on each batch, silently, writing no files."""
     log = logging.getLogger("pytorch_lightning.utilities.rank_zero")
     level = log.level
@@ -25,7 +19,7 @@ def run_trainer(module: LightningModule, batches: Iterable[Any]) -> None:
             # Lightning's advice is about data loaders and optimisers, which the stacks do without.
             warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
             Trainer(
-                accelerator=accelerator(),
+                accelerator=accelerator,
                 devices=1,
                 max_epochs=1,
                 barebones=True,

@@ -6,6 +6,7 @@ No operation mixes two models: one that diverges leaves the others as they would
 """
 
 import math
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
@@ -19,13 +20,13 @@ from torch.nn.functional import pad
 from torch.optim.sgd import sgd
 
 from forelearn.learners.base import Past, by_stream
-from forelearn.learners.lightning import accelerator, run_trainer
+from forelearn.learners.lightning import run_trainer
 from forelearn.learners.network import split_layers
 from forelearn.learners.perceptron import Course, Perceptron, target_scale
 from forelearn.rows import Array
 
 # A larger stack falls out of the processor's cache; a GPU wants all that it can get.
-MODELS_PER_STACK = {"cpu": 96}
+MODELS_PER_CPU_STACK = 96
 STEPS_PER_SPAN = 200
 # Fused SGD rounds differently past a tensor's last whole vector. Padding keeps every weight clear
 # of that, so that a model is the same to the bit wherever it sits in a stack.
@@ -44,10 +45,11 @@ def train(learner: Perceptron, courses: list[Course]) -> dict[Past, Array]:
     """Run courses that share layer sizes and a batch size; return each past's parameters."""
     courses = sorted(courses, key=lambda course: -course.steps)
     trained: dict[Past, Array] = {}
-    size = MODELS_PER_STACK.get(accelerator(), len(courses))
+    accelerator = os.environ.get("FORELEARN_ACCELERATOR", "cpu")
+    size = MODELS_PER_CPU_STACK if accelerator == "cpu" else len(courses)
     for start in range(0, len(courses), size):
         stack = Stack(learner, courses[start : start + size])
-        run_trainer(stack, stack.spans())
+        run_trainer(stack, stack.spans(), accelerator)
         trained |= stack.trained
     return trained
 

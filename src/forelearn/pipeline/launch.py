@@ -44,4 +44,4 @@ def run_workflow(arguments: Sequence[str]) -> NoReturn:
     options = ["--snakefile", str(root / "Snakefile"), "--rerun-incomplete", "--nolock"]
     # Snakemake's plug-ins and solver look for their programs on the PATH.
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ.get('PATH', '')}"
-    os.execv(sys.executable, [sys.executable, "-m", "snakemake", *options, *words])
+    os.execv(sys.executable, [sys.executable, "-P", "-m", "snakemake", *options, *words])

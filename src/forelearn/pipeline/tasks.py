@@ -20,7 +20,7 @@ SHARD = r"seeds-(\d+)-(\d+)"
 MB_FOR_IMPORTS = 1000
 MB_PER_ROW = 0.004
 SECONDS_PER_ROW = 5e-6
-SECONDS_PER_LIVED_STEP = 1e-4
+SECONDS_PER_LIVED_STEP = 2e-5
 
 
 def function_of(name: str) -> str:

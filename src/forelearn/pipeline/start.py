@@ -1,11 +1,20 @@
-"""One run at a time in a results folder."""
+"""What a run sets up before its first job."""
 
 import fcntl
 import os
+import sys
+import time
 from pathlib import Path
 
 from forelearn.errors import InputError
 from forelearn.files import PARTIAL
+
+
+def export_job_environment(accelerator: str) -> None:
+    """Pass on what jobs need but results do not depend on. As `params`, it would cause reruns."""
+    os.environ["FORELEARN_PYTHON"] = sys.executable
+    os.environ["FORELEARN_ACCELERATOR"] = accelerator
+    os.environ["FORELEARN_PLANNED_AT"] = str(time.time())
 
 
 def lock_results(folder: Path) -> None:
