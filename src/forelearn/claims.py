@@ -78,7 +78,22 @@ STATEMENTS = {
         Statement("Fig. 5", f"{MARKOV} mlp fourier", risk_at(1450, at_most=0.03), "0.003"),
         Statement("Fig. 5", f"{MARKOV} gbt none", risk_at(1450, at_least=0.24), "0.30"),
     ],
-    "frontier": [],
+    "frontier": [
+        Statement("Frontier", curve, settles(0, target), papers_best)
+        for curve, target, papers_best in [
+            ("periodic_20 homogeneous auto auto", 50, "203"),
+            ("periodic_20_poisson poisson auto auto", 70, "213"),
+            ("periodic_50_noise_columns homogeneous auto auto", 125, "450"),
+            ("linear twenty_rows auto auto", 50, "300"),
+            ("markov_published homogeneous auto auto", 100, "150"),
+            ("markov homogeneous auto auto", 250, "over 450"),
+            ("periodic_37 homogeneous auto auto", 111, "never"),
+            ("periodic_168 homogeneous auto auto", 504, "never"),
+            ("periodic_23_7 homogeneous auto auto", 474, "never"),
+            ("periodic_37_label_noise homogeneous auto auto", 555, "never"),
+            ("periodic_20_one_pass homogeneous one_pass none", 250, "2085"),
+        ]
+    ],
 }
 
 

@@ -19,7 +19,7 @@ CAPTION = (
     "risk without time over the whole sequence."
 )
 INSTANT = "Instantaneous risk"
-MOST_COLUMNS = 4
+MOST_COLUMNS = 5
 MOST_MARKERS = 30
 REFERENCES: dict[str, tuple[str, dict[str, Any]]] = {
     "bayes": ("Bayes risk", {"color": style.BLACK, "linestyle": "--", "linewidth": 0.8}),
@@ -41,13 +41,13 @@ def draw(risks: pd.DataFrame, instant: bool = False, log_cutoffs: bool = False) 
     jumpy = {key: look if look["marker"] else look | dots for key, look in looks.items()}
     for block, (measure, summary) in enumerate(measures.items()):
         for index, (task, panel) in enumerate(summary.groupby(TASK, sort=False)):
-            row, column = divmod(index, columns)
+            column, row = divmod(index, rows)
             axes = figure.add_subplot(grid[block * rows + row, column])
             _draw_panel(axes, panel, jumpy if measure == INSTANT else looks, log_cutoffs)
             axes.set_title(tasks[task] if rows > 1 or not block else "", loc="left")
             axes.set(
                 xlabel="Cutoff"
-                if index + columns >= len(tasks) and block == len(measures) - 1
+                if (row == rows - 1 or index == len(tasks) - 1) and block == len(measures) - 1
                 else "",
                 ylabel="" if column else measure,
             )
