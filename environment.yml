@@ -5,8 +5,9 @@ channels:
   - nodefaults
 dependencies:
   - python=3.11
-  - pytorch-cpu
   - pip
+  # torch comes from pip too. conda-forge's build needs a newer libstdc++ than the system's, which
+  # the other wheels load first.
   - pip:
       - --constraint constraints.txt
-      - --editable .[river,slurm,test]
+      - --editable .[flights,river,slurm,test]
