@@ -150,6 +150,21 @@ def test_text_and_missing_features_work_with_any_learner(learner):
     np.testing.assert_allclose(model.predict_proba(new).sum(axis=1), 1)
 
 
+@pytest.mark.parametrize(
+    "labels",
+    [
+        pd.Series([7, -1], dtype="Int64"),
+        pd.Series([True, False], dtype="boolean"),
+        pd.Series([0.5, 1.5]),
+        pd.Series([1, "a"]),
+    ],
+)
+def test_labels_come_back_as_they_went_in(labels):
+    X = pd.DataFrame({"t": range(40), "x": [-1, 1] * 20})
+    model = ProspectiveClassifier(embedding="none").fit(X, pd.concat([labels] * 20))
+    assert repr(model.predict(X[:2]).tolist()) == repr(labels.tolist())
+
+
 def test_trees_tell_rare_categories_apart():
     shop = np.arange(1000) % 100
     X = pd.DataFrame({"t": range(1000), "shop": pd.Categorical(shop)})
@@ -222,6 +237,7 @@ def test_mismatched_columns_are_named():
         ({"learner": "xgb"}, "Unknown learner 'xgb'.*gbt"),
         ({"learner": LinearRegression()}, "must be a classifier"),
         ({"embedding": "calendar"}, "needs dates"),
+        ({"embedding": [0]}, "above zero"),
         ({"clock": "utc"}, "clock must be"),
     ],
 )

@@ -62,7 +62,10 @@ def make_embedding(embedding: Any, dated: bool) -> Embedding:
     if isinstance(embedding, Embedding):
         return embedding
     if isinstance(embedding, list | tuple):
-        return Periods(periods=tuple(duration(p, dated, "A period") for p in embedding))
+        periods = tuple(duration(period, dated, "A period") for period in embedding)
+        if not periods or not all(periods):
+            raise InputError(f"embedding={embedding!r} must list periods above zero.")
+        return Periods(periods=periods)
     if embedding == "calendar" and not dated:
         raise InputError(
             "embedding='calendar' needs dates, and the time column holds numbers. Convert it, "

@@ -83,7 +83,8 @@ class Prospective(BaseEstimator):
             raise InputError(f"clock must be one of {', '.join(CLOCKS)}, not {self.clock!r}.")
         if y is None:
             raise InputError("fit requires y to be passed, but the target y is None.")
-        y = column_or_1d(y, warn=True)
+        # scikit-learn would turn pandas' nullable integers and booleans into floats.
+        y = column_or_1d(y.to_numpy() if isinstance(y, pd.Series) else y, warn=True)
         check_consistent_length(features, y)
         refuse_cells(pd.Series(y, name="y"), pd.isna(y), "is missing (NaN): leave such rows out.")
         targets, n_classes = self._encode_targets(y)
