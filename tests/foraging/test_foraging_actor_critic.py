@@ -24,13 +24,23 @@ def test_the_prospective_weights_give_the_mean_over_r_of_the_steps_from_r(window
     assert step_weights("uniform", window) @ losses == pytest.approx(losses.mean())
 
 
+def plain_heads(heads, width):
+    return np.hstack([heads[:, :width], heads[:, -1:]])
+
+
+def plain_shared(networks, life, width):
+    """Return the weights on the past, oldest step first, then on time, then the bias."""
+    recall = np.vstack(networks.recall[life].swapaxes(0, 1)[::-1])
+    return np.vstack([recall, networks.timing[life]])[:, :width]
+
+
 class PlainLearner:
     """The method as written, on autograd, learning from a life that is given to it."""
 
     def __init__(self, agent, networks, life):
         self.agent = agent
-        heads = networks.heads[life, :, : agent.width + 1]
-        shared = np.vstack([networks.recall[life], networks.timing[life]])
+        heads = plain_heads(networks.heads[life], agent.width)
+        shared = plain_shared(networks, life, agent.width)
         self.shared, self.actor, self.critic = (
             torch.tensor(weights, dtype=torch.float64, requires_grad=True)
             for weights in (shared, heads[:3], heads[3])
@@ -77,8 +87,10 @@ class PlainLearner:
         ProspectiveTime(window=12),
         ActorCritic(window=12),
         ActorCritic(window=15, loss="prospective", time_features=0, history=3, clip=1e6),
+        ActorCritic(window=12, width=37, time_features=6),
+        Retrospective(window=12, width=5, history=1),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_training_matches_autograd_on_the_loss_as_defined(agent):
     windows = 4
@@ -93,13 +105,13 @@ def test_training_matches_autograd_on_the_loss_as_defined(agent):
         plain.learn(steps, window * agent.window)
 
     def heads(layer):
-        return layer[1, :, : agent.width + 1].detach().numpy()
+        return plain_heads(layer[1].detach().numpy(), agent.width)
 
     gradient = torch.vstack([plain.actor.grad, plain.critic.grad]).numpy()
     assert heads(module.layers[0].grad) == pytest.approx(gradient, rel=1e-3, abs=1e-4)
     weights = torch.vstack([plain.actor, plain.critic]).detach().numpy()
     assert heads(module.layers[0]) == pytest.approx(weights, abs=1e-5)
-    shared = np.vstack([module.networks.recall[1], module.networks.timing[1]])
+    shared = plain_shared(module.networks, 1, agent.width)
     assert shared == pytest.approx(plain.shared.detach().numpy(), abs=2e-5)
 
 
@@ -107,7 +119,7 @@ def test_actions_are_drawn_with_the_actors_probabilities():
     agent, lives = Retrospective(), SimulatedLives(World(), 100, [0])
     networks = ActorCritics(agent, lives).networks
     networks.heads[:] = 0
-    networks.heads[0, :3, agent.width] = np.log([0.2, 0.5, 0.3])
+    networks.heads[0, :3, -1] = np.log([0.2, 0.5, 0.3])
     networks.begin(1000)
     luck = (np.arange(1000)[None] + 0.5) / 1000
     actions, _ = networks.run(World(), 0, np.array([1]), luck, 0 * luck)

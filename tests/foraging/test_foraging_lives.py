@@ -18,7 +18,14 @@ from forelearn.foraging.world import World
 
 ID = "forelearn/Foraging-v0"
 NOISY = World(noise=0.5)
-AGENTS = [Planner(), Random(), Retrospective(), ProspectiveTime(), ActorCritic()]
+AGENTS = [
+    Planner(),
+    Random(),
+    Retrospective(),
+    ProspectiveTime(),
+    ActorCritic(),
+    ActorCritic(width=21),
+]
 every_agent = pytest.mark.parametrize("agent", AGENTS, ids=lambda agent: type(agent).__name__)
 
 

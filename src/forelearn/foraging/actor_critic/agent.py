@@ -10,7 +10,6 @@ from forelearn.settings import Count, NonNegative, Positive, Probability, settin
 Loss = Literal["uniform", "prospective"]
 TimeFeatures = Annotated[int, Field(ge=0, multiple_of=2)]
 Window = Annotated[int, Field(ge=2)]
-Width = Annotated[int, Field(ge=32, multiple_of=32)]
 
 
 @settings
@@ -23,7 +22,7 @@ class ActorCritic(Agent):
     """The size of the Fourier embedding of time; 0 leaves time out."""
     history: Count = 20
     """The number of past rewards, actions and positions in the input."""
-    width: Width = 64
+    width: Count = 64
     window: Window = 100
     gamma: Probability = 0.9
     gae_lambda: Probability = 0.95
@@ -45,7 +44,7 @@ class Retrospective(ActorCritic):
     """As published: the uniform loss, without time."""
 
     time_features: TimeFeatures = 0
-    width: Width = 32
+    width: Count = 32
     window: Window = 40
     gamma: Probability = 0.999
     entropy: NonNegative = 0.02
@@ -66,5 +65,5 @@ class ProspectiveTime(Retrospective):
 
     loss: Loss = "prospective"
     time_features: TimeFeatures = 128
-    width: Width = 128
+    width: Count = 128
     window: Window = 100

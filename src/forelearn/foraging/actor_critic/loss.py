@@ -1,9 +1,9 @@
 """The actor-critics' loss, differentiated by hand: autograd would cost more than living."""
 
 import numpy as np
-from numba import njit
 
 from forelearn.foraging.actor_critic.agent import Loss
+from forelearn.foraging.actor_critic.kernels import compiled
 from forelearn.rows import Array
 
 REWARD, ACTION = 0, 1
@@ -18,7 +18,7 @@ def step_weights(loss: Loss, window: int) -> Array:
     return np.cumsum(1 / np.arange(window, 0, -1)) / window
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@compiled
 def loss_slopes(
     outputs: Array,
     steps: Array,
@@ -73,7 +73,7 @@ def loss_slopes(
     return slopes
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@compiled
 def clip_heads(gradient: Array, limit: float) -> None:
     """Shrink each life's actor's and critic's gradient to a norm of at most `limit`."""
     for life in range(len(gradient)):

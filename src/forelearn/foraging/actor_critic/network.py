@@ -17,18 +17,19 @@ from forelearn.rows import Array
 class Networks(Policy):
     """The shared layer's weights are `recall`, on the past, and `timing`, on time and the bias.
 
-    `heads` has a row for each action and for the value, with the bias after the weights. The tape
-    holds each step's reward, action and position, after `history` steps from before the window.
+    The tape holds each step's reward, action and position, after `history` steps from before the
+    window. `recall` is indexed by life, those three, lag and hidden unit; the last step has lag 0.
+    `heads` has a row for each action and for the value, with the bias last.
     """
 
     def __init__(self, agent: ActorCritic, lives: Lives) -> None:
-        self.history, self.width = agent.history, agent.width
         born = [_initial_weights(agent, Stream.WEIGHTS.generator(seed)) for seed in lives.seeds]
         # PyTorch aligns its memory for vector loads, which NumPy does not.
         self.recall, self.timing, self.heads = (
-            torch.tensor(np.array(layer), dtype=torch.float32).numpy()
+            torch.tensor(np.array(layer), dtype=torch.float32).contiguous().numpy()
             for layer in zip(*born, strict=True)
         )
+        self.history, self.width = self.recall.shape[2:]
         self.centre = np.array([0, 1, (lives.length - 1) / 2]) * agent.repaired
         features = agent.time_features
         self.waves = waves(np.arange(features), np.arange(2, features + 1, 2)).astype(np.float32)
@@ -37,13 +38,17 @@ class Networks(Policy):
 
     def begin(self, steps: int) -> None:
         """Start a window of `steps` steps, in new arrays, keeping the recent past."""
-        steps += -steps % kernels.STRIDE
         past = self.tape[:, self.step : self.step + self.history]
         self.start, self.step = self.start + self.step, 0
         self.tape = np.empty((len(past), self.history + steps, 3), dtype=np.float32)
         self.tape[:, : self.history] = past
         self.clock = kernels.clock(self.waves, self.start, steps)
-        self.hidden = kernels.share_of_time(self.clock, self.timing)
+        self.hidden = torch.empty(len(past), steps, self.width, dtype=torch.float32).numpy()
+        if len(self.waves):
+            np.matmul(self.clock, self.timing, out=self.hidden)
+        else:
+            # Only the bias is left, and NumPy is slow at a product over one column.
+            self.hidden[:] = self.timing
         self.outputs = np.empty((len(past), steps, 4), dtype=np.float32)
 
     def frozen(self, steps: int) -> Policy:
@@ -71,21 +76,23 @@ class Networks(Policy):
         self.step += 1
 
     def value_next_step(self) -> None:
-        """Fill in the outputs of the coming step, without taking it."""
+        """End the window by filling in the outputs of the coming step, without taking it."""
         nothing = np.zeros(len(self.tape))
         self.act(self.start + self.step, nothing, nothing)
 
     def gradients(self, slopes: Array, shared: bool) -> list[Array]:
         """Backpropagate the outputs' slopes to `heads` and, if asked, `recall` and `timing`."""
         lives, steps, _ = slopes.shape
-        heads = kernels.heads_gradient(slopes, self.hidden, self.heads)
+        hidden, heads = self.hidden[:, :steps], np.zeros_like(self.heads)
+        heads[:, :, : self.width] = slopes.mT @ hidden
+        heads[:, :, -1] = np.ones(steps, np.float32) @ slopes
         if not shared:
             return [heads]
         by_hidden = slopes @ self.heads[:, :, : self.width]
-        by_hidden *= self.hidden[:, :steps] > 0
-        pasts = sliding_window_view(self.tape.reshape(lives, -1), 3 * self.history, axis=1)
-        inputs = np.ascontiguousarray(pasts[:, : 3 * steps : 3])
-        return [heads, inputs.mT @ by_hidden, self.clock[:steps].T @ by_hidden]
+        by_hidden *= hidden > 0
+        pasts = sliding_window_view(self.tape, self.history, axis=1)[:, :steps, :, ::-1]
+        recall = np.ascontiguousarray(pasts).reshape(lives, steps, -1).mT @ by_hidden
+        return [heads, recall.reshape(self.recall.shape), self.clock[:steps].T @ by_hidden]
 
     def _run(
         self, moves: Array, payouts: Array, t: int, positions: Array, luck: Array, noise: Array
@@ -102,10 +109,13 @@ def _initial_weights(agent: ActorCritic, rng: np.random.Generator) -> tuple[Arra
     inputs = past + agent.time_features
     shared = rng.normal(0, np.sqrt(2 / inputs), (inputs + 1, width))
     shared[-1] = rng.uniform(-1, 1, width) / np.sqrt(inputs)
-    # Fused Adam rounds the last few numbers of an array differently. Three idle columns make each
-    # life a multiple of 16 numbers, so that the last life is treated like the others.
-    heads = np.zeros((4, width + 4))
     outputs = np.array([[3], [3], [3], [1]])
-    heads[:, :width] = rng.uniform(-1, 1, (4, width)) * np.sqrt(6 / (width + outputs))
-    heads[:, width] = rng.uniform(-1, 1, 4) / np.sqrt(width)
-    return shared[:past], shared[past:], heads
+    heads = rng.uniform(-1, 1, (4, width)) * np.sqrt(6 / (width + outputs))
+    biases = rng.uniform(-1, 1, (4, 1)) / np.sqrt(width)
+    # Fused Adam rounds the last few numbers of an array differently. Idle columns, which stay zero,
+    # make each life a multiple of 16 numbers, so that the last life is treated like the others.
+    idle = -width % 16
+    shared = np.hstack([shared, np.zeros((inputs + 1, idle))])
+    heads = np.hstack([heads, np.zeros((4, idle + 3)), biases])
+    recall = shared[:past].reshape(agent.history, 3, -1)[::-1].swapaxes(0, 1)
+    return recall, shared[past:], heads
