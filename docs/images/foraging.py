@@ -37,9 +37,8 @@ def animate(steps=120):
 def plot(folder):
     lives, actions = (pd.read_parquet(folder / f"{name}.parquet") for name in ("lives", "actions"))
     with styled():
-        figures = draw(lives, actions, World())
-        figures["figure7"].savefig(HERE / "foraging.png", dpi=130)
-        figures["foraging_comparison"].savefig(HERE / "foraging_comparison.png", dpi=130)
+        for name, stem in ("figure7", "foraging"), ("foraging_comparison", "foraging_comparison"):
+            draw(name, lives, actions, World()).savefig(HERE / f"{stem}.png", dpi=130)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from forelearn.errors import InputError
 from forelearn.figures.style import styled
 from forelearn.foraging.claims import claims
 from forelearn.foraging.figures import CAPTIONS, draw
@@ -69,16 +70,24 @@ def test_the_planners_claims_are_judged_on_its_life():
 def test_any_agents_and_lives_can_be_drawn(labels, world, steps, stems):
     lives, actions = tables(dict.fromkeys(labels, Random()), world, steps)
     with styled():
-        figures = draw(lives, actions, world)
-        for figure in figures.values():
+        figures = [draw(name, lives, actions, world) for name in list(CAPTIONS)[:stems]]
+        for figure in figures:
             figure.savefig(io.BytesIO(), dpi=30)
-    assert list(figures) == list(CAPTIONS)[:stems]
+    assert [len(figure.axes) for figure in figures] == [3, 4, 2][:stems]
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("figure8", "unknown figure"), ("foraging_comparison", "repaired_uniform")]
+)
+def test_a_figure_that_cannot_be_drawn_is_refused(name, cause):
+    with pytest.raises(InputError, match=cause):
+        draw(name, *tables({"random": Random()}, World(), 1), World())
 
 
 def test_figure_7_shows_the_median_and_the_median_life():
     lives, actions = tables({"random": Random()}, World(), 100, seeds=5)
     with styled():
-        axes = draw(lives, actions, World())["figure7"].axes
+        axes = draw("figure7", lives, actions, World()).axes
     assert axes[0].lines[0].get_ydata() == pytest.approx(lives.groupby("step").gap.median())
     seed = lives[lives.step == 100].sort_values(["gap", "seed"]).seed.iloc[2]
     moved = [bar.get_facecolor()[0] < 0.8 for bar in axes[-1].containers[0]]

@@ -29,7 +29,7 @@ def _foraging(tables: list[Path], name: str) -> tuple[Figure, str]:
 
     world = World(**read_provenance(tables[0])["settings"]["world"])
     lives, actions = map(read_results, tables)
-    return figures.draw(lives, actions, world)[name], figures.CAPTIONS[name]
+    return figures.draw(name, lives, actions, world), figures.CAPTIONS[name]
 
 
 def _study(

@@ -3,6 +3,7 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
+from forelearn.errors import InputError
 from forelearn.foraging.figures.results import comparison, figure7
 from forelearn.foraging.figures.task import figure6
 from forelearn.foraging.kinds import REPAIRED
@@ -28,11 +29,15 @@ CAPTIONS = {
 }
 
 
-def draw(lives: pd.DataFrame, actions: pd.DataFrame, world: World) -> dict[str, Figure]:
-    """Return the figures by file stem. The 2 x 2 has its own, if any of its agents lived."""
+def draw(name: str, lives: pd.DataFrame, actions: pd.DataFrame, world: World) -> Figure:
+    """Draw one of the figures in `CAPTIONS`. Figure 7 leaves the 2 x 2 to its own figure."""
     repaired = lives.agent.isin(REPAIRED.values())
-    shown = lives if repaired.all() else lives[~repaired]
-    figures = {"figure6": figure6(world), "figure7": figure7(shown, actions, world)}
-    if repaired.any():
-        figures["foraging_comparison"] = comparison(lives[repaired], world)
-    return figures
+    if name == "figure6":
+        return figure6(world)
+    if name == "figure7":
+        return figure7(lives if repaired.all() else lives[~repaired], actions, world)
+    if name != "foraging_comparison":
+        raise InputError(f"unknown figure {name!r}: give one of {', '.join(CAPTIONS)}")
+    if not repaired.any():
+        raise InputError(f"{name} needs the lives of one of {', '.join(REPAIRED.values())}")
+    return comparison(lives[repaired], world)
