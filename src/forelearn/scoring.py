@@ -67,7 +67,9 @@ class Scorer:
                 )
 
     def _bayes_at(self, steps: Array) -> Array:
-        return np.full(len(steps), np.nan) if self.bayes is None else self.bayes[steps]
+        if self.bayes is None:
+            return np.full(len(steps), np.nan)
+        return self.bayes[steps.astype(np.intp, copy=False)]
 
 
 def _losses(predictor: Predictor, features: Array, rows: Rows) -> Array:

@@ -44,7 +44,7 @@ def read(override):
         ("{learners: ['pathlib:Path']}", "learners[0].kind", "Learner"),
         ("{embeddings: [{kind: fourier, size: 5}]}", "embeddings[0].size", "multiple of 2"),
         ("{processes: [{kind: iid, steps: -5}]}", "processes[0].steps", "equal to 1"),
-        ("{processes: [{kind: iid, steps: 99999999999}]}", "processes[0].steps", "20,000,000"),
+        ("{processes: [{kind: iid, steps: 99999999999}]}", "processes[0].steps", "10,000,000"),
         ("{cutoffs: [10, 10000]}", "cutoffs", "1 to 9999"),
         ("{cutoffs: [0]}", "cutoffs[0]", "equal to 1"),
         ("{cutoffs: {start: 600}}", "cutoffs", "start <= stop"),

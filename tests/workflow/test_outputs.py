@@ -41,6 +41,26 @@ def test_a_new_study_gets_a_table_a_figure_and_a_report(tmp_path):
     assert "4 models diverged" in report
 
 
+def test_empty_and_tiny_pasts_and_futures_give_valid_results(tmp_path):
+    project = Project(
+        tmp_path,
+        seeds=12,
+        cutoffs=[1, 2, 5],
+        processes=[{"kind": "linear", "steps": 6}],
+        samplings=[{"kind": "poisson", "rows_per_step": 0.1}],
+        learners=["gbt", {"kind": "cart", "recency": {"kind": "window", "length": 1}}],
+        embeddings=["monomial"],
+        figures=[{}, {"name": "map", "kind": "heatmap"}, {"name": "board", "kind": "leaderboard"}],
+    )
+    project.run()
+    [data] = map(pd.read_parquet, tmp_path.glob("results/cache/data/*/*.parquet"))
+    assert data["seed"].nunique() < 12, "some seed should have no rows at all"
+    table = project.table()
+    assert len(table) == 12 * 3 * 2
+    assert table[["risk", "instant_risk"]].stack().between(0, 1).all()
+    assert len(pd.read_csv(project.table_path.with_name("leaderboard.csv"))) == 2
+
+
 def test_figures_need_only_the_tables(tmp_path):
     cluster, laptop = Project(tmp_path / "cluster"), Project(tmp_path / "laptop", seeds=9)
     assert "no tables to draw" in laptop.run("figures", fails=True)

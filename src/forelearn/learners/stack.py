@@ -26,7 +26,7 @@ from forelearn.learners.perceptron import Course, Perceptron, target_scale
 from forelearn.rows import Array
 
 # A larger stack falls out of the processor's cache; a GPU wants all that it can get.
-MODELS_PER_CPU_STACK = 96
+MODELS_PER_CPU_STACK = 192
 STEPS_PER_SPAN = 200
 # Fused SGD rounds differently past a tensor's last whole vector. Padding keeps every weight clear
 # of that, so that a model is the same to the bit wherever it sits in a stack.

@@ -25,7 +25,7 @@ from forelearn.processes.sampling import Sampling
 from forelearn.settings import Count, settings
 from forelearn.weightings import Weighting
 
-MOST_ROWS = 20_000_000
+MOST_ROWS = 10_000_000
 MOST_CUTOFFS = 10_000
 Entries = Annotated[tuple[Any, ...], Field(min_length=1)]
 

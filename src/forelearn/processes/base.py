@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
+from pydantic import Field
 
 from forelearn.processes.sampling import Sampling
 from forelearn.rows import Array, Rows
-from forelearn.settings import Count, Probability, Whole, settings
+from forelearn.settings import Count, Probability, settings
 
 FRESH_SAMPLES = 500
 # Separate streams, so that (say) label noise leaves a seed's inputs as they were.
@@ -54,7 +55,7 @@ class Simulated(Process):
     """A process with a hidden task at each step. A subclass gives `tasks`, `emit` and `law`."""
 
     steps: Count = 10_000
-    noise_columns: Whole = 0
+    noise_columns: Annotated[int, Field(ge=0, le=1000)] = 0
     label_noise: Probability = 0.0
     scale_inputs: bool = False
 
