@@ -9,7 +9,7 @@ from forelearn.rows import Array
 
 
 def mean_and_spread(X: Array) -> tuple[Array, Array]:
-    """Return each column's mean and standard deviation without its NaNs. A spread of 0 becomes 1."""
+    """Return each column's mean and standard deviation, skipping NaN. A spread of 0 becomes 1."""
     known = np.maximum(np.sum(~np.isnan(X), axis=0), 1)
     mean = np.nansum(X, axis=0, dtype=np.float64) / known
     spread = np.sqrt(np.nansum((X - mean) ** 2, axis=0) / known)
@@ -44,6 +44,7 @@ class Glm:
         with warnings.catch_warnings():
             # Stopping early only adds a little shrinkage.
             warnings.simplefilter("ignore", ConvergenceWarning)
+            warnings.filterwarnings("ignore", "The number of unique classes")
             model.fit(standardised(X, mean, spread), y, sample_weight=weight)
         return cls(mean, spread, np.atleast_2d(model.coef_).T, np.ravel(model.intercept_), classify)
 

@@ -63,8 +63,8 @@ class Stream:
         shape = (int(self.periods.sum()), 1 + n_features, max(n_classes, 1))
         if np.prod(shape, dtype=float) > MOST_SUMS:
             raise InputError(
-                f"one_pass would keep over {MOST_SUMS:,} sums for {n_features} features and periods "
-                f"up to {longest}. Lower `longest`, or use fewer features."
+                f"one_pass would keep over {MOST_SUMS:,} sums for {n_features} features and "
+                f"periods up to {longest}. Lower `longest`, or use fewer features."
             )
         self.counts, self.sums = np.zeros(shape[0]), np.zeros(shape)
         self.gram, self.moments = np.zeros((shape[1], shape[1])), np.zeros(shape[1:])
@@ -98,7 +98,8 @@ class Stream:
         best, cycle = np.log(len(self.periods)), np.zeros_like(model.weights)
         for period in seen:
             evidence, shape = self._cycle(period, whiten)
-            if evidence > best:
+            # A multiple of a period holds all its harmonics, so it must add much to replace it.
+            if evidence > best * (1.1 if len(cycle) > 1 and period % len(cycle) == 0 else 1):
                 best, cycle = evidence, shape
         model.weights = model.weights + cycle
         return model

@@ -53,13 +53,12 @@ class Auto(Embedding):
         self.finding_.trend_claimed = bool(max(gain, ramp.evidence if ramp else 0) > CLAIM_TREND)
         self.finding_.periods = [
             FoundPeriod(
-                length=period * self.ticks_.length,
-                cycles=float(time[-1] + 1) / period,
+                length=cycle.period * self.ticks_.length,
+                cycles=float(time[-1] + 1) / cycle.period,
                 p_value=float(np.exp(-cycle.evidence)),
                 claimed=cycle.evidence > CLAIM,
             )
             for cycle in self.pattern_.cycles
-            for period in cycle.periods
         ]
         self.periods_ = [period.length for period in self.finding_.periods]
         return self

@@ -17,35 +17,53 @@ BLOCKS = 8
 SIDE_CELLS = 10
 TREND_BLOCKS = 64
 MANY_CYCLES = 4
+POINTS_PER_CYCLE = 100
 # Labels are noisy, so however clean they look, no single row may decide the matter.
 LABEL_NOISE = 0.2
+LEAST_NOISE = 0.1
 # A Bayes factor understates significance, by about this many nats at the levels that matter.
 BAYES_TO_P = 3.0
 
 
-def judge_peak(peak: Peak, probes: Probes, time: Array, ticks: Ticks, known: list[float]) -> Cycle:
-    """Fit a cycle at the peak, and weigh it against noise and against aimless change."""
+def judge_peak(
+    peak: Peak, probes: Probes, time: Array, ticks: Ticks, known: list[float]
+) -> list[Cycle]:
+    """Fit a cycle at the peak, and weigh it against noise and against aimless change.
+
+    The same cycle follows at any whole periods that fit nearly as well. If the peak holds a
+    shorter cycle, as a week may hold the day, that is fitted instead, and the peak can come again.
+    """
     if peak.expected:
         ticks = replace(ticks, natural=(*ticks.natural, peak.period))
     signal = _signal(peak, probes, time)
     fold = Fold(np.unique(time), signal[:, 0], LABEL_NOISE if probes.classify else 1e-4)
     for other in known:
-        # Left in, a known cycle's higher harmonics would pull this one into step with it.
-        fold = replace(fold, values=fold.residual(other, fold.best_harmonics(other)[0]))
+        fold = _without(fold, other, peak)
     best, harmonics = _settle(fold, peak, ticks)
+    inner = fold.inner(best.period, harmonics)
+    named = np.isclose(ticks.natural, best.period / max(inner, 1)).any()
+    if inner and (named or best.period not in ticks.natural):
+        # Fitted as a harmonic, the shorter cycle would force the two into an exact ratio.
+        return judge_peak(Peak(best.period / inner, 1, peak.evidence), probes, time, ticks, known)
     period, frequency = best.period, peak.harmonic / best.period
 
     # Two tests, since each has a blind spot. The code length is weak if another cycle makes the
     # series jump elsewhere too. The tracker's errors need many cycles.
     residual = fold.residual(period, best.harmonics)
-    saved = saving(fold.values, residual, max(fold.floor, 0.01), level_cost=0.0)
+    # Averaging a long cycle leaves only slow change, for which a wandering level is a fair rival.
+    run = max(int(len(residual) * period / np.ptp(time)) // POINTS_PER_CYCLE, 1)
+    before, after = (
+        step_means(each, np.arange(len(each)) // run)[1] for each in (fold.values, residual)
+    )
+    saved = saving(before, after, max(fold.floor, LEAST_NOISE), level_cost=0.0)
     floor = _noise_floor(residual, fold.ticks, frequency)
     evidence = min(best.fit / floor, saved) - best.cost + BAYES_TO_P
     if np.ptp(time) >= MANY_CYCLES * period:
         searched = np.log(3 if period in ticks.natural else 3 * len(fold.ticks))
         evidence = max(evidence, _rhythm(surprises(fold.values), fold.ticks, frequency) - searched)
-    edges, inner = fold.edges(period, signal), fold.inner(period, harmonics)
-    return Cycle(period, harmonics, edges, inner, float(min(evidence, peak.evidence)))
+    evidence = float(min(evidence, peak.evidence))
+    periods = [period] if period in ticks.natural else [period, *best.runners_up]
+    return [Cycle(each, harmonics, fold.edges(each, signal), evidence) for each in periods]
 
 
 def _signal(peak: Peak, probes: Probes, time: Array) -> Array:
@@ -55,6 +73,15 @@ def _signal(peak: Peak, probes: Probes, time: Array) -> Array:
     blends = probes.signal(np.exp(2j * np.pi * peak.harmonic / peak.period * time), block)
     signal = np.column_stack([step_means(blend, time)[1] for blend in blends.T])
     return signal - signal.mean(axis=0)
+
+
+def _without(fold: Fold, known: float, peak: Peak) -> Fold:
+    """Remove a known cycle, whose higher harmonics would pull the new one into step with it."""
+    harmonics, place = fold.best_harmonics(known)[0], known * peak.harmonic / peak.period
+    if abs(place - round(place)) * np.ptp(fold.ticks) / known < 2:
+        # A harmonic this close to the peak would take part of it along.
+        harmonics = min(harmonics, round(place) - 1)
+    return replace(fold, values=fold.residual(known, harmonics)) if harmonics > 0 else fold
 
 
 def _settle(fold: Fold, peak: Peak, ticks: Ticks) -> tuple[Settled, int]:
@@ -77,10 +104,8 @@ def _settle(fold: Fold, peak: Peak, ticks: Ticks) -> tuple[Settled, int]:
 
 def _rhythm(errors: Array, times: Array, frequency: float) -> float:
     """Return -log p that a level tracker's errors would keep time with this frequency so well."""
-    power = np.abs(errors @ np.exp(2j * np.pi * frequency * times)) ** 2 / (
-        errors @ errors + 1e-300
-    )
-    return power / _noise_floor(errors, times, frequency)
+    power = np.abs(errors @ np.exp(2j * np.pi * frequency * times)) ** 2
+    return power / (errors @ errors + 1e-300) / _noise_floor(errors, times, frequency)
 
 
 def _noise_floor(residual: Array, times: Array, frequency: float) -> float:

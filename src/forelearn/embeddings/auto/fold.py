@@ -14,6 +14,8 @@ MOST_HARMONICS = 24
 MOST_ARCS = 8
 GRID = 33
 ZOOMS = 4
+CLOSE = 10.0
+WANDERING_COST = 1.5
 # Prior shares of periods that are a multiple of so many ticks, and of each calendar period.
 ROUND_SHARES = {1.0: 0.6, 0.5: 0.04, 0.1: 0.08, 10.0: 0.04, 12.0: 0.04}
 NATURAL_SHARE = 0.3
@@ -28,6 +30,8 @@ class Settled(NamedTuple):
     """The log-likelihood, relative to no cycle."""
     cost: float
     """The nats that it takes to state the period and the shape."""
+    runners_up: list[float]
+    """Whole periods that the series cannot rule out."""
 
 
 @dataclass(frozen=True)
@@ -88,11 +92,21 @@ class Fold:
         return best + 1, float(costs[best])
 
     def inner(self, period: float, harmonics: int) -> int:
-        """Return the first harmonic that is strong and towers over two on either side, or 0."""
-        gains = np.diff(self.waves(np.array([period]), harmonics + 2)[0])
+        """Return a harmonic that looks like a cycle of its own, or 0.
+
+        Its own harmonics hold most of the fit, or it stands alone beside a strong first harmonic.
+        """
+        fits = self.waves(np.array([period]), harmonics + 2)[0]
+        # Shares of the variance, unlike log-likelihoods, do not depend on the order of fitting.
+        explained = -np.diff(np.exp(-2 * fits / len(self.values)))
+        gains = explained * fits[-1] / (explained.sum() + 1e-300)
+        strong = max(0.05 * gains.sum(), 10)
         for k in range(3, harmonics + 1):
-            around = np.delete(gains[k - 3 : k + 2], 2)
-            if gains[k - 1] > max(4 * around.max(), 0.1 * gains.sum(), 15):
+            alone = gains[k - 1] > 4 * np.delete(gains[k - 3 : k + 2], 2).max()
+            holds_most = gains[k - 1 :: k].sum() > 0.75 * gains.sum() and gains[k - 1] > strong
+            if holds_most or (
+                alone and min(gains[0], gains[k - 1]) > max(strong, gains[k - 1] / 4)
+            ):
                 return k
         return 0
 
@@ -107,17 +121,15 @@ class Fold:
         else:
             inside = self.box(np.array([period]))[1][0]
             design = np.column_stack([inside, ~inside]).astype(float)
-        ridge = 1e-6 * np.eye(design.shape[1])
-        return self.values - design @ np.linalg.solve(
-            design.T @ design + ridge, design.T @ self.values
-        )
+        gram = design.T @ design + 1e-6 * np.eye(design.shape[1])
+        return self.values - design @ np.linalg.solve(gram, design.T @ self.values)
 
     def zoom(self, low: float, high: float, harmonics: int, noise: float) -> tuple[Array, Array]:
         """Return a grid that covers the likely periods, and its log-likelihoods."""
         for _ in range(ZOOMS):
             periods = np.linspace(low, high, GRID)
             fits = self.fit(periods, harmonics)
-            likely = np.flatnonzero(fits > fits.max() - 10 * noise)
+            likely = np.flatnonzero(fits > fits.max() - CLOSE * noise)
             first, last = max(likely[0] - 1, 0), min(likely[-1] + 1, GRID - 1)
             if last - first > GRID / 2:
                 break
@@ -138,15 +150,27 @@ class Fold:
         odd = fits / noise + np.log(ANY_SHARE * step / (periods * octaves))
         total = np.logaddexp.reduce(odd)
         period = float(np.exp(odd - total) @ periods)
-        priors = _round_periods(periods[0] - step, periods[-1] + step, octaves, ticks)
+        priors = _round_periods(
+            max(periods[0] - 8 * step, low), min(periods[-1] + 8 * step, high), octaves, ticks
+        )
+        runners_up = []
         if priors:
             rounds = np.array(list(priors))
-            mass = self.fit(rounds, harmonics) / noise + np.log(list(priors.values()))
+            mass = self.fit(rounds, harmonics) / noise
+            if harmonics:
+                # A real cycle's phase wanders, which would pass for a slightly odd period.
+                wandering = mass + (fits.max() / noise - mass) * 0.75 - WANDERING_COST
+                plain = (rounds % 1 == 0) | np.isin(rounds, ticks.natural)
+                mass = np.where(plain, np.maximum(mass, wandering), mass)
+            mass += np.log(list(priors.values()))
             if mass.max() > total:
                 period = float(rounds[mass.argmax()])
             total = np.logaddexp.reduce(np.append(mass, total))
+            close = np.where((rounds % 1 == 0) & (rounds != period), mass - total + CLOSE, 0)
+            runners_up = [float(rounds[i]) for i in np.argsort(-close)[:4] if close[i] > 0]
         best = self.log_likelihood((self.values - self.residual(period, harmonics)) @ self.values)
-        return Settled(period, harmonics, float(best), float(max(best / noise - total, 0)))
+        cost = float(max(best / noise - total, 0))
+        return Settled(period, harmonics, float(best), cost, runners_up)
 
     def edges(self, period: float, signal: Array) -> Array:
         """Return the box's two edges and any others, each midway between two observed phases."""

@@ -22,14 +22,8 @@ class Cycle:
     harmonics: int
     edges: Array
     """The sorted phases at which the signal jumps."""
-    inner: int
-    """A harmonic that is a cycle in its own right, as the day is in the week, or 0."""
     evidence: float
     """-log p."""
-
-    @property
-    def periods(self) -> list[float]:
-        return [self.period, self.period / self.inner] if self.inner else [self.period]
 
     def shapes(self, ticks: Array) -> Array:
         """Return the functions f(t): a sign for each arc between edges, then the harmonics."""
@@ -61,7 +55,7 @@ class Pattern:
 
     @property
     def periods(self) -> list[float]:
-        return [period for cycle in self.cycles for period in cycle.periods]
+        return [cycle.period for cycle in self.cycles]
 
     def shapes(self, ticks: Array) -> Array:
         """Return a constant, each cycle's shapes, and last the ramp."""

@@ -46,18 +46,12 @@ class Spectrum:
     def peaks(
         self, known: list[float], natural: tuple[float, ...], strongest: float
     ) -> Iterator[Peak]:
-        """Yield candidates, likeliest first, but no harmonic of a `known` period.
-
-        A cycle that changes with the seasons has sidebands, far weaker than the `strongest` peak.
-        """
+        """Yield candidates, likeliest first, but no harmonic of a `known` period."""
         padded, search_cost = np.pad(self.evidence, 1), np.log(3 * self.cells)
         at = np.flatnonzero((self.evidence > padded[:-2]) & (self.evidence >= padded[2:]))
         at = at[(at >= FEWEST_CYCLES * self.resolution) & (self.evidence[at] > search_cost / 2)]
         for period in known:
-            spacing = self.length / period
-            sideband = np.clip(spacing / self.resolution / 8, 0.4, 12)
-            cells = np.where(self.evidence[at] < 0.05 * strongest, sideband, 0.4)
-            at = at[np.abs(at - np.round(at / spacing) * spacing) > cells * self.resolution]
+            at = at[~self._belongs(at, period, strongest)]
         # Slow noise makes the highest peaks, so those that stand out locally get a look too.
         highest = at[np.argsort(-self.evidence[at], kind="stable")]
         sharpest = at[np.argsort(-(self.evidence / self.floor)[at], kind="stable")]
@@ -69,6 +63,22 @@ class Spectrum:
         for period in natural:
             if self._fits(period):
                 yield Peak(period, 1, self._support(period, 1) - np.log(3), expected=True)
+
+    def _belongs(self, at: Array, period: float, strongest: float) -> Array:
+        """Say which positions are harmonics of the period, or sidebands of one.
+
+        A cycle that changes with the seasons has sidebands, far weaker than the `strongest` peak.
+        """
+        spacing = self.length / period
+        harmonic = np.round(at / spacing)
+        weak, widest = (
+            self.evidence[at] < 0.05 * strongest,
+            max(12, spacing / self.resolution / 100),
+        )
+        cells = np.select([weak, harmonic >= 5], [widest, 2], 0.4)
+        # The harmonics of a long period lie close together, and must not cover everything.
+        reach = np.minimum(cells * self.resolution, max(spacing / 8, 0.4 * self.resolution))
+        return np.abs(at - harmonic * spacing) <= reach
 
     def _fits(self, period: float) -> bool:
         return FEWEST_CYCLES * self.resolution <= self.length / period <= len(self.evidence) - 0.6

@@ -63,10 +63,9 @@ class Probes:
             blend = trust * turn * (total - part) / self.energy
             blend /= np.sqrt(np.sum(np.abs(blend) ** 2 * self.energy)) + 1e-300
             effect[each] = self.g[each] @ blend.real + 1j * (self.g[each] @ blend.imag)
-        if self.classify:
-            # Far from the boundary, a label says no more about the task than just clear of it.
-            size = np.linalg.norm(effect, axis=1, keepdims=True)
-            effect /= np.hypot(size, 0.3 * size.mean()) + 1e-300
+        # Mostly the effect's sign is kept. Its size would add noise that looks like change.
+        size = np.linalg.norm(effect, axis=1, keepdims=True)
+        effect /= np.hypot(size, 0.3 * size.mean()) + 1e-300
         signal = np.sum(effect * self.r, axis=1)
         return np.column_stack([signal.real, signal.imag])
 

@@ -41,15 +41,16 @@ class Sample:
 
     def best_score(self, pattern: Pattern) -> Score:
         """Least squares bends a straight class boundary, so a straight model is tried as well."""
-        shapes, curved = pattern.shapes(self.time), self._score(pattern, HINGE)
+        curved = self._score(pattern, HINGE)
         if not self.target.classify:
             return curved
+        straight = self._score(pattern, LINEAR)
+        return min(straight, curved, key=lambda score: self.code_length(score, pattern))
 
-        def code_length(score: Score) -> float:
-            right = score(self.g, shapes)[np.arange(len(shapes)), self.target.y]
-            return NATS_PER_WEIGHT * score.glm.weights.size - np.log(right + 1e-12).sum()
-
-        return min(self._score(pattern, LINEAR), curved, key=code_length)
+    def code_length(self, score: Score, pattern: Pattern) -> float:
+        """Return the nats that it takes to state a classifier, and the labels given it."""
+        right = score(self.g, pattern.shapes(self.time))[np.arange(len(self.g)), self.target.y]
+        return float(NATS_PER_WEIGHT * score.glm.weights.size - np.log(right + 1e-12).sum())
 
     def saving(self, pattern: Pattern) -> float:
         """Return the nats that the features and `pattern` save in coding the label."""

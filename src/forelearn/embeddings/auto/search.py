@@ -20,6 +20,7 @@ USE_CYCLE = 4.0
 CLAIM = float(np.log(1000))
 USE_TREND = 5.0
 CLAIM_TREND = 9.0
+ODD_PERIOD_COST = 2.0
 
 
 def search(X: Array, y: Array, time: Array, ticks: Ticks) -> Pattern:
@@ -51,7 +52,7 @@ def _extend(pattern: Pattern, sample: Sample, width: float, ticks: Ticks, whole:
             and (evidence := judge_trend(probes, sample.time)) > USE_TREND
         ):
             pattern.ramp = Ramp(float(sample.time[-1]), evidence, held=False)
-        elif found := _next_cycle(pattern, probes, sample.time, width, ticks, list(peaks.values())):
+        elif found := _next_cycle(pattern, probes, sample, width, ticks, list(peaks.values())):
             peaks[len(pattern.cycles)] = found[0]
             pattern.cycles.append(found[1])
         else:
@@ -66,23 +67,45 @@ def _extend(pattern: Pattern, sample: Sample, width: float, ticks: Ticks, whole:
 
 
 def _next_cycle(
-    pattern: Pattern, probes: Probes, time: Array, width: float, ticks: Ticks, earlier: list[Peak]
+    pattern: Pattern,
+    probes: Probes,
+    sample: Sample,
+    width: float,
+    ticks: Ticks,
+    earlier: list[Peak],
 ) -> tuple[Peak, Cycle] | None:
-    known = pattern.periods
+    known, time = pattern.periods, sample.time
     strongest = max((peak.evidence for peak in earlier), default=0.0)
     for peak in Spectrum(probes, time, width).peaks(known, ticks.natural, strongest):
         # What an imperfect first cycle leaves behind is not noise, so later ones need more.
         needed = CLAIM if known and not peak.expected else USE_CYCLE
         if peak.evidence > needed and _is_new(peak.period, known, time):
-            cycle = judge_peak(peak, probes, time, ticks, known)
-            if cycle.evidence > needed and _is_new(cycle.period, known, time):
-                return peak, cycle
+            cycles = judge_peak(peak, probes, time, ticks, known)
+            if cycles[0].evidence > needed and _is_new(cycles[0].period, known, time):
+                if cycles[0].period < peak.period / 2:  # a cycle within the peak's own
+                    peak = Peak(cycles[0].period, 1, peak.evidence)
+                return peak, _likeliest(cycles, pattern, sample)
     return None
 
 
+def _likeliest(cycles: list[Cycle], others: Pattern, sample: Sample) -> Cycle:
+    """Let the labels settle a close call, since they say more than the one blended series."""
+    if len(cycles) == 1 or not sample.target.classify:
+        return cycles[0]
+
+    def code_length(cycle: Cycle) -> float:
+        pattern = replace(others, cycles=[*others.cycles, cycle])
+        length = sample.code_length(sample.best_score(pattern), pattern)
+        return length + ODD_PERIOD_COST * (cycle.period % 1 != 0) - (cycle is cycles[0])
+
+    return min(cycles, key=code_length)
+
+
 def _is_new(period: float, known: list[float], time: Array) -> bool:
-    """Say whether the period slips a whole turn against each known one during the past."""
-    return all(abs(1 / period - 1 / other) * np.ptp(time) >= 1 for other in known)
+    """Say whether, during the past, the period slips against each known one and its harmonics."""
+    turns, known_turns = np.ptp(time) / period, np.ptp(time) / np.array(known)
+    harmonic = np.maximum(np.round(turns / known_turns), 1)
+    return bool(np.all(np.abs(turns - harmonic * known_turns) >= np.where(harmonic > 1, 0.3, 1)))
 
 
 def _measure_again(pattern: Pattern, index: int, peak: Peak, sample: Sample, ticks: Ticks) -> None:
@@ -93,5 +116,8 @@ def _measure_again(pattern: Pattern, index: int, peak: Peak, sample: Sample, tic
     nested = np.isclose(turns, turns.round()).any()
     if not nested and (probes := sample.probes(others)):
         again = judge_peak(peak, probes, sample.time, ticks, others.periods)
-        if again.evidence > USE_CYCLE:
-            pattern.cycles[index] = replace(again, evidence=max(again.evidence, first.evidence))
+        if again[0].evidence > USE_CYCLE and not _is_new(
+            again[0].period, [first.period], sample.time
+        ):
+            evidence = max(again[0].evidence, first.evidence)
+            pattern.cycles[index] = replace(_likeliest(again, others, sample), evidence=evidence)

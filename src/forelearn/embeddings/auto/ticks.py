@@ -7,6 +7,9 @@ import numpy as np
 from forelearn.embeddings.calendar import DAY, WEEK, YEAR
 from forelearn.rows import Array
 
+JITTER = 0.1
+TICKS_PER_GAP = 8
+
 
 @dataclass
 class Ticks:
@@ -21,15 +24,11 @@ class Ticks:
     def fit(cls, times: Array, clock: bool) -> "Ticks":
         """Find the tick of distinct, sorted times."""
         gaps = np.diff(times)
-        step = np.median(gaps[gaps < 1.5 * np.quantile(gaps, 0.1, method="lower")])
-        steps = np.round(gaps / step)
-        on_grid = (np.abs(gaps / step - steps) < 0.1) & (steps > 0)
-        regular = bool(on_grid.mean() >= 0.9)
-        # The error in `step` could miscount a long gap, so those do not refine it.
-        counted = on_grid & (steps <= 100)
-        length = gaps[counted].sum() / steps[counted].sum() if regular else np.median(gaps) / 4
-        if regular and np.isclose(length, step, rtol=1e-3) and np.mean(gaps == step) > 0.5:
-            length = step if step == round(step) else length
+        # The shortest gap is the step of a sparse grid, but a stray time can make it too short.
+        step = _grid_step(gaps, np.quantile(gaps, 0.1, method="lower")) or _grid_step(
+            gaps, gaps.min()
+        )
+        length, regular = step or np.median(gaps) / TICKS_PER_GAP, step is not None
         natural = tuple(float(unit / length) for unit in (DAY, WEEK, YEAR) if clock)
         return cls(float(times[0]), float(length), regular, natural)
 
@@ -39,4 +38,17 @@ class Ticks:
             return ticks
         # Without rounding noise and jitter, equal phases are equal numbers.
         whole = np.round(ticks)
-        return np.where(np.abs(ticks - whole) < 0.1, whole, ticks)
+        return np.where(np.abs(ticks - whole) < JITTER, whole, ticks)
+
+
+def _grid_step(gaps: Array, short: float) -> float | None:
+    """Return the step near `short` of which nearly all gaps are multiples, if there is one."""
+    step = np.median(gaps[(gaps > short / 1.5) & (gaps < 1.5 * short)])
+    steps = np.round(gaps / step)
+    on_grid = (np.abs(gaps / step - steps) < JITTER) & (steps > 0)
+    # The error in `step` could miscount a long gap, so those do not refine it.
+    counted = on_grid & (steps <= 100)
+    if on_grid.mean() < 0.9 or not counted.any():
+        return None
+    mean = gaps[counted].sum() / steps[counted].sum()
+    return float(step if step.is_integer() and np.isclose(mean, step, rtol=1e-3) else mean)
