@@ -172,6 +172,11 @@ def test_trees_tell_rare_categories_apart():
     assert model.fit(X, shop % 3).score(X, shop % 3) == 1
 
 
+def test_a_learner_that_finds_its_own_period_reports_it():
+    model = ProspectiveClassifier(learner="one_pass", embedding="none")
+    assert model.fit(*flipping(period=20, steps=400)).periods_ == [20]
+
+
 def test_given_periods_need_no_other_column():
     X = pd.DataFrame({"t": pd.date_range("2024-01-01", periods=500, freq="h")})
     y = np.cos(2 * np.pi * np.arange(500) / 36)

@@ -83,7 +83,7 @@ def assess(
     if recommended != "auto":
         progress(f"Fitting the recommended model: {NAMES[recommended]}")
         model = fit_model(recommended, table[first:], labels[first:])
-    refit = recommended if recommended in REFITTED else winning_refit(comparison)
+    refit = recommended if recommended in REFITTED else winning_refit(comparison, recommended)
     verdict = judge(comparison, recommended, finding, retrain=refit is not None)
     return Assessment(
         table, flags, comparison, finding, verdict, recommended, model, len(table) - first, refit

@@ -137,7 +137,7 @@ def _recommended(assessment: Assessment, cutoffs: list[Summary]) -> Summary:
         pace = show_duration(every, assessment.table.times.dated, digits=2)
         window = len(assessment.table) - comparison.recent_start(len(assessment.table))
         rows = f" on the latest {window:,} rows" if assessment.refit == "refit_recent" else ""
-        caveat = "" if name == assessment.refit else " (its error was measured without that)"
+        caveat = "" if name == assessment.refit else " (its error is measured without refitting)"
         summary["text"] = f"{text}, refitted every {pace}{rows}{caveat}"
     elif assessment.verdict in ("periodic", "trend") and name not in TIME_AWARE:
         summary["text"] = f"{text}, for now: the rows that chose it were too few to show a gain"

@@ -40,11 +40,7 @@ def recommend(comparison: Comparison) -> str:
     for name in _lasting(comparison):
         if _clearly_lower(scores, name, best, WORTH_TIME):
             best = name
-    frozen = best
-    for name in REFITTED:
-        if scores.risk[name] < (1 - WORTH_REFITTING) * scores.risk[best]:
-            best = name
-    return best if best == frozen or _drifts(scores, comparison.table[: last.row]) else frozen
+    return _better_refit(scores, best, comparison.table[: last.row]) or best
 
 
 def _lasting(comparison: Comparison) -> list[str]:
@@ -59,13 +55,18 @@ def _lasting(comparison: Comparison) -> list[str]:
     return [name for name in tried if name != "calendar" or calendar_lasts]
 
 
-def winning_refit(comparison: Comparison) -> str | None:
-    """Return the kind of refitting that surely beats every frozen model over all rows, if any."""
+def winning_refit(comparison: Comparison, frozen: str) -> str | None:
+    """Return the kind of refitting that beats a frozen model once the held-out rows count too."""
     scores = comparison.pooled()
-    frozen = ("constant", "no_time", *_lasting(comparison))
-    refit, best = (min(names, key=scores.risk.__getitem__) for names in (REFITTED, frozen))
-    wins = scores.beats(refit, best, WORTH_REFITTING) and _drifts(scores, comparison.table)
-    return refit if wins else None
+    return _better_refit(scores, min(frozen, "auto", key=scores.risk.__getitem__), comparison.table)
+
+
+def _better_refit(scores: Paired, frozen: str, table: Labelled) -> str | None:
+    best = frozen
+    for name in REFITTED:
+        if scores.risk[name] < (1 - WORTH_REFITTING) * scores.risk[best]:
+            best = name
+    return best if best != frozen and _drifts(scores, table) else None
 
 
 def _drifts(scores: Paired, table: Labelled) -> bool:

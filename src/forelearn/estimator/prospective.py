@@ -34,10 +34,15 @@ class TooLittleHistory(UserWarning):
 
 
 def _reported(predictor: Predictor, attribute: str) -> Any:
-    """Ask the embedding, or else a model that embeds time itself."""
     embedding = predictor.embedding
     inner = embedding.inner if isinstance(embedding, Scaled) else embedding
-    return getattr(inner, attribute, None) or getattr(predictor.model, attribute, None)
+    return getattr(inner, attribute, None)
+
+
+def _periods(predictor: Predictor) -> list[float]:
+    """Return the embedding's periods, and that of a learner which finds its own."""
+    found = [*(_reported(predictor, "periods_") or []), getattr(predictor.model, "period", None)]
+    return list(dict.fromkeys(float(period) for period in found if period))
 
 
 class Prospective(BaseEstimator):
@@ -99,7 +104,7 @@ class Prospective(BaseEstimator):
     def periods_(self) -> list[Any]:
         """The periods in use: numbers in the time's own unit, or Timedeltas for dates."""
         check_is_fitted(self)
-        lengths = [float(length) for length in _reported(self.predictor_, "periods_") or []]
+        lengths = _periods(self.predictor_)
         return [pd.Timedelta(seconds=p) for p in lengths] if self.clock_.dated else lengths
 
     @property
@@ -147,7 +152,7 @@ class Prospective(BaseEstimator):
         rows = rows[order]
         self._single_time = not np.ptp(rows.t)
         self.predictor_ = self._fit_rows(rows)
-        periods = _reported(self.predictor_, "periods_")
+        periods = _periods(self.predictor_)
         if self.clock != "auto" or not periods or times.offset is None or times.zone == "UTC":
             return
         elapsed = replace(rows, t=times.elapsed[order])
@@ -155,7 +160,7 @@ class Prospective(BaseEstimator):
         if all(map(is_human, periods)) and not prefers_elapsed(rows, periods, elapsed, periods):
             return
         other = self._fit_rows(elapsed)
-        if prefers_elapsed(rows, periods, elapsed, _reported(other, "periods_") or []):
+        if prefers_elapsed(rows, periods, elapsed, _periods(other)):
             self.predictor_, self.clock_.wall = other, False
 
     def _fit_rows(self, rows: Rows) -> Predictor:
