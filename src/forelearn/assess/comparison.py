@@ -81,21 +81,22 @@ class Comparison:
     def refit_every(self) -> float:
         return float(np.median(np.diff(self.t[self.edges[:-1]])))
 
-    def pooled(self, before: float = np.inf) -> Paired:
-        """Pool all the cutoffs' losses at the timestamps before a time."""
-        steps = np.concatenate([trial.steps for trial in self.trials])
+    def pooled(self, before: float = np.inf, first: int = 0) -> Paired:
+        """Pool the losses of the cutoffs from `first` on, at the timestamps before a time."""
+        trials = self.trials[first:]
+        steps = np.concatenate([trial.steps for trial in trials])
         order = np.argsort(steps, kind="stable")
         order = order[steps[order] < before]
         return Paired(
             {
-                name: np.concatenate([trial.losses[name] for trial in self.trials])[order]
-                for name in self.trials[0].losses
+                name: np.concatenate([trial.losses[name] for trial in trials])[order]
+                for name in trials[0].losses
             }
         )
 
-    def choosing(self) -> Paired:
+    def choosing(self, first: int = 0) -> Paired:
         """Return the losses that may choose a model: none from the last cutoff's future."""
-        return self.pooled(before=self.t[self.trials[-1].row])
+        return self.pooled(self.t[self.trials[-1].row], first)
 
     def _trial(self, number: int) -> Trial:
         table, cut = self.table, int(self.edges[CUTOFF_RUNS[number]])

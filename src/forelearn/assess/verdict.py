@@ -40,6 +40,9 @@ def recommend(comparison: Comparison) -> str:
     for name in _lasting(comparison):
         if _clearly_lower(scores, name, best, WORTH_TIME):
             best = name
+    if best == "auto" and claims_something(last.finding):
+        # For the same reason, only the later cutoff may speak for refitting.
+        scores = comparison.choosing(first=1)
     return _better_refit(scores, best, comparison.table[: last.row]) or best
 
 
@@ -86,7 +89,7 @@ def judge(comparison: Comparison, recommended: str, finding: Finding, retrain: b
     table, scores = comparison.table, comparison.pooled()
     predictable = (claims_something(finding) and _foreseen(scores)) or (
         # A trend may take more history to pin down than the early cutoffs have.
-        finding.trend_claimed and _foreseen(Paired(comparison.trials[-1].losses))
+        finding.trend_claimed and _foreseen(comparison.pooled(first=-1))
     )
     if retrain and not predictable:
         return "drift"
