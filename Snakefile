@@ -19,5 +19,11 @@ include: "workflow/rules/figures.smk"
 include: "workflow/rules/report.smk"
 
 
+rule paper:
+    default_target: True
+    input:
+        files_of("paper"),
+
+
 onstart:
     start_run()

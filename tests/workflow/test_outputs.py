@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import pandas as pd
@@ -9,6 +10,11 @@ from forelearn.plugins import load_class
 from forelearn.results import read_provenance
 
 KEY = ["process", "sampling", "learner", "embedding", "seed", "cutoff", "weighting"]
+
+
+def test_with_no_target_a_run_makes_the_papers_figures(tmp_path):
+    planned = re.findall(r"Drawing results/figures/(\w+)", Project(tmp_path).run("--dry-run"))
+    assert set(planned) == {f"figure{number}" for number in range(1, 8)}
 
 
 def test_a_new_study_gets_a_table_a_figure_and_a_report(tmp_path):

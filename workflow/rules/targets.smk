@@ -1,9 +1,8 @@
-for target in checked.targets:
+for target in checked.targets[1:]:  # The first, `paper`, is in the Snakefile.
 
     rule:
         name:
             target
-        default_target: target == "paper"
         input:
             files_of(target),
 
