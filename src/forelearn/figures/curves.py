@@ -21,6 +21,7 @@ CAPTION = (
 INSTANT = "Instantaneous risk"
 MOST_COLUMNS = 5
 MOST_MARKERS = 30
+Looks = dict[tuple[str, str], dict[str, Any]]
 REFERENCES: dict[str, tuple[str, dict[str, Any]]] = {
     "bayes": ("Bayes risk", {"color": style.BLACK, "linestyle": "--", "linewidth": 0.8}),
     "chance": ("chance", {"color": style.GREY, "linestyle": "-.", "linewidth": 0.8}),
@@ -51,23 +52,24 @@ def draw(risks: pd.DataFrame, instant: bool = False, log_cutoffs: bool = False) 
                 else "",
                 ylabel="" if column else measure,
             )
-    handles = [
-        Line2D([], [], label=names.entrant_name(*key), **look) for key, look in looks.items()
-    ]
-    handles += [
-        Line2D([], [], label=label, **look)
-        for level, (label, look) in REFERENCES.items()
-        if risks[f"{level}_risk"].notna().any()
-    ]
-    per_row = math.ceil(len(handles) / math.ceil(len(handles) / max(2, int(width / 1.35))))
-    figure.legend(
-        handles=handles,
-        loc="outside lower center",
-        ncols=per_row,
-        handlelength=2.6,
-        columnspacing=1.4,
-    )
+    _add_legend(figure, risks, looks)
     return figure
+
+
+def _add_legend(figure: Figure, risks: pd.DataFrame, looks: Looks) -> None:
+    labelled = {names.entrant_name(*entrant): look for entrant, look in looks.items()}
+    for level, (label, look) in REFERENCES.items():
+        if risks[f"{level}_risk"].notna().any():
+            labelled[label] = look
+    handles = [Line2D([], [], label=label, **look) for label, look in labelled.items()]
+    for rows in range(1, len(handles) + 1):
+        columns = math.ceil(len(handles) / rows)
+        legend = figure.legend(
+            handles=handles, loc="outside lower center", ncols=columns, handlelength=2.6
+        )
+        if columns == 1 or legend.get_window_extent().width < figure.bbox.width:
+            return
+        legend.remove()
 
 
 def _measures(risks: pd.DataFrame, instant: bool) -> dict[str, pd.DataFrame]:
@@ -81,7 +83,7 @@ def _measures(risks: pd.DataFrame, instant: bool) -> dict[str, pd.DataFrame]:
     return measures
 
 
-def _looks(risks: pd.DataFrame) -> dict[tuple[str, str], dict[str, Any]]:
+def _looks(risks: pd.DataFrame) -> Looks:
     colours, lines = (
         names.colours(risks["learner"].unique()),
         names.lines(risks["embedding"].unique()),
@@ -102,9 +104,7 @@ def _looks(risks: pd.DataFrame) -> dict[tuple[str, str], dict[str, Any]]:
     return looks
 
 
-def _draw_panel(
-    axes: Axes, panel: pd.DataFrame, looks: dict[tuple[str, str], dict[str, Any]], log_cutoffs: bool
-) -> None:
+def _draw_panel(axes: Axes, panel: pd.DataFrame, looks: Looks, log_cutoffs: bool) -> None:
     panel = panel.replace(np.inf, np.nan).sort_values("cutoff", kind="stable")
     for entrant, curve in panel.groupby(ENTRANT, sort=False):
         look = looks[entrant]
@@ -126,7 +126,7 @@ def _draw_panel(
     if diverged := panel["diverged"].sum():
         axes.set_title(f"{diverged} diverged", loc="right", size="x-small", color=style.GREY)
     if panel["chance"].notna().any():
-        top = max(0.6, 1.03 * np.nan_to_num(panel["high"].max()))
+        top = max(0.63, 1.03 * np.nan_to_num(panel["high"].max()))
         axes.set_ylim(-0.04 * top, top)
     if log_cutoffs:
         axes.set_xscale("log")

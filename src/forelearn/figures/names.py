@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 COLOURS = {
     "mlp": style.BLUE,
-    "online_mlp": style.SKY,
+    "online_mlp": style.INDIGO,
     "gbt": style.GREEN,
     "cart": style.ORANGE,
     "forest": style.PURPLE,
@@ -49,7 +49,7 @@ def _assign(labels: Iterable[str], fixed: Mapping[str, T], spare: Sequence[T]) -
 
 
 def colours(learners: Iterable[str]) -> dict[str, str]:
-    return _assign(learners, COLOURS, [style.INDIGO, style.TEAL])
+    return _assign(learners, COLOURS, [style.SKY, style.TEAL])
 
 
 def lines(embeddings: Iterable[str]) -> dict[str, Any]:
