@@ -8,7 +8,7 @@ from forelearn.embeddings.auto.drift import steady_slopes
 from forelearn.embeddings.auto.finding import Finding, FoundPeriod
 from forelearn.embeddings.auto.pattern import Pattern, phase_of
 from forelearn.embeddings.auto.sample import FEWEST_TIMES, Sample, detrended
-from forelearn.embeddings.auto.search import CLAIM, CLAIM_TREND, search
+from forelearn.embeddings.auto.search import CLAIM, search
 from forelearn.embeddings.auto.ticks import Ticks
 from forelearn.embeddings.base import Embedding
 from forelearn.rows import Array
@@ -40,17 +40,16 @@ class Auto(Embedding):
         if not raw.searchable:
             return self
 
-        # A cycle can hide what detrending gains, so at first it need only do no harm.
-        self.slopes_, _ = steady_slopes(raw, Pattern(), needed=-CLAIM)
+        self.slopes_, _ = steady_slopes(raw, Pattern(), provisional=True)
         self.pattern_ = search(detrended(X, time, self.slopes_), y, time, self.ticks_)
-        self.slopes_, gain = steady_slopes(raw, Pattern(self.pattern_.cycles), needed=CLAIM)
+        self.slopes_, gain = steady_slopes(raw, Pattern(self.pattern_.cycles), provisional=False)
         if self.pattern_:
             steady = raw.detrended(self.slopes_)
             self.basis_, self.score_ = steady.basis, steady.best_score(self.pattern_)
 
         ramp = self.pattern_.ramp
         self.finding_.trend = bool(ramp or self.slopes_.any())
-        self.finding_.trend_claimed = bool(max(gain, ramp.evidence if ramp else 0) > CLAIM_TREND)
+        self.finding_.trend_claimed = bool(max(gain, ramp.evidence if ramp else 0) > CLAIM)
         self.finding_.periods = [
             FoundPeriod(
                 length=cycle.period * self.ticks_.length,

@@ -9,7 +9,7 @@ from forelearn.rows import Array
 
 CONSTANT, LINEAR, PRODUCT, HINGE = range(4)
 MOST_COLUMNS = 128
-MOST_CURVED = 12
+MOST_CURVED = 24
 MOST_CLASSES = 16
 KNOTS = (0.1, 0.3, 0.5, 0.7, 0.9)
 CLIP = 4.0
@@ -56,7 +56,9 @@ class Basis:
         columns = order[np.ptp(scaled, axis=0)[order] > 0][:MOST_COLUMNS]
         # Unlike the mean, the middle of the range does not move with the share of each cluster.
         middle = np.quantile(scaled[:, columns], [0.05, 0.95], axis=0).mean(axis=0)
-        knots = np.quantile((scaled[:, columns] - middle)[:, :MOST_CURVED], KNOTS, axis=0)
+        # The work grows with the products times the classes.
+        curved = MOST_CURVED if target.freedom <= 2 else MOST_CURVED // 2
+        knots = np.quantile((scaled[:, columns] - middle)[:, :curved], KNOTS, axis=0)
         return cls(columns, mean[columns] + middle * spread[columns], spread[columns], knots)
 
     @property
@@ -67,7 +69,7 @@ class Basis:
 
     def __call__(self, X: Array) -> Array:
         linear = standardised(X[:, self.columns], self.centre, self.spread).clip(-CLIP, CLIP)
-        curved = linear[:, :MOST_CURVED]
+        curved = linear[:, : self.knots.shape[1]]
         left, right = np.triu_indices(curved.shape[1])
         products = (curved[:, left] * curved[:, right]).clip(-2 * CLIP, 2 * CLIP)
         hinges = [np.abs(curved - knot) for knot in self.knots]

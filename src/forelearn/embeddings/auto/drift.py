@@ -5,7 +5,7 @@ import numpy as np
 from forelearn.embeddings.auto.evidence import line_evidence
 from forelearn.embeddings.auto.pattern import Pattern
 from forelearn.embeddings.auto.sample import Sample
-from forelearn.embeddings.auto.search import USE_TREND
+from forelearn.embeddings.auto.search import CLAIM
 from forelearn.rows import Array
 
 MOST_KNOWN = 32
@@ -13,22 +13,25 @@ STRONG_T = 5.0
 AGREEMENT_T = 3.0
 
 
-def steady_slopes(sample: Sample, cycles: Pattern, needed: float) -> tuple[Array, float]:
+def steady_slopes(sample: Sample, cycles: Pattern, provisional: bool) -> tuple[Array, float]:
     """Return the columns' slopes and the nats that removing them gains in predicting the label.
 
-    Both are 0 unless the gain exceeds `needed`: the label may depend on the columns as they are.
+    Both are 0 without a clear gain, since the label may depend on the columns as they are. A cycle
+    that is yet to be found can hide the gain, so `provisional` slopes need only do no harm.
     """
     labels, columns = sample.target.columns, sample.basis.columns
     count = max(min(len(labels) // 8, MOST_KNOWN) // labels.shape[1], 1)
     known = labels[:, :, None] * cycles.shapes(sample.time)[:, None, :count]
     slopes = np.zeros(sample.X.shape[1])
-    slopes[columns] = _slopes(sample.X[:, columns], known.reshape(len(labels), -1), sample.time)
+    straight, helpful = (0.0, -CLAIM) if provisional else (CLAIM, CLAIM)
+    known = known.reshape(len(labels), -1)
+    slopes[columns] = _slopes(sample.X[:, columns], known, sample.time, straight)
     gain = sample.detrended(slopes).saving(cycles) - sample.saving(cycles) if slopes.any() else 0.0
-    return (slopes, gain) if gain > needed else (np.zeros_like(slopes), 0.0)
+    return (slopes, gain) if gain > helpful else (np.zeros_like(slopes), 0.0)
 
 
-def _slopes(X: Array, known: Array, time: Array) -> Array:
-    """Return each column's change per tick, or 0 where it does not follow a straight line.
+def _slopes(X: Array, known: Array, time: Array, needed: float) -> Array:
+    """Return each column's change per tick, or 0 without the `needed` evidence for a line.
 
     Holding `known` functions of the label fixed removes the spread between classes, which would
     blur the slope.
@@ -50,7 +53,7 @@ def _slopes(X: Array, known: Array, time: Array) -> Array:
             and abs(slope - plain) < AGREEMENT_T * plain_error
             # A column that is nothing but a clock would be left as rounding noise.
             and residual.std() > 1e-5 * values.std()
-            and line_evidence(residual + slope * rows[:, 0], time[present]) > USE_TREND
+            and line_evidence(residual + slope * rows[:, 0], time[present]) > needed
         ):
             slopes[j] = slope / time.std()
     return slopes

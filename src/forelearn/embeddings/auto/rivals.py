@@ -15,14 +15,15 @@ TRACKER_COST = 3.0
 def saving(series: Array, residual: Array, noise_share: float, level_cost: float) -> float:
     """Return the nats saved by coding `residual` instead, with at least that share as noise."""
     floor = noise_share * len(series) * series.var() + 1e-300
-    before, after = (_code_length(each, floor, level_cost) for each in (series, residual))
-    return before - after
+    before, after = (_code_lengths(each, floor, level_cost) for each in (series, residual))
+    # Steps are fitted greedily, so by luck they can favour either side. The tracker must agree.
+    return float(min(min(before) - min(after), before[0] - after[0]))
 
 
-def _code_length(series: Array, floor: float, level_cost: float) -> float:
-    """Take the best of white noise, a level that wanders, and a level that jumps."""
+def _code_lengths(series: Array, floor: float, level_cost: float) -> tuple[float, float]:
+    """Return the lengths for a level that wanders and for one that jumps, or stays put."""
     tracking = len(series) / 2 * np.log(np.sum(surprises(series) ** 2) + floor) + TRACKER_COST
-    return min(tracking, find_steps(series[:, None], floor, MOST_STEPS, level_cost)[1])
+    return tracking, find_steps(series[:, None], floor, MOST_STEPS, level_cost)[1]
 
 
 def surprises(series: Array) -> Array:

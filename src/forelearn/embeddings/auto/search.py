@@ -15,11 +15,9 @@ from forelearn.rows import Array
 
 MOST_CELLS = 2**16
 MOST_CYCLES = 6
-# Nats of evidence. A trend needs more than a cycle, since a wrong one does more harm.
-USE_CYCLE = 4.0
+# Nats of evidence that it takes to use something as a feature, and to claim it.
+USE = 4.0
 CLAIM = float(np.log(1000))
-USE_TREND = 5.0
-CLAIM_TREND = 9.0
 ODD_PERIOD_COST = 2.0
 
 
@@ -46,11 +44,8 @@ def _extend(pattern: Pattern, sample: Sample, width: float, ticks: Ticks, whole:
     """Add to `pattern` what the sample shows. Only the `whole` past can show a trend."""
     peaks: dict[int, Peak] = {}
     while (probes := sample.probes(pattern)) and len(pattern.cycles) < MOST_CYCLES:
-        if (
-            whole
-            and not pattern.ramp
-            and (evidence := judge_trend(probes, sample.time)) > USE_TREND
-        ):
+        evidence = judge_trend(probes, sample.time) if whole and not pattern.ramp else 0.0
+        if evidence > USE:
             pattern.ramp = Ramp(float(sample.time[-1]), evidence, held=False)
         elif found := _next_cycle(pattern, probes, sample, width, ticks, list(peaks.values())):
             peaks[len(pattern.cycles)] = found[0]
@@ -78,7 +73,7 @@ def _next_cycle(
     strongest = max((peak.evidence for peak in earlier), default=0.0)
     for peak in Spectrum(probes, time, width).peaks(known, ticks.natural, strongest):
         # What an imperfect first cycle leaves behind is not noise, so later ones need more.
-        needed = CLAIM if known and not peak.expected else USE_CYCLE
+        needed = CLAIM if known and not peak.expected else USE
         if peak.evidence > needed and _is_new(peak.period, known, time):
             cycles = judge_peak(peak, probes, time, ticks, known)
             if cycles[0].evidence > needed and _is_new(cycles[0].period, known, time):
@@ -116,8 +111,7 @@ def _measure_again(pattern: Pattern, index: int, peak: Peak, sample: Sample, tic
     nested = np.isclose(turns, turns.round()).any()
     if not nested and (probes := sample.probes(others)):
         again = judge_peak(peak, probes, sample.time, ticks, others.periods)
-        if again[0].evidence > USE_CYCLE and not _is_new(
-            again[0].period, [first.period], sample.time
-        ):
+        same = abs(1 / again[0].period - 1 / first.period) * np.ptp(sample.time) < 1
+        if same and again[0].evidence > USE:
             evidence = max(again[0].evidence, first.evidence)
             pattern.cycles[index] = replace(_likeliest(again, others, sample), evidence=evidence)
