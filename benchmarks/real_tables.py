@@ -63,6 +63,7 @@ def main(folder: Path) -> None:
                 errors.append(100 * (1 - model.score(X.iloc[cut:], y.iloc[cut:])))
             each = " / ".join(f"{error:4.1f}" for error in errors)
             periods = ", ".join(f"{p / pd.Timedelta('1h'):.5g} h" for p in model.periods_)
+            periods += ", a trend" if model.finding_ and model.finding_.trend else ""
             print(f"{file:16} {name:9} {each}  mean {np.mean(errors):4.1f}  {periods}", flush=True)
 
 

@@ -7,7 +7,7 @@ from forelearn.assess.assessment import assess
 from forelearn.assess.bootstrap import Paired
 from forelearn.assess.comparison import Comparison
 from forelearn.assess.flags import find_flags
-from forelearn.assess.summary import summarise
+from forelearn.assess.summary import held_out_sentence, summarise
 from forelearn.assess.verdict import recommend
 
 HOURS = np.arange(960)
@@ -22,6 +22,7 @@ def test_a_tide_is_found_and_halves_the_error_of_calendar_features(hourly, rng):
     summary = summarise(assess(hourly(y=level + rng.normal(0, 0.1, 960))), Path("tide.csv"))
     assert summary["verdict"] == "periodic" and "12.42 h, 77 cycles seen" in summary["headline"]
     assert summary["recommended"]["model"] == "auto"
+    assert "Caution" not in held_out_sentence(summary)
     models = summary["cutoffs"][-1]["models"]
     assert models["auto"]["risk"] ** 0.5 < models["calendar"]["risk"] ** 0.5 / 2
 
@@ -38,6 +39,13 @@ def test_verdicts(hourly, rng, target, verdict, model):
     x = rng.normal(size=960)
     assessment = assess(hourly(x=x, y=target(x, rng) + rng.normal(0, 0.3, 960)))
     assert (assessment.verdict, assessment.recommended) == (verdict, model)
+
+
+def test_a_recommendation_that_loses_on_the_held_out_rows_says_so(hourly, rng):
+    cycle = np.sin(HOURS * np.pi / 12) * np.where(HOURS < 720, 1, -1)
+    summary = summarise(assess(hourly(y=cycle + rng.normal(0, 0.1, 960))), Path("a.csv"))
+    assert summary["recommended"]["risk"] == pytest.approx(2, abs=0.1)
+    assert "Caution" in held_out_sentence(summary)
 
 
 def test_too_little_history_still_gives_a_model(hourly):

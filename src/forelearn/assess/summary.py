@@ -22,6 +22,10 @@ DEPLOYED = {
     "calendar": "a model with calendar features",
     "fourier": "a model with the paper's Fourier features",
 }
+LOST_WHEN_HELD_OUT = (
+    " Caution: it won on the earlier rows but clearly lost on these, so something changed that it "
+    "did not foresee. Check it on fresh labels before you rely on it."
+)
 Summary = dict[str, Any]
 
 
@@ -78,10 +82,12 @@ def held_out_sentence(summary: Summary) -> str:
         others.append(f"{show_risk(risks['no_time'], loss)} with no time and no refitting")
     if risks["last_label"] < recommended["risk"]:
         others.append(f"{show_risk(risks['last_label'], loss)} for the last known label")
+    lost = cutoff["models"][recommended["model"]]["minus_no_time"][0] > 0
     return (
         f"{'Error' if loss == '0-1' else 'RMSE'} over {cutoff['reach']} held out: "
         f"{show_risk(recommended['risk'], loss)} (95 % interval {low} to {high})"
         f"{', against ' if others else ''}{' and '.join(others)}."
+        f"{LOST_WHEN_HELD_OUT if lost else ''}"
     )
 
 
@@ -103,7 +109,8 @@ def _headline(assessment: Assessment, periods: list[Summary]) -> str:
     claimed = "; ".join(sure[:MOST_NAMED]) + more
     if assessment.verdict == "periodic":
         tentative = "; ".join(f"{period['text']} (tentative)" for period in periods)
-        trend = " There is also a trend." if assessment.finding.trend_claimed else ""
+        kind = "a trend" if assessment.finding.trend_claimed else "a tentative trend"
+        trend = f" There is also {kind}." if assessment.finding.trend else ""
         return f"Periodic: {claimed or tentative or 'it follows the calendar year'}.{trend}"
     if assessment.verdict == "drift":
         cycles = f" It also has cycles ({claimed}), but the drift matters more." if claimed else ""
