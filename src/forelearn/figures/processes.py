@@ -24,7 +24,8 @@ MARKERS = {0: "o", 1: "^"}
 
 def draw() -> Figure:
     figure = Figure(figsize=(7, 5))
-    above, below = map(figure.add_subfigure, figure.add_gridspec(2, height_ratios=[1, 1.4]))
+    halves = figure.add_gridspec(2, height_ratios=[1, 1.4])
+    above, below = figure.add_subfigure(halves[0]), figure.add_subfigure(halves[1])
     left, right = above.subplots(1, 2)
     _scatter(left, _sample(Periodic(steps=60), 4), "t", "x")
     left.set(title="(a) Periodic", xlabel="Time", ylabel="x")
