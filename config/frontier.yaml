@@ -102,5 +102,7 @@ studies:
     figures:
       - name: frontier
         kind: leaderboard
-        log_cutoffs: true
         caption: How much of the past each entrant needs before its risk settles near the Bayes risk.
+      - name: frontier_curves
+        log_cutoffs: true
+        caption: The risks behind the leaderboard.

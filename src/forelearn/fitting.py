@@ -12,7 +12,7 @@ from forelearn.learners.base import Constant, Learner, Model, Past
 from forelearn.rows import Array, Rows
 
 # A learner gets at most this much at once, so that memory does not grow with the number of seeds.
-MOST_PASTS = 5000
+MOST_PASTS = 2500
 MOST_BYTES = 100e6
 
 

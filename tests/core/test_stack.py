@@ -39,7 +39,7 @@ def plain_answers(learner, past):
     )
     X, y = torch.tensor(past.rows.X), torch.tensor(past.rows.y)
     weight = torch.ones(len(y)) if past.weight is None else torch.tensor(past.weight)
-    for batch in np.concatenate(list(course.batches)):
+    for batch in np.concatenate(list(course.batches())):
         if past.rows.n_classes:
             loss = torch.nn.functional.cross_entropy(model(X[batch]), y[batch], reduction="none")
         else:
@@ -86,7 +86,7 @@ def test_snapshots_of_one_pass_match_separate_passes():
 @pytest.mark.parametrize(("size", "batch"), [(1, 1), (5, 2), (32, 2), (33, 32), (500, 32)])
 def test_each_epoch_is_a_fresh_shuffle_without_its_partial_batch(size, batch):
     [course] = Mlp().courses([make_past(size)])
-    epochs = np.concatenate(list(course.batches)).reshape(100, -1)
+    epochs = np.concatenate(list(course.batches())).reshape(100, -1)
     assert (course.batch_size, epochs.shape[1]) == (batch, size // batch * batch)
     assert all(len(set(epoch)) == len(epoch) for epoch in epochs)
     assert set(epochs.ravel()) == set(range(size))

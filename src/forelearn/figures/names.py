@@ -19,6 +19,8 @@ COLOURS = {
     "auto": style.RED,
     "one_pass": style.WINE,
     "adaptive": style.OLIVE,
+    "recent_window": style.GREY,
+    "mlp_8_8": style.BLUE,
 }
 # Dashes, marker, and how far the learner's colour moves towards white (or, if negative, black).
 LINES: dict[str, Any] = {
@@ -38,6 +40,8 @@ NAMES = {
     "markov": "Markov",
     "markov_published": "Markov (published)",
     "poisson": "Poisson",
+    "periodic_23_7": "periodic 23.7",
+    "mlp_8_8": "MLP (8, 8)",
 }
 
 
@@ -61,7 +65,7 @@ def shaded(colour: str, shade: float) -> tuple[float, ...]:
 
 
 def name(label: str) -> str:
-    return NAMES.get(label, label.replace("_", " "))
+    return NAMES.get(label) or " ".join(NAMES.get(word, word) for word in label.split("_"))
 
 
 def entrant_name(learner: str, embedding: str) -> str:

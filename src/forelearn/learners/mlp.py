@@ -34,7 +34,7 @@ class Mlp(Perceptron):
         rng = np.random.default_rng([past.seed, MODEL_STREAM, rows])
         initial = initial_parameters(self.sizes(past), rng)
         snapshots = {self.epochs * (rows // size): [past]}
-        return Course(past, initial, size, self._shuffled(rows, size, rng), snapshots)
+        return Course(past, initial, size, lambda: self._shuffled(rows, size, rng), snapshots)
 
     def _shuffled(self, rows: int, size: int, rng: np.random.Generator) -> Iterator[Array]:
         epochs_per_draw = max(1, _ROWS_PER_DRAW // rows)

@@ -34,5 +34,8 @@ class OnlineMlp(Perceptron):
         snapshots = defaultdict(list)
         for past in prefixes:
             snapshots[len(past.rows)].append(past)
-        in_order = iter([np.arange(len(longest.rows))[:, None]])
-        return Course(longest, initial_parameters(self.sizes(longest), rng), 1, in_order, snapshots)
+        initial, in_order = (
+            initial_parameters(self.sizes(longest), rng),
+            np.arange(len(longest.rows)),
+        )
+        return Course(longest, initial, 1, lambda: iter([in_order[:, None]]), snapshots)

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Annotated, ClassVar
 
@@ -25,8 +25,9 @@ class Course:
     past: Past
     initial: Array
     batch_size: int
-    batches: Iterator[Array]
-    """Row numbers in the past, in pieces shaped (steps, batch_size)."""
+    batches: Callable[[], Iterator[Array]]
+    """Called once, for row numbers in pieces shaped (steps, batch_size). Only the running stack
+    holds the iterators, because each keeps its last piece alive."""
     snapshots: dict[int, list[Past]]
     """The pasts whose model is this one after so many steps."""
 

@@ -127,7 +127,7 @@ class Stack(LightningModule):
     def spans(self) -> Iterator[Span]:
         last_steps = [course.steps for course in self.courses]
         edges = sorted({*range(0, last_steps[0], STEPS_PER_SPAN), *last_steps})
-        batches = [_cut(course.batches, np.diff(edges)) for course in self.courses]
+        batches = [_cut(course.batches(), np.diff(edges)) for course in self.courses]
         for first, last in pairwise(edges):
             rows = [
                 next(batch) + self.first_row[course.past]
