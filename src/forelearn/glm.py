@@ -45,6 +45,8 @@ class Glm:
             # Stopping early only adds a little shrinkage.
             warnings.simplefilter("ignore", ConvergenceWarning)
             warnings.filterwarnings("ignore", "The number of unique classes")
+            # Its successor, `alpha`, is not in the last scikit-learn for Python 3.11.
+            warnings.filterwarnings("ignore", "'C' was deprecated", FutureWarning)
             model.fit(standardised(X, mean, spread), y, sample_weight=weight)
         return cls(mean, spread, np.atleast_2d(model.coef_).T, np.ravel(model.intercept_), classify)
 
