@@ -134,7 +134,7 @@ def test_the_order_of_rows_and_columns_does_not_matter():
     [
         "auto",
         "forest",
-        LogisticRegression(C=100),
+        LogisticRegression(),
         LinearSVC(),
         make_pipeline(StandardScaler(), LinearSVC()),
     ],

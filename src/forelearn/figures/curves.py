@@ -33,7 +33,7 @@ def draw(risks: pd.DataFrame, instant: bool = False, log_cutoffs: bool = False) 
     tasks = names.task_names(risks[TASK].drop_duplicates().itertuples(index=False, name=None))
     rows = math.ceil(len(tasks) / MOST_COLUMNS)
     columns = math.ceil(len(tasks) / rows)
-    width = max(4.6, 3.4 * columns) if columns < 3 else 2.7 * columns
+    width = max(4.6, 3.4 * columns) if columns < 3 else 3.05 * columns
     figure = Figure(figsize=(width, 2.2 * rows * len(measures) + 0.6))
     grid = figure.add_gridspec(rows * len(measures), columns)
     looks = _looks(risks)

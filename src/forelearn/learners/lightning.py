@@ -6,11 +6,18 @@ from collections.abc import Iterable
 from typing import Any
 
 from pytorch_lightning import LightningModule, Trainer
+from pytorch_lightning.accelerators import CUDAAccelerator, MPSAccelerator
 from pytorch_lightning.plugins.environments import LightningEnvironment
+
+from forelearn.errors import InputError
 
 
 def run_trainer(module: LightningModule, batches: Iterable[Any], accelerator: str = "cpu") -> None:
     """Call the module's `training_step` on each batch, silently, writing no files."""
+    if accelerator == "gpu" and not (
+        CUDAAccelerator.is_available() or MPSAccelerator.is_available()
+    ):
+        raise InputError("config key 'accelerator': torch sees no GPU here; use 'cpu'")
     log = logging.getLogger("pytorch_lightning.utilities.rank_zero")
     level = log.level
     log.setLevel(logging.WARNING)
