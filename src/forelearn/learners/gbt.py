@@ -38,7 +38,7 @@ class BoostedTrees(ScikitLearner):
     rate: Positive = 0.1
     min_child_weight: NonNegative = 0.0
     bins: Annotated[int, Field(ge=2, le=256)] | None = 64
-    """None tries every split, as the paper's trees do, at about four times the cost."""
+    """None tries every split, as the paper's trees do, at about three times the cost."""
 
     def fit(self, past: Past) -> Model:
         if self.bins is not None:
