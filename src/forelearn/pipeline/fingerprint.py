@@ -80,7 +80,7 @@ def _locate(source: str) -> tuple[Path, Path]:
     """Return a source's file, and the folder from which its own imports are resolved."""
     if source.endswith(".py"):
         return Path(source), Path(source).parent
-    if file := _source(source, SOURCE_ROOT, only="forelearn"):
+    if file := _source(source, SOURCE_ROOT):
         return file, SOURCE_ROOT
     spec = importlib.util.find_spec(source)
     assert spec and spec.origin
@@ -88,11 +88,11 @@ def _locate(source: str) -> tuple[Path, Path]:
     return file, file.parents[source.count(".") + (file.name == "__init__.py")]
 
 
-def _source(module: str, root: Path, only: str | None = None) -> Path | None:
+def _source(module: str, root: Path) -> Path | None:
     parts = module.split(".")
     if parts[0] == "forelearn":
         root = SOURCE_ROOT
-    elif only or root == SOURCE_ROOT:
+    elif root == SOURCE_ROOT:
         return None
     stem = root.joinpath(*parts)
     return next((f for f in (stem.with_suffix(".py"), stem / "__init__.py") if f.is_file()), None)
