@@ -37,7 +37,10 @@ def run(process: Process, cutoff: int, seed: int) -> list[float]:
     rows = process.rows(Homogeneous(), seed)
     past, future = rows.before(cutoff), rows.since(cutoff)[:FUTURE]
     timed, blind = (Method(each, AutoLearner()).fit(past, seed) for each in (Auto(), NoTime()))
-    risks = [losses(each.decide(future.X, future.t), future).mean() for each in (timed, blind)]
+    risks = [
+        losses(each.decide(future.X, future.t), future.y, classify=True).mean()
+        for each in (timed, blind)
+    ]
     finding = timed.embedding.finding_
     claimed = any(period.claimed for period in finding.periods)
     return [risks[0] - risks[1], bool(finding.periods), claimed, finding.trend]

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from forelearn.rows import Array, Rows
+from forelearn.rows import Array
 from forelearn.weightings import Weighting
 
 
-def losses(decisions: Array, rows: Rows) -> Array:
+def losses(decisions: Array, truth: Array, classify: bool) -> Array:
     """Return each row's 0-1 loss, or its squared error in regression."""
-    return decisions != rows.y if rows.n_classes else (decisions - rows.y) ** 2
+    return (decisions != truth).astype(float) if classify else (decisions - truth) ** 2
 
 
 def step_means(loss: Array, t: Array) -> tuple[Array, Array]:

@@ -76,4 +76,6 @@ def _losses(predictor: Predictor, features: Array, rows: Rows) -> Array:
     if predictor.model.diverged or not len(rows):
         return np.full(len(rows), np.nan)
     decisions = predictor.model.decide(features, rows.t)
-    return losses(decisions, rows) if np.isfinite(decisions).all() else np.full(len(rows), np.nan)
+    if not np.isfinite(decisions).all():
+        return np.full(len(rows), np.nan)
+    return losses(decisions, rows.y, rows.n_classes > 0)

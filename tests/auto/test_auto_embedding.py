@@ -33,7 +33,8 @@ def future_risk(rows, count, learner=None, clock=False):
     """Fit on the first `count` rows. Return the risk on the rest, and the embedding."""
     predictor = Method(Auto(clock=clock), learner or AutoLearner()).fit(rows[:count])
     future = rows[count:]
-    return losses(predictor.decide(future.X, future.t), future).mean(), predictor.embedding
+    loss = losses(predictor.decide(future.X, future.t), future.y, future.n_classes > 0)
+    return loss.mean(), predictor.embedding
 
 
 def made(label, t, columns=2, classes=2, seed=0):

@@ -13,7 +13,7 @@ from forelearn.estimator.prospective import (
     ProspectiveClassifier,
     ProspectiveRegressor,
 )
-from forelearn.risk import step_means
+from forelearn.risk import losses, step_means
 from forelearn.rows import Array
 from forelearn.tables.reader import Labelled
 
@@ -121,11 +121,11 @@ class Comparison:
                 elif name == "auto":
                     finding = model.finding_
         truth, t = labels[cut:end], self.t[cut:end]
-        losses = {
-            name: step_means(row_losses(predicted, truth, table.classify), t)[1]
+        step_losses = {
+            name: step_means(losses(predicted, truth, table.classify), t)[1]
             for name, predicted in predictions.items()
         }
-        return Trial(cut, table.threshold(cut), np.unique(t), losses, finding)
+        return Trial(cut, table.threshold(cut), np.unique(t), step_losses, finding)
 
     def _known_at(self, t: Array, cut: int) -> Array:
         """Count the rows whose labels have arrived. Every model starts with those before `cut`."""
@@ -147,7 +147,3 @@ class Comparison:
     def recent_start(self, known: int) -> int:
         """Return the first row of a recent window, which is as long as the first run."""
         return int(np.searchsorted(self.t, self.t[max(known - self.edges[1], 0)]))
-
-
-def row_losses(predicted: Array, truth: Array, classify: bool) -> Array:
-    return (predicted != truth).astype(float) if classify else (predicted - truth) ** 2

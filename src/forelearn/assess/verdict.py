@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 
 from forelearn.assess.bootstrap import Paired
-from forelearn.assess.comparison import REFITTED, TIME_AWARE, Comparison, row_losses
+from forelearn.assess.comparison import REFITTED, TIME_AWARE, Comparison
 from forelearn.embeddings.auto.finding import Finding
 from forelearn.embeddings.calendar import YEAR
 from forelearn.embeddings.none import NoTime
 from forelearn.estimator.encoding import Encoding
 from forelearn.fitting import Method
 from forelearn.learners.gbt import BoostedTrees
-from forelearn.risk import step_means
+from forelearn.risk import losses, step_means
 from forelearn.rows import Rows
 from forelearn.tables.reader import Labelled
 
@@ -138,11 +138,11 @@ def time_matters_in_hindsight(table: Labelled) -> bool:
         return False
     X, hidden = Encoding.fit(table.features).transform(table.features), t % 2 == 1
     method = Method(NoTime(), BoostedTrees(trees=100, depth=6, bins=256, min_child_weight=1))
-    losses = {}
+    step_losses = {}
     for name, features in {"constant": X[:, :0], "without": X, "with": np.c_[X, t]}.items():
         predictor = method.fit(Rows(features, y, t, n_classes)[~hidden])
         predicted = predictor.decide(features[hidden], t[hidden])
-        losses[name] = step_means(row_losses(predicted, y[hidden], table.classify), t[hidden])[1]
-    scores = Paired(losses)
+        step_losses[name] = step_means(losses(predicted, y[hidden], table.classify), t[hidden])[1]
+    scores = Paired(step_losses)
     noticeable = scores.risk["without"] - scores.risk["with"] > WORTH_TIME * scores.risk["constant"]
     return noticeable and scores.beats("with", "without", WORTH_REFITTING)

@@ -14,7 +14,7 @@ from sklearn.utils.validation import column_or_1d
 from forelearn.errors import InputError
 from forelearn.estimator.clock import Clock
 from forelearn.estimator.inputs import as_frame, time_columns
-from forelearn.risk import step_means, weighted_risk
+from forelearn.risk import losses, step_means, weighted_risk
 from forelearn.rows import Array
 from forelearn.tables.columns import refuse_cells
 from forelearn.tables.times import Times, duration, read_times
@@ -97,10 +97,8 @@ def prospective_risk(
             raise InputError(f"cutoff={cutoff!r} needs rows of {times.name!r} on both its sides.")
         estimator = clone(estimator).fit(_safe_indexing(X, past), y[past])
     predicted = np.ravel(estimator.predict(_safe_indexing(X, future)))
-    if is_classifier(estimator):
-        loss = predicted != y[future]
-    else:
-        loss = (predicted.astype(float) - y[future].astype(float)) ** 2
+    classify = is_classifier(estimator)
+    loss = losses(predicted, y[future] if classify else y[future].astype(float), classify)
     unit = duration(("1h" if times.dated else 1) if step is None else step, times.dated, "step")
     if not unit:
         raise InputError("step must be more than zero.")
