@@ -1,15 +1,17 @@
-"""What a perceptron asks of the stack that trains it."""
+"""What a perceptron asks of the code that trains it."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
+
+import numpy as np
 
 from forelearn.learners.base import Past, by_stream
 from forelearn.rows import Array
 
 
 class Recipe(Protocol):
-    """What all the courses of a stack share: SGD's settings, and the layers."""
+    """What a learner's courses share: SGD's settings, and the layers."""
 
     rate: float
     momentum: float
@@ -26,8 +28,8 @@ class Course:
     initial: Array
     batch_size: int
     batches: Callable[[], Iterator[Array]]
-    """Called once, for row numbers in pieces shaped (steps, batch_size). Only the running stack
-    holds the iterators, because each keeps its last piece alive."""
+    """Called once, for row numbers in pieces shaped (steps, batch_size). It is a function because
+    an iterator keeps its last piece alive."""
     snapshots: dict[int, list[Past]]
     """The pasts whose model is this one after so many steps."""
 
@@ -39,6 +41,13 @@ class Course:
 def target_scale(past: Past) -> tuple[float, float] | None:
     y = past.rows.y
     return None if past.rows.n_classes else (float(y.mean()), float(y.std()) or 1.0)
+
+
+def targets(past: Past) -> Array:
+    """Return what each output should be for each row: an indicator, or the standardised value."""
+    if (scale := target_scale(past)) is None:
+        return np.eye(past.rows.n_classes, dtype=np.float32)[past.rows.y]
+    return ((past.rows.y[:, None] - scale[0]) / scale[1]).astype(np.float32)
 
 
 def shared_passes(pasts: Sequence[Past]) -> list[list[Past]]:

@@ -79,7 +79,7 @@ def _quietly() -> Iterator[None]:
     log.setLevel(logging.WARNING)
     try:
         with warnings.catch_warnings():
-            # Lightning's advice is about data loaders and optimisers, which the stacks do without.
+            # Lightning's advice is about data loaders and optimisers, which our modules do without.
             warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
             yield
     finally:

@@ -4,8 +4,9 @@ import hashlib
 import math
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -78,9 +79,10 @@ class TrainedModule(Model):
 class Fitting(LightningModule):
     """The training code that a plain module lacks."""
 
-    def __init__(self, module: torch.nn.Module, recipe: Recipe) -> None:
+    def __init__(self, module: torch.nn.Module, optimiser: Callable[[], Any]) -> None:
+        """`optimiser` is called once the module is on its device."""
         super().__init__()
-        self.module, self.recipe = module, recipe
+        self.module, self.optimiser = module, optimiser
 
     def training_step(self, batch: tuple[Tensor, ...]) -> Tensor:
         x, t, y, *weight = batch
@@ -91,12 +93,16 @@ class Fitting(LightningModule):
         return (losses * weight[0] if weight else losses).mean()
 
     def configure_optimizers(self) -> Any:
-        if _has_own(self.module, "configure_optimizers"):
-            return self.module.configure_optimizers()  # type: ignore[operator]
-        shared: Any = {"lr": self.recipe.rate, "weight_decay": self.recipe.weight_decay}
-        if self.recipe.optimizer == "adam":
-            return torch.optim.Adam(self.parameters(), **shared)
-        return torch.optim.SGD(self.parameters(), momentum=0.9, nesterov=True, **shared)
+        return self.optimiser()
+
+
+def _optimiser(module: torch.nn.Module, recipe: Recipe) -> Any:
+    if _has_own(module, "configure_optimizers"):
+        return module.configure_optimizers()  # type: ignore[operator]
+    shared: Any = {"lr": recipe.rate, "weight_decay": recipe.weight_decay}
+    if recipe.optimizer == "adam":
+        return torch.optim.Adam(module.parameters(), **shared)
+    return torch.optim.SGD(module.parameters(), momentum=0.9, nesterov=True, **shared)
 
 
 def _has_own(module: torch.nn.Module, name: str) -> bool:
@@ -138,8 +144,8 @@ class Epochs(Callback):
         finished = len(self.losses) == trainer.max_epochs
         due = CHECKPOINT_SECONDS / 30 if finished else CHECKPOINT_SECONDS
         if self.file and time.monotonic() - self.saved_at >= due:
-            with atomic(self.file) as partial:
-                trainer.save_checkpoint(partial)
+            with atomic(self.file) as unfinished:
+                trainer.save_checkpoint(unfinished)
             self.saved_at = time.monotonic()
 
     def state_dict(self) -> dict[str, Any]:
@@ -167,7 +173,9 @@ def fit_module(recipe: Recipe, past: Past) -> Model:
             inputs.shape, math.prod(inputs.shape), t.shape[1], rows.n_classes or 1
         )
         _check_outputs(module, x[:3], t[:3], rows.n_classes)
-        trained = module if _has_own(module, "training_step") else Fitting(module, recipe)
+        trained = module
+        if not _has_own(module, "training_step"):
+            trained = Fitting(module, partial(_optimiser, module, recipe))
         resumed = file if file and file.exists() else None
         run_trainer(trained, epochs, chosen_accelerator(), recipe.epochs, [epochs], resumed)
     module.zero_grad()

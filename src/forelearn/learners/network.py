@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +22,7 @@ def initial_parameters(sizes: tuple[int, ...], rng: np.random.Generator) -> Arra
     return np.concatenate(layers, dtype=np.float32)
 
 
-def split_layers(parameters: Array, sizes: tuple[int, ...]) -> list[tuple[Array, Array]]:
+def split_layers(parameters: Any, sizes: tuple[int, ...]) -> list[tuple[Any, Any]]:
     """View the last axis as each layer's weight (outputs, inputs) and bias (outputs, 1)."""
     layers, start = [], 0
     for inputs, outputs in pairwise(sizes):

@@ -48,7 +48,12 @@ class Perceptron(Learner):
         return self.fit_many([past])[0]
 
     def fit_many(self, pasts: Sequence[Past]) -> list[Model]:
-        from forelearn.learners.stack import train
+        from forelearn.learners.lightning import chosen_accelerator
+
+        if chosen_accelerator() == "cpu":
+            from forelearn.learners.kernel.training import train
+        else:
+            from forelearn.learners.stack import train
 
         alike = defaultdict(list)
         for course in self.courses(pasts):

@@ -4,21 +4,11 @@ The first axis of an array is the life. No loop mixes lives, so a life's numbers
 the last bit whichever lives run beside it.
 """
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 from numba import njit
 
+from forelearn.compiling import compiled
 from forelearn.rows import Array
-
-
-def compiled(function: Callable[..., Any]) -> Any:
-    options: Any = {"fastmath": True, "error_model": "numpy"}
-    try:
-        return njit(function, cache=True, **options)
-    except RuntimeError:  # No folder can hold Numba's cache, so each process compiles.
-        return njit(function, **options)
 
 
 @compiled

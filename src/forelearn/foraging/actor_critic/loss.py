@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from forelearn.foraging.actor_critic.kernels import compiled
+from forelearn.compiling import compiled
 from forelearn.foraging.actor_critic.recipe import Loss
 from forelearn.rows import Array
 

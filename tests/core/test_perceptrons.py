@@ -1,4 +1,4 @@
-"""Stacked networks against the same networks trained one at a time by plain PyTorch."""
+"""The compiled kernel and the GPU's stack, against plain PyTorch and against each other."""
 
 from dataclasses import replace
 from itertools import pairwise
@@ -6,18 +6,28 @@ from itertools import pairwise
 import numpy as np
 import pytest
 import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
+from forelearn.learners import stack
 from forelearn.learners.base import Past
+from forelearn.learners.kernel import training
 from forelearn.learners.mlp import Mlp
 from forelearn.learners.network import initial_parameters
 from forelearn.learners.online_mlp import OnlineMlp
 from forelearn.rows import Rows
 
 
-def make_past(size, n_classes=3, seed=0, weighted=False):
+@pytest.fixture(params=["kernel", "autograd"])
+def either_path(request, monkeypatch):
+    if request.param == "autograd":
+        monkeypatch.setattr(training, "train", stack.train)
+
+
+def make_past(size, n_classes=3, seed=0, weighted=False, columns=4):
     rng = np.random.default_rng(seed)
-    X = rng.standard_normal((size, 4)).astype(np.float32)
+    X = rng.standard_normal((size, columns)).astype(np.float32)
     y = rng.integers(n_classes, size=size) if n_classes else 50 + 9 * X[:, 0].astype(float)
     weight = np.linspace(0.2, 1.8, size) if weighted else None
     return Past(Rows(X, y, np.arange(size), n_classes), seed, weight)
@@ -63,7 +73,7 @@ def plain_answers(learner, past):
     ],
 )
 @pytest.mark.parametrize("n_classes", [2, 3, 0])
-def test_a_stacked_model_matches_a_plain_loop(learner, n_classes):
+def test_a_model_matches_a_plain_loop(learner, n_classes, either_path):
     pasts = [
         make_past(size, n_classes, seed, weighted=size == 70)
         for seed, size in enumerate([9, 32, 33, 70, 400])
@@ -75,7 +85,42 @@ def test_a_stacked_model_matches_a_plain_loop(learner, n_classes):
             assert_array_equal(model.decide(past.rows.X, past.rows.t), expected.argmax(axis=1))
 
 
-def test_snapshots_of_one_pass_match_separate_passes():
+@settings(max_examples=30, deadline=None)
+@given(
+    columns=st.integers(1, 70),
+    hidden=st.lists(st.sampled_from([1, 7, 8, 9, 16, 24, 32, 33, 64]), max_size=3),
+    n_classes=st.sampled_from([0, 2, 3, 8, 17, 32]),
+    batch_size=st.integers(1, 40),
+    momentum=st.sampled_from([0, 0.9]),
+    weighted=st.booleans(),
+)
+def test_the_kernel_matches_autograd_at_any_shape(
+    columns, hidden, n_classes, batch_size, momentum, weighted
+):
+    learner = Mlp(
+        hidden=hidden,
+        epochs=2,
+        batch_size=batch_size,
+        rate=0.003,
+        momentum=momentum,
+        weight_decay=0.1,
+    )
+    pasts = [make_past(2 * batch_size + 1 + k, n_classes, k, weighted, columns) for k in (0, 3)]
+    compiled, expected = (path.train(learner, learner.courses(pasts)) for path in (training, stack))
+    for past, course in zip(pasts, learner.courses(pasts), strict=True):
+        moved = expected[past] - course.initial
+        assert_allclose(compiled[past] - course.initial, moved, atol=1e-3 * abs(moved).max())
+
+
+def test_a_diverged_model_leaves_nothing_behind_for_the_next():
+    learner, sound, wild = Mlp(epochs=3, hidden=(5, 9), batch_size=5), make_past(70), make_past(70)
+    wild.rows.X[:] = np.inf
+    broken, after = learner.fit_many([wild, sound])
+    assert broken.diverged
+    assert_array_equal(after.parameters, learner.fit(sound).parameters)
+
+
+def test_snapshots_of_one_pass_match_separate_passes(either_path):
     whole = make_past(300)
     pasts = [replace(whole, rows=whole.rows[:size]) for size in (1, 40, 40, 300)]
     for past, model in zip(pasts, OnlineMlp().fit_many(pasts), strict=True):
@@ -100,7 +145,7 @@ def test_initial_weights_have_the_spread_of_pytorchs():
 
 
 @pytest.mark.parametrize("scale", [1e9, 1e30])
-def test_a_diverging_model_is_flagged_and_harms_no_other(scale):
+def test_a_diverging_model_is_flagged_and_harms_no_other(scale, either_path):
     learner, sound, wild = Mlp(epochs=10), make_past(70), make_past(70, seed=1)
     exploding = replace(wild, rows=replace(wild.rows, X=wild.rows.X * np.float32(scale)))
     broken, neighbour = learner.fit_many([exploding, sound])
@@ -110,7 +155,7 @@ def test_a_diverging_model_is_flagged_and_harms_no_other(scale):
 
 @pytest.mark.parametrize("learner", [Mlp(epochs=10), Mlp(epochs=10, hidden=(5, 3)), OnlineMlp()])
 @pytest.mark.parametrize("n_classes", [2, 3, 0])
-def test_a_model_is_the_same_to_the_bit_in_any_stack(learner, n_classes):
+def test_a_model_is_the_same_to_the_bit_whatever_was_trained_before_it(learner, n_classes):
     sizes = [*range(10, 33, 3), *range(40, 140, 9)]
     pasts = [make_past(size, n_classes, seed=size) for size in sizes]
     together = learner.fit_many(pasts)
