@@ -2,6 +2,8 @@ import datetime
 import json
 import re
 import runpy
+import subprocess
+import sys
 import zipfile
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -25,7 +27,7 @@ from forelearn.errors import InputError
 from forelearn.learners.gbt import BoostedTrees
 from forelearn.storage import archive
 from forelearn.storage.plain import Reader, Writer
-from forelearn.storage.trees import as_decision_trees
+from forelearn.storage.trees import MOST_ROWS_WALKED, as_decision_trees
 
 SAVED = Path(__file__).with_name("saved")
 MAKE = runpy.run_path(str(SAVED / "make.py"))
@@ -100,6 +102,36 @@ def test_the_first_models_that_were_kept_predict_the_same(name):
     model = load(SAVED / f"format_1/{name}.forelearn")
     predicted = getattr(model, "predict_proba", model.predict)(X)
     np.testing.assert_allclose(predicted, FIRST_KEPT[name], atol=1e-5)
+
+
+@pytest.mark.parametrize("name", KEPT)
+def test_a_model_that_only_answers_repeats_the_kept_answers(name):
+    X = table(KEPT[name]["table"])[0][280::3]
+    model = load(SAVED / f"{name}.forelearn")
+    frozen, _ = archive.load_with_manifest(SAVED / f"{name}.forelearn", frozen=True)
+    np.testing.assert_allclose(frozen.output(*model._parse(X)), KEPT[name]["answers"], atol=1e-5)
+
+
+@pytest.mark.parametrize("rows", [300, MOST_ROWS_WALKED + 1])
+def test_stored_trees_answer_as_xgboost_does(rows, tmp_path):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.integers(-4, 5, (6000, 2)) / 3, columns=["a", "b"]).assign(t=range(6000))
+    y = X["a"] * X["b"] + rng.normal(0, 0.1, 6000)
+    X.loc[::7, "a"] = np.nan
+    model = ProspectiveRegressor(embedding="none").fit(X[:600], y[:600])
+    assert model.components(X[:rows])["interactions"].std() > 0.3
+    save(model, tmp_path / "model")
+    frozen, _ = archive.load_with_manifest(tmp_path / "model", frozen=True)
+    answered = frozen.output(*model._parse(X[:rows]))
+    np.testing.assert_allclose(answered, model.predict(X[:rows]), atol=1e-6)
+
+    X[:3].to_csv(tmp_path / "new.csv", index=False)
+    program = (
+        "import sys; from forelearn.cli import main; main(['predict', 'model', 'new.csv']);"
+        "print([name for name in ('sklearn', 'xgboost', 'matplotlib') if name in sys.modules])"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
+    assert printed.splitlines()[4:] == ["[]"]
 
 
 def test_a_migrated_model_can_be_fitted_again():

@@ -48,9 +48,40 @@ def assess(
 ) -> "Assessment":
     """Say how a table changes with time, and fit the model to deploy.
 
-    `table` is a DataFrame of pandas or polars, or a file's path. The other parameters are the
-    options of `forelearn assess`, and `reading` takes those of docs/tables.md, such as `drop`.
+    Parameters
+    ----------
+    table : DataFrame of pandas or polars, or path
+        The rows, with their times and targets.
+    time : str or list of str
+        The time's column, or a date's and then a time of day's.
+    target : str
+        The column to predict.
+    series : str, optional
+        The column that names each series of a panel.
+    holidays : str or list of dates, optional
+        A country such as `"US"`, a region such as `"ES-MD"`, or the dates themselves.
+    metric : str, optional
+        `"rmse"` (default) or `"mae"`; for classes `"log-loss"` (default), `"brier"`, `"auc"` or
+        `"error"`.
+    model : str, optional
+        Deploy this, not the best: `"auto"`, `"recent"`, `"no_time"`, `"constant"`, `"calendar"` or
+        `"fourier"`.
+    horizon : number, str or timedelta, optional
+        How far past each cutoff to score, such as `"30d"`.
+    label_delay : number, str or timedelta, default 0
+        How late labels arrive, such as `"36h"`.
+    progress : callable, optional
+        Is given a line of text at each step.
+    **reading
+        How to read the table: the fields of `forelearn.tables.options.Reading`, such as `drop`.
 
+    Returns
+    -------
+    Assessment
+        The verdict, the model and the report.
+
+    Examples
+    --------
     >>> import numpy as np, pandas as pd
     >>> months = pd.date_range("2015", periods=96, freq="MS")
     >>> noise = np.random.default_rng(0).normal(size=96)
@@ -85,6 +116,7 @@ class Assessment:
 
     @property
     def verdict(self) -> Verdict:
+        """`no_time_effect`, `periodic`, `trend`, `drift` or `too_little_history`."""
         return self._decision.rule.verdict
 
     @property
@@ -107,23 +139,57 @@ class Assessment:
         interval: bool = False,
         allow_mismatch: bool = False,
     ) -> pd.DataFrame:
-        """Return the table's rows with a `prediction` column, as `forelearn predict` does."""
+        """Return the table's rows with a `prediction` column, as `forelearn predict` does.
+
+        Parameters
+        ----------
+        table : DataFrame or path
+            Rows with the time and the features.
+        probabilities : bool, default False
+            Add a column for each class.
+        interval : bool, default False
+            Add `lower` and `upper`, the ends of a 90 % interval.
+        allow_mismatch : bool, default False
+            Go on even if a column is unlike the past's.
+        """
         rows = self._saved.read(_source(table), self._saved.reading_with(), allow_mismatch)
         return with_predictions(self.model, rows, probabilities, interval).reset_index(drop=True)
 
     def forecast(self, horizon: Any, level: float = 0.9) -> pd.DataFrame:
-        """Return the future rows for a number of steps or a length, such as "90d"."""
+        """Return the future's rows with their predictions.
+
+        Parameters
+        ----------
+        horizon : int, str or timedelta
+            A number of rows for each series, or a length such as `"90d"`.
+        level : float, default 0.9
+            The share of outcomes that the interval should hold.
+        """
         return forecast(self._saved, horizon, level)
 
     def check(self, table: Any, *, allow_mismatch: bool = False) -> Check:
-        """Hold the model to its promised error on newly labelled rows."""
+        """Hold the model to its promised error on newly labelled rows.
+
+        Parameters
+        ----------
+        table : DataFrame or path
+            Rows with the time, the features and the target.
+        allow_mismatch : bool, default False
+            Go on even if a column is unlike the past's.
+        """
         reading = self._saved.reading_with()
         return check(
             self._saved, self._saved.read(_source(table), reading, allow_mismatch), reading
         )
 
     def save(self, folder: str | PathLike[str]) -> None:
-        """Write the three files. They replace earlier ones only once all are written."""
+        """Write `summary.json`, `report.html` and `model.forelearn`.
+
+        Parameters
+        ----------
+        folder : str or path
+            Earlier files in it are replaced only once all three are written.
+        """
         refuse_unwritable(Path(folder))
         with ExitStack() as stack:
             data, report, model = (

@@ -9,7 +9,7 @@ from forelearn.assess.metrics import METRICS, measures
 from forelearn.assess.saved import NewRows, Saved, respelled
 from forelearn.assess.uncertainty import Promise
 from forelearn.errors import InputError
-from forelearn.estimator.prospective import ProspectiveClassifier
+from forelearn.estimator.frozen import FrozenClassifier
 from forelearn.rows import Array
 from forelearn.tables.columns import listed
 from forelearn.tables.options import Reading
@@ -21,6 +21,8 @@ MOST_SERIES_NAMED = 5
 
 @dataclass
 class Check:
+    """A model's error on new rows. Printed, it is the answer in words."""
+
     within: bool
     """Whether the error is within the promise."""
     since: str | None
@@ -112,10 +114,10 @@ def check(saved: Saved, new: NewRows, reading: Reading) -> Check:
 def _truth(saved: Saved, new: NewRows, reading: Reading) -> tuple[Array, Array]:
     """Return the targets, and which rows have one. Unknown classes share the last number."""
     model, threshold = saved.model, (saved.promise or {})["threshold"]
-    named = isinstance(model, ProspectiveClassifier) and model.classes_.dtype == object
+    named = isinstance(model, FrozenClassifier) and model.classes_.dtype == object
     target = read_new_target(new.cells, reading, text=named)
     labelled = target.notna().to_numpy()
-    if not isinstance(model, ProspectiveClassifier):
+    if not isinstance(model, FrozenClassifier):
         return target.to_numpy(float), labelled
     if named:
         target = respelled(target, model.classes_)

@@ -19,4 +19,4 @@ def forecast(saved: Saved, horizon: Any, level: float) -> pd.DataFrame:
             f"This model needs the future values of {listed(needed)}. Put them in a table with the "
             f"times and use `predict`, or assess again and leave them out with {option('drop')}."
         )
-    return saved.model.forecast(horizon, level)
+    return saved.model.future(horizon, level)

@@ -4,15 +4,15 @@ import pandas as pd
 
 from forelearn.assess.saved import NewRows
 from forelearn.errors import InputError, option
-from forelearn.estimator.prospective import Prospective, ProspectiveClassifier
+from forelearn.estimator.frozen import Frozen, FrozenClassifier, FrozenRegressor
 from forelearn.tables.columns import listed
 
 
 def with_predictions(
-    model: Prospective, rows: NewRows, probabilities: bool, interval: bool
+    model: Frozen, rows: NewRows, probabilities: bool, interval: bool
 ) -> pd.DataFrame:
     output = model.output(rows.features, rows.times)
-    if isinstance(model, ProspectiveClassifier):
+    if isinstance(model, FrozenClassifier):
         if interval:
             raise InputError(f"{option('interval')} needs a regressor, and this is a classifier.")
         added = {"prediction": model.classes_[output.argmax(axis=1)]}
@@ -21,6 +21,7 @@ def with_predictions(
                 f"probability_{label}": p for label, p in zip(model.classes_, output.T, strict=True)
             }
     else:
+        assert isinstance(model, FrozenRegressor)
         if probabilities:
             raise InputError(
                 f"{option('probabilities')} needs a classifier, and this is a regressor."

@@ -12,8 +12,8 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 from forelearn.errors import InputError, option
-from forelearn.estimator.inputs import time_columns
-from forelearn.estimator.prospective import Prospective
+from forelearn.estimator.clock import time_columns
+from forelearn.estimator.frozen import Frozen
 from forelearn.storage import load_with_manifest
 from forelearn.tables.cells import Cells
 from forelearn.tables.columns import as_text, folded, listed
@@ -38,14 +38,14 @@ class NewRows:
 
 @dataclass
 class Saved:
-    model: Prospective
+    model: Frozen
     reading: Reading | None
     promise: dict[str, Any] | None
     """None unless `assess` saved the model."""
 
     @classmethod
     def open(cls, path: Path) -> Self:
-        model, manifest = load_with_manifest(path)
+        model, manifest = load_with_manifest(path, frozen=True)
         reading = Reading(**manifest["reading"]) if manifest["reading"] else None
         return cls(model, reading, manifest["promise"])
 
@@ -148,9 +148,9 @@ def _mismatches(
             )
 
 
-def _reading_for(model: Prospective) -> Reading:
+def _reading_for(model: Frozen) -> Reading:
     """Work out how to read a file for a model that was saved from Python."""
-    if not hasattr(model, "feature_names_in_"):
+    if not all(isinstance(name, str) for name in model.columns_):
         raise InputError("This model was fitted on columns without names, so no file can match it.")
     encoding = model.encoding_
     time = time_columns(pd.DataFrame(columns=model.columns_), model.time)

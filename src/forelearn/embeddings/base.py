@@ -7,6 +7,8 @@ from forelearn.rows import Array
 
 
 class Embedding(ABC):
+    """Turns a row's features and time into the columns that a learner gets."""
+
     learns: ClassVar[bool] = True
     """False promises that `fit` does nothing, so that all cutoffs can share one transform."""
 

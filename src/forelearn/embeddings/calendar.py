@@ -19,13 +19,19 @@ FIRST_WEEKDAY = 3  # 1 January 1970 was a Thursday
 
 @settings
 class Calendar(Embedding):
-    """The hour with its fraction, the weekday (Monday is 0) and the day of the year (from 1)."""
+    """The hour with its fraction, the weekday (Monday is 0) and the day of the year (from 1).
+
+    Parameters
+    ----------
+    unit : float, default 1
+        Seconds per unit of t.
+    origin : float, default 0
+        The wall clock at t = 0, in seconds since 1970.
+    """
 
     learns: ClassVar[bool] = False
     unit: Positive = 1.0
-    """Seconds per unit of t."""
     origin: float = 0.0
-    """The wall clock at t = 0, in seconds since 1970."""
 
     def transform(self, X: Array, t: Array) -> Array:
         days, seconds = np.divmod(self.origin + self.unit * np.asarray(t, dtype=np.float64), DAY)

@@ -22,7 +22,15 @@ def waves(t: Array, periods: ArrayLike) -> Array:
 
 @settings
 class Fourier(Embedding):
-    """sin(pi t / i) and cos(pi t / i) for i = 1 to size / 2, with t counted in `unit`s."""
+    """sin(pi t / i) and cos(pi t / i) for i = 1 to size / 2.
+
+    Parameters
+    ----------
+    size : int, default 50
+        The number of features, which is even.
+    unit : float, default 1
+        The length in which t is counted.
+    """
 
     learns: ClassVar[bool] = False
     size: Annotated[int, Field(ge=2, multiple_of=2)] = 50

@@ -12,7 +12,13 @@ from forelearn.settings import Count, settings
 
 @settings
 class Monomial(Embedding):
-    """u, u^2, ..., u^degree, where u is time min-max scaled on the past."""
+    """u, u^2, ..., u^degree, where u is time min-max scaled on the past.
+
+    Parameters
+    ----------
+    degree : int, default 4
+        The highest power.
+    """
 
     degree: Count = 4
 

@@ -9,6 +9,8 @@ from forelearn.settings import settings
 
 @settings
 class NoTime(Embedding):
+    """The features as they are, so that the learner ignores time."""
+
     learns: ClassVar[bool] = False
 
     def transform(self, X: Array, t: Array) -> Array:

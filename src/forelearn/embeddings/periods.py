@@ -13,7 +13,13 @@ from forelearn.settings import Positive, settings
 
 @settings
 class Periods(Embedding):
-    """The sine and cosine of each period, which is given in the units of t."""
+    """The sine and cosine of each period.
+
+    Parameters
+    ----------
+    periods : tuple of float
+        In the units of t.
+    """
 
     learns: ClassVar[bool] = False
     periods: Annotated[tuple[Positive, ...], Field(min_length=1)]

@@ -1,11 +1,5 @@
 """The scikit-learn face of the package."""
 
-from forelearn.estimator.prospective import ProspectiveClassifier, ProspectiveRegressor
-from forelearn.estimator.validation import TimeSplit, prospective_risk
+import lazy_loader
 
-__all__ = [
-    "ProspectiveClassifier",
-    "ProspectiveRegressor",
-    "TimeSplit",
-    "prospective_risk",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

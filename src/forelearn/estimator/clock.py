@@ -3,24 +3,18 @@
 People's cycles follow the wall clock through daylight saving; tides and machines do not.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from numbers import Integral
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
-from forelearn.embeddings.calendar import CALENDAR, HOUR
-from forelearn.embeddings.periods import Periods
+from forelearn.embeddings.calendar import HOUR
 from forelearn.errors import InputError
-from forelearn.fitting import Method
-from forelearn.learners.gbt import BoostedTrees
-from forelearn.rows import Array, Rows
+from forelearn.rows import Array
+from forelearn.tables.columns import near_matches
 from forelearn.tables.times import Times
-
-MOST_ROWS_COMPARED = 20_000
-HELD_OUT = 0.3
-CLEARLY_BETTER = 0.98
-Lengths = Sequence[float]
 
 
 @dataclass
@@ -81,26 +75,23 @@ class Clock:
         )
 
 
-def is_human(period: float) -> bool:
-    return bool(np.isclose(period, CALENDAR, rtol=1e-4).any())
-
-
-def prefers_elapsed(wall: Rows, periods: Lengths, elapsed: Rows, its_periods: Lengths) -> bool:
-    """Say whether the cycles found on elapsed time fit better than those on the wall clock."""
-    if not its_periods:
-        return False
-    if not np.ptp(wall.t - elapsed.t):
-        # The past shows no change of clocks, so only the periods' lengths can tell.
-        return not is_human(its_periods[0])
-    return _forward_loss(elapsed, its_periods) < CLEARLY_BETTER * _forward_loss(wall, periods)
-
-
-def _forward_loss(rows: Rows, periods: Lengths) -> float:
-    """Return a small model's squared error on the last part of the past."""
-    sample = np.random.default_rng(0).permutation(len(rows))[:MOST_ROWS_COMPARED]
-    rows = rows[sample[np.argsort(rows.t[sample], kind="stable")]]
-    cut = int(len(rows) * (1 - HELD_OUT))
-    trees = BoostedTrees(trees=40, depth=5, rate=0.3, min_child_weight=1)
-    predictor, late = Method(Periods(periods=tuple(periods)), trees).fit(rows[:cut]), rows[cut:]
-    truth = np.eye(late.n_classes)[late.y] if late.n_classes else late.y
-    return float(np.mean((predictor.predict(late.X, late.t) - truth) ** 2))
+def time_columns(frame: pd.DataFrame, time: Any, order: list[Any] | None = None) -> list[Any]:
+    """Return the columns that `time` gives by name, or by position in `order` or the frame."""
+    columns = []
+    for name in time if isinstance(time, list | tuple) else [time]:
+        if name in frame.columns:
+            columns.append(name)
+        elif isinstance(name, Integral) and -frame.shape[1] <= int(name) < frame.shape[1]:
+            columns.append((order or frame.columns)[int(name)])
+        elif name is not None and name in frame.index.names:
+            raise InputError(f"The time {name!r} is X's index, not a column: use X.reset_index().")
+        elif isinstance(frame.columns, pd.RangeIndex):
+            raise InputError(
+                f"X has no time column {name!r}. Its {frame.shape[1]} columns have no names, "
+                "so pass a DataFrame or give the time's position, as in time=0."
+            )
+        else:
+            raise InputError(f"X has no time column {name!r}. {near_matches(name, frame.columns)}")
+    if not columns:
+        raise InputError("time must name a column of X.")
+    return columns

@@ -40,20 +40,30 @@ class Encoding:
 
     @property
     def width(self) -> int:
-        return sum(1 if c is None else min(len(c), self.indicators + 1) for c in self.categories)
+        return sum(self._widths())
+
+    def _widths(self) -> list[int]:
+        return [1 if c is None else min(len(c), self.indicators + 1) for c in self.categories]
 
     def transform(self, features: pd.DataFrame) -> Array:
-        X = np.empty((len(features), self.width))
-        start = 0
-        for name, categories in zip(self.names, self.categories, strict=True):
-            column = features[name]
+        widths = self._widths()
+        X, starts = np.empty((len(features), sum(widths))), np.cumsum(widths) - widths
+        places = features.columns.get_indexer(pd.Index(self.names, tupleize_cols=False))
+        # Column by column, pandas would take far longer over a wide row than the model does.
+        real = np.array([*(dtype.kind in "biuf" for dtype in features.dtypes.tolist()), False])
+        plain = real[places] & np.array([each is None for each in self.categories], dtype=bool)
+        if plain.any():
+            numbers = features.take(places[plain], axis=1).to_numpy(float, na_value=np.nan)
+            X[:, starts[plain]] = numbers
+            plain[plain] = ~(np.abs(numbers) > LARGEST).any(axis=0)
+        for each in np.flatnonzero(~plain):
+            column, categories = features[self.names[each]], self.categories[each]
             if categories is None:
                 block = _numbers(column)
             else:
                 rank = pd.Index(categories, dtype="string[pyarrow]").get_indexer(as_text(column))
                 block = indicators(rank, len(categories), self.indicators)
-            X[:, start : start + block.shape[1]] = block
-            start += block.shape[1]
+            X[:, starts[each] : starts[each] + widths[each]] = block
         return X
 
 

@@ -1,6 +1,5 @@
 """Splitting the user's X into features and times."""
 
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ from sklearn.utils import check_array
 
 from forelearn.errors import InputError
 from forelearn.rows import Array
-from forelearn.tables.columns import listed, near_matches
+from forelearn.tables.columns import listed
 
 
 def as_frame(X: Any) -> pd.DataFrame:
@@ -33,32 +32,14 @@ def _from_other_library(X: Any) -> pd.DataFrame:
     return pa.table(X).to_pandas()
 
 
-def time_columns(frame: pd.DataFrame, time: Any) -> list[Any]:
-    """Return the columns that `time` gives by name or by position."""
-    columns = []
-    for name in time if isinstance(time, list | tuple) else [time]:
-        if name in frame.columns:
-            columns.append(name)
-        elif isinstance(name, Integral) and -frame.shape[1] <= int(name) < frame.shape[1]:
-            columns.append(frame.columns[name])
-        elif name is not None and name in frame.index.names:
-            raise InputError(f"The time {name!r} is X's index, not a column: use X.reset_index().")
-        elif isinstance(frame.columns, pd.RangeIndex):
-            raise InputError(
-                f"X has no time column {name!r}. Its {frame.shape[1]} columns have no names, "
-                "so pass a DataFrame or give the time's position, as in time=0."
-            )
-        else:
-            raise InputError(f"X has no time column {name!r}. {near_matches(name, frame.columns)}")
-    if not columns:
-        raise InputError("time must name a column of X.")
-    return columns
-
-
 def same_columns(frame: pd.DataFrame, fitted: list[Any], estimator: str) -> pd.DataFrame:
     """Return `frame` under the names that `fit` saw. Named columns may come in any order."""
-    missing = [name for name in fitted if name not in frame.columns]
-    unseen = [name for name in frame.columns if name not in fitted]
+    given = frame.columns.tolist()
+    if given == fitted:
+        return frame
+    names, known = set(given), set(fitted)
+    missing = [name for name in fitted if name not in names]
+    unseen = [name for name in given if name not in known]
     if (missing or unseen) and isinstance(frame.columns, pd.RangeIndex):
         if frame.shape[1] == len(fitted):
             return frame.set_axis(fitted, axis="columns")

@@ -1,8 +1,7 @@
 """Prospective ERM as scikit-learn estimators."""
 
 import warnings
-from dataclasses import replace
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -15,11 +14,12 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from forelearn.embeddings.auto.finding import Finding
 from forelearn.embeddings.categories import MOST_INDICATORS
 from forelearn.embeddings.none import NoTime
-from forelearn.errors import InputError, option
-from forelearn.estimator.ahead import Schedule, as_column
-from forelearn.estimator.clock import Clock
+from forelearn.errors import InputError
+from forelearn.estimator.ahead import Schedule
+from forelearn.estimator.clock import Clock, time_columns
 from forelearn.estimator.encoding import Encoding
-from forelearn.estimator.inputs import as_frame, checked_weights, same_columns, time_columns
+from forelearn.estimator.frozen import DEFAULT, Frozen, FrozenClassifier, FrozenRegressor
+from forelearn.estimator.inputs import as_frame, checked_weights, same_columns
 from forelearn.estimator.panel import Panel
 from forelearn.estimator.parts import (
     asks_for_terms,
@@ -29,23 +29,21 @@ from forelearn.estimator.parts import (
     with_settings,
 )
 from forelearn.estimator.training import Training, periods_of, reported
-from forelearn.fitting import Method, embed
+from forelearn.fitting import Method
 from forelearn.rows import Array, Rows
-from forelearn.tables.columns import listed, refuse_cells
+from forelearn.tables.columns import refuse_cells
 from forelearn.tables.times import Times, read_times, time_order
-from forelearn.terms.model import Labels, Values
 
 CLOCKS = ("auto", "wall", "elapsed")
 MOST_FRACTIONS = 20
-DEFAULT = "learner='auto' and embedding='auto' or 'none'"
 
 
 class TooLittleHistory(UserWarning):
     """The past is too short to learn from time, so the model ignores it."""
 
 
-class Prospective(BaseEstimator):
-    """What the classifier and the regressor share. docs/estimators.md explains the parameters."""
+class Prospective(BaseEstimator, Frozen):
+    """What the classifier and the regressor share. The regressor lists the parameters."""
 
     def __init__(
         self,
@@ -81,7 +79,17 @@ class Prospective(BaseEstimator):
         return super().set_params(**params)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from the past. The rows may come in any order, and times may repeat."""
+        """Learn from the past. The rows may come in any order, and times may repeat.
+
+        Parameters
+        ----------
+        X : DataFrame of pandas or polars, or array
+            The time, and any features. Text is read as categories, and cells may be missing.
+        y : array of shape (rows,)
+            The target.
+        sample_weight : array of shape (rows,), optional
+            Relative weights. A row with weight zero is left out.
+        """
         frame = as_frame(X)
         if not len(frame):
             raise InputError("X has no rows.")
@@ -162,91 +170,52 @@ class Prospective(BaseEstimator):
         return np.array(self.columns_, dtype=object)
 
     def predict(self, X: Any) -> Array:
+        """Return each row's mean, or its likeliest class.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            The columns that `fit` saw. Named ones may come in any order.
+        """
         return self.predict_parsed(*self._parse(X))
-
-    def predict_parsed(self, features: pd.DataFrame, times: Times) -> Array:
-        return self.output(features, times)
-
-    def output(self, features: pd.DataFrame, times: Times) -> Array:
-        """Return class probabilities, or values."""
-        return np.asarray(self.predictor_.predict(*self._inputs(features, times)), dtype=float)
 
     def components(self, X: Any) -> pd.DataFrame:
         """Return a column for each term. A row adds up to its prediction, or to a class's log odds.
 
         With two classes they are the second's odds. With more, the columns are (class, term).
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            The columns that `fit` saw.
         """
         return self.components_parsed(*self._parse(X))
 
-    def components_parsed(self, features: pd.DataFrame, times: Times) -> pd.DataFrame:
-        model, inputs = self._terms("components", features, times)
-        if isinstance(model, Values):
-            return pd.DataFrame(model.components(*inputs), index=features.index)
-        each = {
-            self.classes_[label]: pd.DataFrame(terms, index=features.index)
-            for label, terms in model.components(*inputs).items()
-        }
-        if len(each) > 1:
-            return pd.concat(each, axis="columns", names=["class", "term"])
-        return next(iter(each.values()), pd.DataFrame(index=features.index))
-
     def forecast(self, horizon: Any, level: float = 0.9) -> pd.DataFrame:
-        """Make the future's rows, for a number of steps or a length such as "90d", and predict.
+        """Make the future's rows at the pace of the past, and predict them.
 
-        A regressor adds `lower` and `upper` at that level, and a classifier its probabilities.
+        Parameters
+        ----------
+        horizon : int, str or timedelta
+            A number of rows for each series, or a length such as `"90d"`.
+        level : float, default 0.9
+            The share of outcomes that a regressor's interval should hold.
+
+        Returns
+        -------
+        DataFrame
+            The time, the series if any, and `prediction`. A regressor adds `lower` and `upper`,
+            and a classifier each class's probability.
         """
         check_is_fitted(self)
-        if self.encoding_.names:
-            raise InputError(
-                f"This model needs the future's {listed(self.encoding_.names)}, so it cannot "
-                "make the rows itself. Give them to predict."
-            )
-        if self.schedule_ is None:
-            raise InputError("This model does not know the pace of its rows. Fit it again.")
-        labels = self.panel_.labels if self.panel_ else [None]
-        t = self.schedule_.after(horizon, self.clock_.dated, len(labels))
-        time = [name for name in self.columns_ if name != self.series]
-        name = time[0] if len(time) == 1 else "time"
-        clock = self.clock_
-        if clock.wall and clock.zone and self.schedule_.round_the_clock:
-            # Such rows go on through the hour that daylight saving repeats, and skip no other.
-            t = t - clock.times(np.array([self.schedule_.last]), "").offset
-            clock = replace(clock, wall=False)
-        times = clock.times(np.tile(t, len(labels)), str(name))
-        rows = pd.DataFrame({name: as_column(times)})
-        if self.panel_:
-            rows[self.series] = pd.Series(labels).repeat(len(t)).to_numpy()
-        answers = {
-            "prediction": self.predict_parsed(rows, times),
-            **self._spread(rows, times, level),
-        }
-        if taken := [name for name in rows if name in answers]:
-            raise InputError(f"The forecast has its own column {listed(taken)}. Rename yours.")
-        return rows.assign(**answers)
-
-    def _spread(self, features: pd.DataFrame, times: Times, level: float) -> dict[str, Array]:
-        raise NotImplementedError
-
-    def _inputs(self, features: pd.DataFrame, times: Times) -> tuple[Array, Array]:
-        X = self.encoding_.transform(features)
-        if self.panel_:
-            X = np.column_stack([X, self.panel_.numbers(features)])
-        return X, self.clock_.read(times)
-
-    def _terms(
-        self, use: str, features: pd.DataFrame, times: Times
-    ) -> tuple[Any, tuple[Array, Array]]:
-        if not isinstance(model := self.predictor_.model, Values | Labels):
-            raise InputError(f"{use} needs the default model: fit with {DEFAULT}.")
-        X, t = self._inputs(features, times)
-        return model, (embed(self.predictor_.embedding, X, t), t)
+        return self.future(horizon, level)
 
     def _parse(self, X: Any) -> tuple[pd.DataFrame, Times]:
         check_is_fitted(self)
         frame = same_columns(as_frame(X), self.columns_, type(self).__name__)
         if not len(frame):
             raise InputError("X has no rows.")
-        time = time_columns(frame[self.columns_], self.time)
+        time = time_columns(frame, self.time, self.columns_)
         return frame, read_times(frame[time], self.clock_.form)
 
     def _encode_targets(self, y: Array) -> tuple[Array, int]:
@@ -278,9 +247,21 @@ class Prospective(BaseEstimator):
         return tags
 
 
-class ProspectiveClassifier(ClassifierMixin, Prospective):
+class ProspectiveClassifier(ClassifierMixin, Prospective, FrozenClassifier):
     """A classifier h(x, t), fitted on the past and frozen for the whole future.
 
+    Parameters
+    ----------
+    time, learner, embedding, random_state, time_format, time_zone, clock, series, holidays
+        As for `ProspectiveRegressor`.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The labels, sorted.
+
+    Examples
+    --------
     >>> import numpy as np, pandas as pd
     >>> t = np.arange(300)
     >>> model = ProspectiveClassifier().fit(pd.DataFrame({"t": t}), np.where(t % 10 < 5, "a", "b"))
@@ -289,19 +270,14 @@ class ProspectiveClassifier(ClassifierMixin, Prospective):
     """
 
     def predict_proba(self, X: Any) -> Array:
+        """Return probabilities, shaped (rows, classes), in the order of `classes_`.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            The columns that `fit` saw.
+        """
         return self.output(*self._parse(X))
-
-    def output(self, features: pd.DataFrame, times: Times) -> Array:
-        # Trees answer in single precision, which scikit-learn's metrics find too far from 1.
-        probabilities = super().output(features, times)
-        return probabilities / probabilities.sum(axis=1, keepdims=True)
-
-    def predict_parsed(self, features: pd.DataFrame, times: Times) -> Array:
-        return self.classes_[self.output(features, times).argmax(axis=1)]
-
-    def _spread(self, features: pd.DataFrame, times: Times, level: float) -> dict[str, Array]:
-        columns = zip(self.classes_, self.output(features, times).T, strict=True)
-        return {f"probability_{label}": column for label, column in columns}
 
     def _encode_targets(self, y: Array) -> tuple[Array, int]:
         codes, classes = pd.factorize(y, sort=True)
@@ -314,24 +290,53 @@ class ProspectiveClassifier(ClassifierMixin, Prospective):
         return codes, len(classes)
 
 
-class ProspectiveRegressor(RegressorMixin, Prospective):
-    """A regressor h(x, t), fitted on the past and frozen for the whole future."""
+class ProspectiveRegressor(RegressorMixin, Prospective, FrozenRegressor):
+    """A regressor h(x, t), fitted on the past and frozen for the whole future.
+
+    Parameters
+    ----------
+    time : str, int or list, default "t"
+        A column of `X`, by name or position, or several, such as `["date", "hour"]`.
+    learner : str, Learner or scikit-learn estimator, default "auto"
+        The built-in names include `"gbt"`, `"forest"`, `"cart"`, `"mlp"` and `"one_pass"`.
+    embedding : str, list or Embedding, default "auto"
+        `"auto"`, `"none"`, `"calendar"`, `"fourier"`, `"monomial"`, or periods: `["24h", "7d"]`.
+    random_state : int, RandomState or None, default 0
+        Also seeds a scikit-learn learner that has no seed of its own.
+    time_format : str, optional
+        How to read times, such as `"day-first"`, `"unix"` or `"%d/%m/%Y"`.
+    time_zone : str, optional
+        Where the data is from, such as `"Europe/Rome"`.
+    clock : {"auto", "wall", "elapsed"}, default "auto"
+        Whether cycles follow the wall clock through daylight saving.
+    series : str, optional
+        The column that names each series of a panel.
+    holidays : str or list of dates, optional
+        A country such as `"US"`, a region such as `"ES-MD"`, or the dates themselves.
+
+    Attributes
+    ----------
+    outliers_ : ndarray
+        The positions of the rows that were taken for mistakes, and left out.
+
+    Examples
+    --------
+    >>> import numpy as np, pandas as pd
+    >>> days = pd.date_range("2024-01-01", periods=89)
+    >>> sales = np.where(days.day_of_week > 4, 15, 10)
+    >>> model = ProspectiveRegressor().fit(pd.DataFrame({"t": days}), sales)
+    >>> model.forecast("3d")["prediction"].round().tolist()  # Saturday, Sunday, Monday
+    [15.0, 15.0, 10.0]
+    """
 
     def predict_interval(self, X: Any, level: float = 0.9) -> Array:
-        """Return the lower and upper ends, shaped (rows, 2), that hold that share of outcomes."""
+        """Return the lower and upper ends, shaped (rows, 2), that hold that share of outcomes.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            The columns that `fit` saw.
+        level : float, default 0.9
+            The share, between 0 and 1.
+        """
         return self.interval_parsed(*self._parse(X), level)
-
-    def interval_parsed(self, features: pd.DataFrame, times: Times, level: float) -> Array:
-        if not (isinstance(level, Real) and 0 < float(level) < 1):
-            raise InputError(
-                f"{option('level')} must lie between 0 and 1, such as 0.9; it is {level!r}."
-            )
-        model, inputs = self._terms("An interval", features, times)
-        return model.interval(*inputs, level)
-
-    def _spread(self, features: pd.DataFrame, times: Times, level: float) -> dict[str, Array]:
-        if not isinstance(self.predictor_.model, Values):
-            return {}
-        return dict(
-            zip(("lower", "upper"), self.interval_parsed(features, times, level).T, strict=True)
-        )

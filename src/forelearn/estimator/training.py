@@ -1,15 +1,23 @@
 """Training an estimator's method on the user's rows, on whichever clock suits them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from forelearn.embeddings.calendar import CALENDAR
+from forelearn.embeddings.periods import Periods
 from forelearn.embeddings.scaled import Scaled
 from forelearn.errors import InputError
-from forelearn.estimator.clock import is_human, prefers_elapsed
 from forelearn.fitting import Method, Predictor
+from forelearn.learners.gbt import BoostedTrees
 from forelearn.rows import Array, Rows
+
+MOST_ROWS_COMPARED = 20_000
+HELD_OUT = 0.3
+CLEARLY_BETTER = 0.98
+Lengths = Sequence[float]
 
 
 class Trained(NamedTuple):
@@ -67,3 +75,28 @@ def periods_of(predictor: Predictor) -> list[float]:
     found = [period.length for period in finding.periods] if finding else []
     found += [*(reported(predictor, "periods_") or []), getattr(predictor.model, "period", None)]
     return list(dict.fromkeys(float(period) for period in found if period))
+
+
+def is_human(period: float) -> bool:
+    return bool(np.isclose(period, CALENDAR, rtol=1e-4).any())
+
+
+def prefers_elapsed(wall: Rows, periods: Lengths, elapsed: Rows, its_periods: Lengths) -> bool:
+    """Say whether the cycles found on elapsed time fit better than those on the wall clock."""
+    if not its_periods:
+        return False
+    if not np.ptp(wall.t - elapsed.t):
+        # The past shows no change of clocks, so only the periods' lengths can tell.
+        return not is_human(its_periods[0])
+    return _forward_loss(elapsed, its_periods) < CLEARLY_BETTER * _forward_loss(wall, periods)
+
+
+def _forward_loss(rows: Rows, periods: Lengths) -> float:
+    """Return a small model's squared error on the last part of the past."""
+    sample = np.random.default_rng(0).permutation(len(rows))[:MOST_ROWS_COMPARED]
+    rows = rows[sample[np.argsort(rows.t[sample], kind="stable")]]
+    cut = int(len(rows) * (1 - HELD_OUT))
+    trees = BoostedTrees(trees=40, depth=5, rate=0.3, min_child_weight=1)
+    predictor, late = Method(Periods(periods=tuple(periods)), trees).fit(rows[:cut]), rows[cut:]
+    truth = np.eye(late.n_classes)[late.y] if late.n_classes else late.y
+    return float(np.mean((predictor.predict(late.X, late.t) - truth) ** 2))

@@ -12,8 +12,8 @@ from sklearn.utils import _safe_indexing, check_consistent_length
 from sklearn.utils.validation import column_or_1d
 
 from forelearn.errors import InputError
-from forelearn.estimator.clock import Clock
-from forelearn.estimator.inputs import as_frame, time_columns
+from forelearn.estimator.clock import Clock, time_columns
+from forelearn.estimator.inputs import as_frame
 from forelearn.risk import losses, step_means, weighted_risk
 from forelearn.rows import Array
 from forelearn.tables.columns import refuse_cells
@@ -27,6 +27,19 @@ class TimeSplit(BaseCrossValidator):
     The distinct timestamps are cut into `n_splits + 1` equal runs. Each run but the first is a
     test set, and its training set is every row more than `gap` before it.
 
+    Parameters
+    ----------
+    n_splits : int, default 5
+        The number of test sets.
+    time : str, int or list, default "t"
+        The time's column in `X`, by name or position.
+    gap : number, str or timedelta, default 0
+        The time to leave between training and test, such as `"36h"`.
+    time_format : str, optional
+        How to read times, as for the estimators.
+
+    Examples
+    --------
     >>> [(a.tolist(), b.tolist()) for a, b in TimeSplit(2, time=0).split([[3], [1], [2], [2]])]
     [([1], [2, 3]), ([1, 2, 3], [0])]
     """
@@ -75,9 +88,23 @@ def prospective_risk(
     With a `cutoff`, a clone of the estimator is fitted on the rows before it and scored on the
     rest. Without one, the estimator must be fitted, and all the rows are its future.
 
-    `time` is a column of X, or an array of times; by default the estimator's `time`, or "t".
-    `weighting` sees lags in units of `step`: by default 1 for numbers, and one hour for dates.
+    Parameters
+    ----------
+    estimator : scikit-learn estimator
+        Any classifier or regressor.
+    X, y : DataFrame or array
+        The rows and their targets.
+    cutoff : number, str or datetime, optional
+        The first time of the future.
+    time : str, int or array, optional
+        A column of `X`, or the times themselves; by default the estimator's `time`, or `"t"`.
+    weighting : Weighting, optional
+        How much each lag counts; by default all alike.
+    step : number, str or timedelta, optional
+        The unit of the weighting's lags: by default 1 for numbers, and one hour for dates.
 
+    Examples
+    --------
     >>> from sklearn.dummy import DummyRegressor
     >>> prospective_risk(DummyRegressor(), [[0], [1], [1], [2]], [0, 1, 3, 3], time=0, cutoff=1)
     7.0

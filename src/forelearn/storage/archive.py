@@ -7,17 +7,18 @@ from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
-from typing import Any
-
-from sklearn.utils.validation import check_is_fitted
+from typing import TYPE_CHECKING, Any, cast
 
 from forelearn.errors import InputError
-from forelearn.estimator.prospective import Prospective
+from forelearn.estimator.frozen import Frozen
 from forelearn.files import atomic
 from forelearn.storage import format_1
 from forelearn.storage.foreign import unsafe_types
 from forelearn.storage.plain import Reader, Writer
 from forelearn.tables.options import Reading
+
+if TYPE_CHECKING:
+    from forelearn.estimator.prospective import Prospective
 
 FORMAT = 2
 MODEL_FILE = "model.forelearn"
@@ -26,7 +27,7 @@ MOST_BYTES = 2_000_000_000
 
 
 def save(
-    model: Prospective,
+    model: "Prospective",
     path: str | PathLike[str],
     *,
     trusted: Sequence[str] = (),
@@ -35,15 +36,27 @@ def save(
 ) -> None:
     """Write a fitted estimator, or refuse if `load`, with the same `trusted`, would refuse it.
 
-    `reading` holds the options with which the commands read a file for this model, and `promise`
-    the error that `forelearn check` holds it to.
+    Parameters
+    ----------
+    model : ProspectiveClassifier or ProspectiveRegressor
+        The fitted estimator.
+    path : str or path
+        The file. An earlier one is replaced only once the new one is whole.
+    trusted : list of str, optional
+        The names of types of your own, which are otherwise refused.
+    reading : dict, optional
+        The options with which the commands read a file for this model. `assess` sets them.
+    promise : dict, optional
+        The error that `forelearn check` holds it to. `assess` sets it.
     """
-    if not isinstance(model, Prospective):
+    from sklearn.utils.validation import check_is_fitted
+
+    if not isinstance(model, Frozen):
         raise InputError(f"Only forelearn's estimators can be saved, not {type(model).__name__}.")
     check_is_fitted(model)
     writer = Writer()
     tree = writer.plain(model)
-    _rebuild(tree, writer.files, trusted, "This model cannot be saved")
+    _rebuild(tree, Reader(writer.files, trusted), "This model cannot be saved")
     members = {TREE: json.dumps(tree, allow_nan=False).encode(), **writer.files}
     manifest = _described(model, members) | {"reading": reading, "promise": promise}
     with atomic(Path(path)) as partial, zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as file:
@@ -52,12 +65,23 @@ def save(
             file.writestr(name, content)
 
 
-def load(path: str | PathLike[str], *, trusted: Sequence[str] = ()) -> Prospective:
-    """Open a saved model, or the one in an `assess` folder, without running code from it."""
-    return load_with_manifest(Path(path), trusted)[0]
+def load(path: str | PathLike[str], *, trusted: Sequence[str] = ()) -> "Prospective":
+    """Open a saved estimator without running code from it.
+
+    Parameters
+    ----------
+    path : str or path
+        A file that `save` wrote, or a folder that `assess` wrote.
+    trusted : list of str, optional
+        The names of types of your own that the file may hold.
+    """
+    return cast("Prospective", load_with_manifest(Path(path), trusted)[0])
 
 
-def load_with_manifest(path: Path, trusted: Sequence[str] = ()) -> tuple[Prospective, Any]:
+def load_with_manifest(
+    path: Path, trusted: Sequence[str] = (), frozen: bool = False
+) -> tuple[Frozen, Any]:
+    """A `frozen` model answers like the estimator, but cannot be fitted or saved again."""
     path = path / MODEL_FILE if path.is_dir() else path
     with path.open("rb") as opened:
         try:
@@ -69,7 +93,7 @@ def load_with_manifest(path: Path, trusted: Sequence[str] = ()) -> tuple[Prospec
             tree, files = _in_latest_format(manifest, members, path)
             if manifest["reading"] is not None:
                 Reading(**manifest["reading"])
-            return _rebuild(tree, files, trusted, f"{path} is not loaded"), manifest
+            return _rebuild(tree, Reader(files, trusted, frozen), f"{path} is not loaded"), manifest
         except InputError:
             raise
         except Exception as error:  # zipfile, json, skops and XGBoost each have their own.
@@ -101,7 +125,7 @@ def _digest(members: Mapping[str, bytes]) -> str:
     return digest.hexdigest()
 
 
-def _described(model: Prospective, members: Mapping[str, bytes]) -> dict[str, Any]:
+def _described(model: Frozen, members: Mapping[str, bytes]) -> dict[str, Any]:
     """Return what a reader of the file would want to know. Loading takes all from the tree."""
     import xgboost
 
@@ -127,16 +151,14 @@ def _described(model: Prospective, members: Mapping[str, bytes]) -> dict[str, An
     }
 
 
-def _rebuild(
-    tree: Any, files: Mapping[str, bytes], trusted: Sequence[str], refusal: str
-) -> Prospective:
-    own = (content for name, content in files.items() if name.endswith(".skops"))
-    if unsafe := sorted(set().union(*(unsafe_types(content, trusted) for content in own))):
+def _rebuild(tree: Any, reader: Reader, refusal: str) -> Frozen:
+    own = (content for name, content in reader.files.items() if name.endswith(".skops"))
+    if unsafe := sorted(set().union(*(unsafe_types(content, reader.trusted) for content in own))):
         raise InputError(
             f"{refusal}, because it holds types that cannot be loaded safely. If you trust "
             f"them, and where the file comes from, pass trusted={unsafe} to save and load."
         )
-    model = Reader(files, trusted).value(tree)
-    if not isinstance(model, Prospective):
+    model = reader.value(tree)
+    if not isinstance(model, Frozen):
         raise InputError(f"{refusal}, because it holds no forelearn estimator.")
     return model

@@ -39,7 +39,7 @@ KINDS = {
     "learner/online_mlp": "learners.online_mlp:OnlineMlp",
     "model/constant": "learners.base:Constant",
     "model/cyclic_line": "learners.one_pass:CyclicLine",
-    "model/decision_trees": "storage.trees:DecisionTrees",
+    "model/decision_trees": "decision_trees:DecisionTrees",
     "model/estimator": "learners.scikit:ScikitModel",
     "model/linear": "learners.auto:LinearModel",
     "model/network": "learners.network:Network",
@@ -72,3 +72,8 @@ KINDS = {
     "term/trees": "terms.trees:Trees",
     "term/week": "terms.calendar:Week",
 }
+FROZEN_KINDS = KINDS | {
+    "classifier": "estimator.frozen:FrozenClassifier",
+    "regressor": "estimator.frozen:FrozenRegressor",
+}
+"""For a model that will only answer."""

@@ -9,6 +9,7 @@ import datetime
 import importlib
 import io
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any
@@ -16,9 +17,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from forelearn.decision_trees import DecisionTrees
 from forelearn.storage.foreign import dump_foreign, load_foreign
-from forelearn.storage.kinds import KINDS
-from forelearn.storage.trees import as_decision_trees
+from forelearn.storage.kinds import FROZEN_KINDS, KINDS
+from forelearn.storage.trees import StoredBooster, as_decision_trees
 
 _KIND_OF = {f"forelearn.{target}": kind for kind, target in KINDS.items()}
 XGBOOST_ROLES = {"Booster": "trees", "XGBClassifier": "classifier", "XGBRegressor": "regressor"}
@@ -31,6 +33,7 @@ class Node(dict[str, Any]):
 @dataclass
 class Writer:
     files: dict[str, bytes] = field(default_factory=dict)
+    _counts: Counter[str] = field(default_factory=Counter, init=False)
 
     def plain(self, value: Any) -> Any:
         if isinstance(value, np.generic) and value.dtype.kind in "biufU":
@@ -65,7 +68,8 @@ class Writer:
         return Node(kind="skops", file=self._add("own", "skops", content), parts=self.plain(parts))
 
     def _add(self, folder: str, suffix: str, content: bytes) -> str:
-        name = f"{folder}/{1 + sum(each.startswith(folder) for each in self.files)}.{suffix}"
+        self._counts[folder] += 1
+        name = f"{folder}/{self._counts[folder]}.{suffix}"
         self.files[name] = content
         return name
 
@@ -89,6 +93,11 @@ class Writer:
             given = {each.name: getattr(value, each.name) for each in fields(value) if each.init}
         else:
             given = value.get_params(deep=False)
+        if kind == "term/trees":
+            given["boosters"] = [
+                Node(self._object(each), nodes=self.plain(DecisionTrees.of_booster(each)))
+                for each in value.boosters
+            ]
         fitted = {n: each for n, each in vars(value).items() if _is_fitted(n) and n not in given}
         return self.record(kind, given, fitted)
 
@@ -97,6 +106,8 @@ class Writer:
 class Reader:
     files: Mapping[str, bytes]
     trusted: Sequence[str]
+    frozen: bool = False
+    """Whether to build a model that only answers, and so imports far less."""
 
     def value(self, node: Any) -> Any:
         if isinstance(node, list):
@@ -122,6 +133,8 @@ class Reader:
             case "time":
                 stamp = pd.Timestamp(node["text"])
                 return stamp.tz_convert(node["zone"]) if node["zone"] else stamp
+            case "xgboost" if self.frozen and "nodes" in node:
+                return StoredBooster(self.files[node["file"]], self.value(node["nodes"]))
             case "xgboost":
                 return self._xgboost(node)
             case "skops":
@@ -144,7 +157,7 @@ class Reader:
     def _object(self, node: dict[str, Any]) -> Any:
         if node["kind"] not in KINDS:
             raise ValueError(f"the kind {node['kind']!r} is unknown, or from a later release")
-        module, _, name = KINDS[node["kind"]].partition(":")
+        module, _, name = (FROZEN_KINDS if self.frozen else KINDS)[node["kind"]].partition(":")
         cls = getattr(importlib.import_module(f"forelearn.{module}"), name)
         built = cls(**{name: self.value(each) for name, each in node["fields"].items()})
         for name, each in node.get("fitted", {}).items():

@@ -1,14 +1,16 @@
-"""scikit-learn's trees as plain arrays. Its own class follows whatever indices a file gives it."""
+"""Libraries' trees as plain arrays. scikit-learn's would follow whatever indices a file gave."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from forelearn.decision_trees import LEAF, DecisionTrees
 from forelearn.rows import Array
 
-LEAF = -1
+MOST_ROWS_WALKED = 5000
 SCIKIT_TREES = {
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
@@ -18,46 +20,22 @@ SCIKIT_TREES = {
 
 
 @dataclass
-class DecisionTrees:
-    """The mean of some trees. Their nodes are numbered together, parents before children."""
+class StoredBooster:
+    """Stands in for a booster that starts from zero, since importing XGBoost takes a second."""
 
-    n_features: int
-    roots: Array
-    children: Array
-    """Left and right, or `LEAF` twice."""
-    feature: Array
-    threshold: Array
-    missing_goes_left: Array
-    values: Array
-    """For each node, the classes' shares or one value."""
+    content: bytes
+    nodes: DecisionTrees
 
-    def __post_init__(self) -> None:
-        count = len(self.children)
-        inner = np.flatnonzero(self.children[:, 0] != LEAF)
-        children, feature = self.children[inner], self.feature[inner]
-        per_node = (self.feature, self.threshold, self.missing_goes_left, self.values)
-        if not (
-            all(len(each) == count for each in per_node)
-            and ((self.roots >= 0) & (self.roots < count)).all()
-            and ((children > inner[:, None]) & (children < count)).all()
-            and ((feature >= 0) & (feature < self.n_features)).all()
-        ):
-            raise ValueError("a tree's nodes do not fit together")
+    def inplace_predict(self, X: Array, predict_type: str) -> Array:
+        if len(X) > MOST_ROWS_WALKED:
+            return self._booster.inplace_predict(X, predict_type=predict_type)
+        return self.nodes.total(X)[:, 0]
 
-    def predict_proba(self, X: Array) -> Array:
-        total = np.zeros((len(X), self.values.shape[1]))
-        for root in self.roots:
-            node, moving = np.full(len(X), root), np.arange(len(X))
-            while len(moving := moving[self.children[node[moving], 0] != LEAF]):
-                at = node[moving]
-                x = X[moving, self.feature[at]]
-                left = np.where(np.isnan(x), self.missing_goes_left[at], x <= self.threshold[at])
-                node[moving] = self.children[at, np.where(left, 0, 1)]
-            total += self.values[node]
-        return total / len(self.roots)
+    @cached_property
+    def _booster(self) -> Any:
+        from xgboost import Booster
 
-    def predict(self, X: Array) -> Array:
-        return self.predict_proba(X)[:, 0]
+        return Booster(model_file=bytearray(self.content))
 
 
 def tree_fields(n_features: int, trees: Sequence[dict[str, Any]]) -> dict[str, Any]:

@@ -62,7 +62,15 @@ class Labelled:
 
 
 def read_table(source: Any, reading: Reading) -> Labelled:
-    """Read a file's path, or a DataFrame of pandas or polars."""
+    """Return a table's features, target and times, in time order.
+
+    Parameters
+    ----------
+    source : Path, or DataFrame of pandas or polars
+        A file may be CSV, TSV, Parquet or a workbook, and may be packed.
+    reading : Reading
+        Which columns to take, and how to read them.
+    """
     cells = read_cells(source, [*reading.time, reading.target], reading.encoding, reading.sheet)
     reading = _with_file_names(reading, cells)
     frame, names = cells.frame, list(reading.features or ())

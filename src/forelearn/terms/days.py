@@ -7,7 +7,6 @@ from functools import cache
 from typing import ClassVar
 
 import numpy as np
-from scipy.ndimage import median_filter
 from scipy.sparse import csr_array
 
 from forelearn.embeddings.calendar import DAY
@@ -98,6 +97,8 @@ class SpecialDays(Shape):
 
 def special_days(points: Points, z: Array) -> Array:
     """Return the days that have stood out in the same direction at least twice."""
+    from scipy.ndimage import median_filter
+
     _, first, which = np.unique(points.t // DAY, return_index=True, return_inverse=True)
     days, left = points[first], np.bincount(which, z) / np.bincount(which)
     for _ in range(2):

@@ -14,10 +14,14 @@ class Auto(Embedding):
     """Finds cycles and trends in the past. If there are none, it leaves X as it is.
 
     After `fit`, `periods_` lists the periods in use, and `finding_` says how sure they are.
+
+    Parameters
+    ----------
+    clock : bool, default False
+        Whether t is seconds on a wall clock, which makes the day, week and year likelier.
     """
 
     clock: bool = False
-    """Whether t is seconds on a wall clock, which makes the day, week and year likelier."""
 
     def fit(self, X: Array, y: Array, t: Array) -> Self:
         self.features_ = find_pattern(X, y, t, self.clock, len(t))

@@ -1,0 +1,93 @@
+"""Fitted trees as plain arrays, which predict without the library that grew them."""
+
+import json
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from forelearn.rows import Array
+
+LEAF = -1
+ROWS_AT_ONCE, WALKS_AT_ONCE = 2000, 50_000
+
+
+@dataclass
+class DecisionTrees:
+    """The mean of some trees. Their nodes are numbered together, parents before children."""
+
+    n_features: int
+    roots: Array
+    children: Array
+    """Left and right, or `LEAF` twice."""
+    feature: Array
+    threshold: Array
+    missing_goes_left: Array
+    values: Array
+    """For each node, the classes' shares or one value."""
+
+    def __post_init__(self) -> None:
+        count = len(self.children)
+        inner = np.flatnonzero(self.children[:, 0] != LEAF)
+        children, feature = self.children[inner], self.feature[inner]
+        per_node = (self.feature, self.threshold, self.missing_goes_left, self.values)
+        if not (
+            all(len(each) == count for each in per_node)
+            and ((self.roots >= 0) & (self.roots < count)).all()
+            and ((children > inner[:, None]) & (children < count)).all()
+            and ((feature >= 0) & (feature < self.n_features)).all()
+        ):
+            raise ValueError("a tree's nodes do not fit together")
+
+    @classmethod
+    def of_booster(cls, booster: Any) -> Self:
+        """Take the trees of an XGBoost booster that splits on numbers and has one output."""
+        trees = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"][
+            "trees"
+        ]
+
+        def joined(name: str, dtype: type) -> Array:
+            return np.concatenate([np.array(tree[name], dtype) for tree in trees])
+
+        sizes = [len(tree["left_children"]) for tree in trees]
+        roots = np.cumsum(sizes) - sizes
+        children = np.column_stack([joined(f"{side}_children", int) for side in ("left", "right")])
+        # One field holds a leaf's value and a split's limit, from which rows go right.
+        limit, leaf = joined("split_conditions", np.float32), children[:, 0] == LEAF
+        return cls(
+            booster.num_features(),
+            roots,
+            np.where(leaf[:, None], LEAF, children + np.repeat(roots, sizes)[:, None]),
+            joined("split_indices", np.int32),
+            np.where(leaf, 0, np.nextafter(limit, -np.inf)),
+            joined("default_left", bool),
+            np.where(leaf, limit, 0)[:, None],
+        )
+
+    def leaves(self, X: Array) -> Array:
+        """Return the node at which each row ends in each tree, shaped (trees, rows)."""
+        node, row = np.repeat(self.roots, len(X)), np.tile(np.arange(len(X)), len(self.roots))
+        for start in range(0, len(node), WALKS_AT_ONCE):
+            moving = np.arange(start, min(start + WALKS_AT_ONCE, len(node)))
+            while len(moving := moving[self.children[node[moving], 0] != LEAF]):
+                at = node[moving]
+                x = X[row[moving], self.feature[at]]
+                left = np.where(np.isnan(x), self.missing_goes_left[at], x <= self.threshold[at])
+                node[moving] = self.children[at, 1 - left]
+        return node.reshape(len(self.roots), len(X))
+
+    def total(self, X: Array) -> Array:
+        """Return the sum of the trees' values, added in their order."""
+        dtype = np.promote_types(self.values.dtype, np.float32)
+        total = np.zeros((len(X), self.values.shape[1]), dtype)
+        for start in range(0, len(X), ROWS_AT_ONCE):
+            rows = slice(start, start + ROWS_AT_ONCE)
+            for leaf in self.leaves(X[rows]):
+                total[rows] += self.values[leaf]
+        return total
+
+    def predict_proba(self, X: Array) -> Array:
+        return self.total(X) / len(self.roots)
+
+    def predict(self, X: Array) -> Array:
+        return self.predict_proba(X)[:, 0]
