@@ -10,4 +10,4 @@ dependencies:
   # the other wheels load first.
   - pip:
       - --constraint constraints.txt
-      - --editable .[flights,images,ppo,real,river,slurm,test]
+      - --editable .[docs,flights,images,ppo,real,river,slurm,test]
