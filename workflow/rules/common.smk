@@ -3,7 +3,7 @@ import re
 import sys
 from functools import cache, wraps
 
-from forelearn.bench import start
+from forelearn.bench import owners, start
 from forelearn.bench.config import OWN_FIGURES, read_config
 from forelearn.bench.entries import NAME
 from forelearn.bench.fingerprint import SOURCE_ROOT, code_digest, file_digest
@@ -63,7 +63,10 @@ wildcard_constraints:
 @cache
 def plan():
     # The targets are known only once all rules have been read.
-    return or_exit(Plan)(checked, workflow.dag_settings.targets)
+    planned = or_exit(Plan)(checked, workflow.dag_settings.targets)
+    # The quiet run's closing lines come from the plan, even when no job runs.
+    logger.info(f"Results go to {checked.full.folder}.", extra={"plan": planned})
+    return planned
 
 
 def job(call):
@@ -82,6 +85,8 @@ def environment(wildcards):
 
 def start_run():
     or_exit(start.lock_results)(checked.full.folder)
+    needed = (file for each in workflow.dag.jobs for file in each.output)
+    or_exit(owners.record_use)(CACHE, workflow.config_settings, needed)
     if workflow.non_local_exec:
         start.retry_preempted_jobs()
     for note in plan().notes():

@@ -13,6 +13,7 @@ usage: forelearn run [TARGET] [snakemake options]
 TARGET is paper (the default), quick, all, figures, foraging, real or the name of a study.
 Results go to ./results. Useful options:
   --dry-run             list the jobs
+  --full-log            show Snakemake's log on a terminal too, not a progress bar
   --cores N             use N cores, not all
   --configfile FILE     add or change studies
   --profile slurm       run on a Slurm cluster
@@ -34,6 +35,7 @@ def run_workflow(arguments: Sequence[str]) -> NoReturn:
     words = [
         part
         for word in arguments
+        if word != "--full-log"
         for part in (word.split("=", 1) if word.startswith("--profile=") else [word])
     ]
     if "--profile" not in words[:-1]:
@@ -49,7 +51,9 @@ def run_workflow(arguments: Sequence[str]) -> NoReturn:
     _find_a_writable_cache()
     # Snakemake's plug-ins and solver look for their programs on the PATH.
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ.get('PATH', '')}"
-    os.execv(sys.executable, [sys.executable, "-P", "-m", "snakemake", *options, *words])
+    quiet = sys.stderr.isatty() and "--full-log" not in arguments
+    module = "forelearn.bench.quiet" if quiet else "snakemake"
+    os.execv(sys.executable, [sys.executable, "-P", "-m", module, *options, *words])
 
 
 def _find_a_writable_cache() -> None:
