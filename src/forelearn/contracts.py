@@ -27,6 +27,14 @@ from forelearn.weightings import Discounted
 
 
 def check_process(process: Process) -> None:
+    """Check a process's shapes, its seeding, and that its Bayes risk ignores the future's rows.
+
+    Examples
+    --------
+    >>> from forelearn.contracts import check_process
+    >>> from forelearn.processes import Periodic
+    >>> check_process(Periodic(period=7, steps=100))
+    """
     for sampling in (Homogeneous(), Poisson()):
         rows, again = process.rows(sampling, 0), process.rows(sampling, 0)
         for name in ("X", "y", "t"):
@@ -55,6 +63,7 @@ def check_process(process: Process) -> None:
 
 
 def check_embedding(embedding: Embedding) -> None:
+    """Check that an embedding fits any past repeatably, treats rows one by one, and pickles."""
     rows = _example(n_classes=3)
     future = rows.since(120)
 
@@ -84,6 +93,10 @@ def check_embedding(embedding: Embedding) -> None:
 
 
 def check_learner(learner: Learner) -> None:
+    """Check a learner on tiny, one-class and gappy pasts, and that its models pickle.
+
+    No model may depend on the future, or on the other pasts that are fitted with it.
+    """
     method = Method(NoTime() if learner.reads_time else Fourier(size=4), learner)
     for n_classes in (2, 3):
         _check_fits(method, _example(n_classes))
@@ -99,6 +112,8 @@ def check_learner(learner: Learner) -> None:
 
 
 def check_agent(agent: Agent) -> None:
+    """Check that a seed fixes a life, whatever lives beside it or tries its frozen policy."""
+
     def actions(seeds: list[int]) -> Array:
         try:
             _, steps = summarise_lives(agent, World(noise=0.5), 250, seeds)

@@ -17,7 +17,23 @@ METADATA_KEY = b"forelearn"
 
 
 def read_provenance(path: str | Path) -> dict[str, Any]:
-    """Return a table's format version, settings, seeds and package versions."""
+    """Return how a result table was made.
+
+    Parameters
+    ----------
+    path : str or Path
+        Such as "results/sampling/risks.parquet".
+
+    Returns
+    -------
+    dict
+        Its `format_version`, `settings`, `first_seed`, `seeds` and `packages`, among others.
+
+    Raises
+    ------
+    InputError
+        If the file is damaged, is not the workflow's, or has a later format.
+    """
     try:
         metadata = pq.read_schema(path).metadata or {}
     except pa.ArrowInvalid as error:
@@ -31,6 +47,18 @@ def read_provenance(path: str | Path) -> dict[str, Any]:
 
 
 def read_results(path: str | Path) -> "pd.DataFrame":
+    """Read a result table of any release so far, checking every page against its checksum.
+
+    Parameters
+    ----------
+    path : str or Path
+        Such as "results/sampling/risks.parquet".
+
+    Raises
+    ------
+    InputError
+        If the file is damaged, is not the workflow's, or has a later format.
+    """
     read_provenance(path)
     try:
         return pq.read_table(path, page_checksum_verification=True).to_pandas()

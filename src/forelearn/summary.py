@@ -26,6 +26,18 @@ def over_seeds(risks: pd.DataFrame, column: str = "risk") -> pd.DataFrame:
     """Return each curve's median and quartiles by cutoff, beside its reference levels.
 
     A diverged model ranks worst. A quantile that it touches is infinite.
+
+    Parameters
+    ----------
+    risks : DataFrame
+        A study's table, from `read_results`.
+    column : {"risk", "instant_risk"}, default "risk"
+
+    Returns
+    -------
+    DataFrame
+        The curve's labels, `cutoff`, `low`, `median`, `high`, `bayes`, `chance`, and the number
+        of seeds that `diverged`.
     """
     ranked = risks.assign(**{column: risks[column].mask(risks["diverged"], _WORST)})
     groups = ranked.groupby([*curve_columns(risks), "cutoff"], sort=False, dropna=False)
@@ -45,7 +57,19 @@ def over_seeds(risks: pd.DataFrame, column: str = "risk") -> pd.DataFrame:
 def settling_time(cutoffs: Array, excess_risk: Array) -> float:
     """Return the first cutoff from which the risk stays within 0.05 of Bayes, or infinity.
 
-    `excess_risk` is the median over seeds, less the Bayes risk, at each of the sorted cutoffs.
+    Parameters
+    ----------
+    cutoffs : array
+        In rising order.
+    excess_risk : array
+        The median over seeds, less the Bayes risk, at each cutoff.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from forelearn.summary import settling_time
+    >>> settling_time(np.array([50, 100, 200, 400]), np.array([0.04, 0.3, 0.02, 0.0]))
+    200.0
     """
     # Rounding keeps a risk of exactly 1 / 20 from failing on floating-point noise.
     unsettled = np.flatnonzero(~(np.round(excess_risk, 9) <= SETTLED_WITHIN))
@@ -54,7 +78,19 @@ def settling_time(cutoffs: Array, excess_risk: Array) -> float:
 
 
 def leaderboard(risks: pd.DataFrame) -> pd.DataFrame:
-    """Return each curve's settling time (null without a Bayes risk) and its last median risk."""
+    """Return each curve's settling time and its last median risk, as in `leaderboard.csv`.
+
+    Parameters
+    ----------
+    risks : DataFrame
+        A study's table, from `read_results`.
+
+    Returns
+    -------
+    DataFrame
+        The curve's labels, `settling_time` (infinite for never, null without a Bayes risk),
+        `last_cutoff`, `last_risk`, `bayes_risk`, and the number of models that `diverged`.
+    """
     rows, keys = [], curve_columns(risks)
     for labels, curve in over_seeds(risks).groupby(keys, sort=False, dropna=False):
         curve = curve.sort_values("cutoff")
@@ -77,10 +113,22 @@ def leaderboard(risks: pd.DataFrame) -> pd.DataFrame:
 
 
 def paired_comparisons(risks: pd.DataFrame, entrant: str, within: list[str]) -> pd.DataFrame:
-    """Compare the entrants of each group in `within`, at each cutoff, on the same seeds.
+    """Compare entrants at each cutoff, on the same seeds.
 
-    `difference` is the mean of the entrant's risk less its rival's, and `low` to `high` is
-    Student's 95 % interval for it. `seeds` counts those on which neither diverged.
+    Parameters
+    ----------
+    risks : DataFrame
+        With columns `cutoff`, `seed` and `risk`.
+    entrant : str
+        The column that names the entrants.
+    within : list of str
+        The columns that name the groups in which they are compared.
+
+    Returns
+    -------
+    DataFrame
+        `difference` is the mean of the entrant's risk less its `rival`'s, and `low` to `high` is
+        Student's 95 % interval for it. `seeds` counts those on which neither diverged.
     """
     from scipy.stats import t
 

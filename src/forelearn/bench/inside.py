@@ -22,25 +22,39 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Inside:
+    """One seed and cutoff of one curve, as `look_inside` returns it.
+
+    Attributes
+    ----------
+    past, future : Rows
+        The rows before the cutoff, and those from it on.
+    predictor : Predictor
+        The frozen embedding and model.
+    """
+
     past: Rows
     future: Rows
     predictor: Predictor
 
     @property
     def finding(self) -> Finding | None:
+        """The periods and trend that `auto` or the default model found, if the curve has either."""
         return _finding(self.predictor)
 
     def plot_spectrum(self) -> "Figure":
+        """Draw the past's evidence for each period, with those that were found marked."""
         from forelearn.bench.figures.inside import spectrum
 
         return spectrum(self.past, self.finding)
 
     def plot_components(self) -> "Figure":
+        """Draw each term around the cutoff or, for a model without terms, each feature."""
         from forelearn.bench.figures.inside import components
 
         return components(self.past, self.future, self.predictor)
 
     def plot_losses(self) -> "Figure":
+        """Draw a network's training loss by epoch."""
         from forelearn.bench.figures.inside import losses
 
         if not hasattr(self.predictor.model, "losses"):
@@ -49,9 +63,20 @@ class Inside:
 
 
 def look_inside(study: str | Path, seed: int, cutoff: int, **labels: Any) -> Inside:
-    """Load the rows and the model of one curve, from a study's folder such as `results/sampling`.
+    """Load the rows and the model of one curve from the cache. Call it where the study ran.
 
-    `labels` are values of the table's columns, as many as it takes to single out the curve.
+    Parameters
+    ----------
+    study : str or Path
+        The study's folder, such as "results/sampling".
+    seed, cutoff : int
+    **labels
+        Values of the table's columns, as many as it takes to single out the curve.
+
+    Raises
+    ------
+    InputError
+        If no curve or several match, naming the choices, or if the cache lacks the model.
     """
     parts = _parts(Path(study), labels)
     if len(parts) > 1:

@@ -22,7 +22,27 @@ METADATA = {"render_modes": list(RENDERERS), "render_fps": 8}
 
 
 class ForagingEnv(Env):
-    """Takes a `world`, or the settings of the track. It shows the position, and `info["t"]`."""
+    """One life, as the Gymnasium environment "forelearn/Foraging-v0".
+
+    The observation is the position, and `info["t"]` counts the steps taken. The actions are
+    0 (stay), 1 (left) and 2 (right), and on a grid also 3 (up) and 4 (down).
+
+    Parameters
+    ----------
+    render_mode : {"ansi", "rgb_array"}, optional
+    **settings
+        Either `world`, a `Habitat`, or the parameters of `World`.
+
+    Examples
+    --------
+    >>> import gymnasium
+    >>> import forelearn.foraging
+    >>> env = gymnasium.make("forelearn/Foraging-v0", peak=5)
+    >>> env.reset(seed=0)
+    (1, {'t': 0})
+    >>> env.step(0)
+    (1, 5.0, False, False, {'t': 1})
+    """
 
     metadata = METADATA
 

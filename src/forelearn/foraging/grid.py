@@ -18,10 +18,21 @@ MOST_CELLS = 1000
 
 @settings
 class Patch:
-    """Pays `peak` at step `first` and every `period` steps, and then less at each step."""
+    """A cell of a `Grid` that pays on a schedule of its own.
+
+    Parameters
+    ----------
+    cell : tuple of two int
+        Its row and column, from 0.
+    period, first : int, default 20 and 0
+        It pays its peak at step `first`, and every `period` steps.
+    lasts : int, default 10
+        The steps for which it then pays.
+    peak, decay : float, default 10 and 0.6
+        The first reward, and the factor by which it falls at each step.
+    """
 
     cell: tuple[Whole, Whole]
-    """Its row and column."""
     period: Count = 20
     first: Whole = 0
     lasts: Count = 10
@@ -29,13 +40,31 @@ class Patch:
     decay: Probability = 0.6
 
     def rewards(self, t: Array) -> Array:
+        """Return what the patch pays at each of these steps."""
         age = (t - self.first) % self.period
         return self.peak * self.decay**age * (age < self.lasts)
 
 
 @settings
 class Grid(Habitat):
-    """Cells are numbered row by row. A grid of one row is a track, with only three actions."""
+    """A world of rows and columns, whose cells are numbered row by row.
+
+    A grid of one row is a track, with only three actions.
+
+    Parameters
+    ----------
+    rows, columns : int, default 4
+    patches : tuple of Patch
+    birthplace : tuple of two int, default (0, 0)
+    noise : float, default 0
+        The standard deviation of normal noise on every reward.
+
+    Examples
+    --------
+    >>> from forelearn.foraging import Grid, Patch
+    >>> Grid(patches=[Patch(cell=(2, 2)), Patch(cell=(0, 2), period=30)]).cycle
+    60
+    """
 
     rows: Side = 4
     columns: Side = 4

@@ -14,9 +14,35 @@ from forelearn.settings import Count, NonNegative, Positive, Probability, settin
 
 @settings
 class World(Habitat):
+    """The paper's track, whose patches pay in turn.
+
+    Parameters
+    ----------
+    length : int, default 7
+        The number of cells, from 2 to 1,000.
+    patches : tuple of int, default (1, 5)
+        The cells that pay, in the order of their turns. A life starts on the first.
+    switch_every : int, default 10
+        The steps in a patch's turn.
+    peak : float, default 10
+        What a patch pays at the first step of its turn.
+    decay : float, default 0.6
+        The factor by which that falls at each step.
+    noise : float, default 0
+        The standard deviation of normal noise on every reward.
+
+    Examples
+    --------
+    >>> from forelearn.foraging import World
+    >>> World(length=3, patches=(0, 2), switch_every=2, decay=0.5).payouts
+    array([[10.,  0.,  0.],
+           [ 5.,  0.,  0.],
+           [ 0.,  0., 10.],
+           [ 0.,  0.,  5.]])
+    """
+
     length: Annotated[int, Field(ge=2, le=1000)] = 7
     patches: tuple[int, ...] = (1, 5)
-    """The cells that pay, in the order of their turns. A life starts on the first."""
     switch_every: Count = 10
     peak: Positive = 10.0
     decay: Probability = 0.6

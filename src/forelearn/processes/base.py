@@ -21,6 +21,11 @@ _TASKS, _COUNTS, _ROWS, _FRESH = range(4)
 
 
 class Process(ABC):
+    """What emits rows (x, y, t). A subclass gives `steps` and `rows`; the rest is optional.
+
+    `Simulated` is the easier base for a process that you draw yourself.
+    """
+
     steps: int
     """Times run from 0 to below `steps`."""
     scale_inputs: bool = False
@@ -67,7 +72,35 @@ class Law(NamedTuple):
 
 @settings
 class Simulated(Process):
-    """A process with a hidden task at each step. A subclass gives `tasks`, `emit` and `law`."""
+    """A process with a hidden task at each step.
+
+    A subclass gives `tasks` and `emit`, and `law` if it wants a Bayes risk.
+
+    Parameters
+    ----------
+    steps : int, default 10000
+        The length of the sequence, past and future.
+    noise_columns : int, default 0
+        Further columns of x, standard normal, that say nothing of y.
+    label_noise : float, default 0
+        The chance that a label is replaced by another class.
+    scale_inputs : bool, default False
+        Whether learners get x min-max scaled on their past.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from forelearn.processes import Homogeneous, Simulated
+    >>> class Alternating(Simulated):
+    ...     def tasks(self, rng):
+    ...         return np.arange(self.steps) % 2
+    ...
+    ...     def emit(self, task, rng):
+    ...         return rng.normal(size=(len(task), 3)), task
+    >>> rows = Alternating(steps=4).rows(Homogeneous(), seed=0)
+    >>> rows.X.shape, rows.y
+    ((4, 3), array([0, 1, 0, 1]))
+    """
 
     steps: Count = 10_000
     noise_columns: Annotated[int, Field(ge=0, le=1000)] = 0
@@ -76,6 +109,7 @@ class Simulated(Process):
 
     @property
     def n_classes(self) -> int:
+        """The number of classes, or 0 if y is a number."""
         return 2
 
     @abstractmethod
@@ -95,6 +129,7 @@ class Simulated(Process):
         return None
 
     def task_path(self, seed: int) -> Array:
+        """Return the task at each step of this seed's sequence."""
         return self.tasks(np.random.default_rng([seed, _TASKS]))
 
     def rows(self, sampling: Sampling, seed: int) -> Rows:

@@ -10,7 +10,12 @@ from forelearn.settings import Positive, settings
 
 @settings
 class CycleWithDrift(Linear):
-    """`linear`, with the labels flipped in the second half of each period."""
+    """`Linear`, with the labels flipped in the second half of each period.
+
+    Parameters
+    ----------
+    period : float, default 30
+    """
 
     period: Positive = 30
 

@@ -23,12 +23,20 @@ def _digits() -> tuple[Array, Array]:
 
 @settings
 class DigitCycle(Simulated):
-    """Each period passes through `n_tasks` tasks. Task k labels an image (digit + k) mod 10."""
+    """A cycle of tasks on scikit-learn's digits. Task k labels an image (digit + k) mod 10.
+
+    Parameters
+    ----------
+    period : float, default 30
+        The steps in which all tasks pass.
+    n_tasks : int, default 3
+    unseen_from : int, default 2000
+        Earlier steps draw on one half of the images, and later steps on the other half.
+    """
 
     period: Positive = 30
     n_tasks: Count = 3
     unseen_from: Whole = 2000
-    """Earlier steps draw on one half of the images, and later steps on the other half."""
 
     @property
     def n_classes(self) -> int:

@@ -12,6 +12,11 @@ LEFT_EDGES = np.array([10, -11])
 
 @settings
 class Linear(Simulated):
+    """Class 0 is uniform on 0.1 t + [10, 11], and class 1 on 0.1 t - [10, 11].
+
+    It has `Simulated`'s parameters, with 500 `steps` and `scale_inputs` by default.
+    """
+
     steps: Count = 500
     scale_inputs: bool = True
 

@@ -20,7 +20,19 @@ def _quadrant(X: Array) -> Array:
 
 @settings
 class Markov(Simulated):
-    """Blocks restart at `restarts` in turn; at every step the task may jump to its partner."""
+    """Four tasks under a hidden chain. In task k, class y lies in quadrant (k + y) mod 4.
+
+    Parameters
+    ----------
+    partners : tuple of four int, default (2, 3, 0, 1)
+        The task to which each task jumps.
+    restarts : tuple of int, default (0, 1)
+        The tasks at which the blocks start, in turn.
+    block : int, default 10
+        The steps in a block.
+    jump : float, default 0.2
+        The chance of a jump at each step.
+    """
 
     partners: tuple[Task, Task, Task, Task] = (2, 3, 0, 1)
     restarts: Annotated[tuple[Task, ...], Field(min_length=1)] = (0, 1)

@@ -9,7 +9,7 @@ from forelearn.settings import Positive, settings
 
 @settings
 class Iid(Simulated):
-    """Scenario 1: the task never switches."""
+    """Scenario 1: x is uniform on [-2, -1] and [1, 2], and y = [x > 0] at all times."""
 
     def schedule(self) -> Array:
         """Return 1 at the steps where the labels are flipped, and 0 elsewhere."""
@@ -30,7 +30,23 @@ class Iid(Simulated):
 
 @settings
 class Periodic(Iid):
-    """Scenario 2: the labels are flipped in the second half of each period."""
+    """Scenario 2: the labels are flipped in the second half of each period.
+
+    Parameters
+    ----------
+    period : float, default 20
+        In steps, whole or not. The other parameters are `Simulated`'s.
+
+    Examples
+    --------
+    >>> from forelearn.processes import Homogeneous, Periodic
+    >>> process = Periodic(period=4, steps=8)
+    >>> rows = process.rows(Homogeneous(), seed=0)
+    >>> (rows.y != (rows.X[:, 0] > 0)).astype(int)
+    array([0, 0, 1, 1, 0, 0, 1, 1])
+    >>> process.chance()
+    0.5
+    """
 
     period: Positive = 20
 

@@ -11,7 +11,13 @@ from forelearn.settings import Probability, settings
 
 @settings
 class RandomSwitch(Iid):
-    """The task starts at random, and at every step it switches with probability `switch`."""
+    """The labels flip at random times, which nobody can foresee.
+
+    Parameters
+    ----------
+    switch : float, default 0.05
+        The chance of a flip at each step. The first task is random too.
+    """
 
     switch: Probability = 0.05
 

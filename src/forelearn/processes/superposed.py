@@ -12,7 +12,13 @@ from forelearn.settings import Positive, settings
 
 @settings
 class Superposed(Iid):
-    """The labels are flipped while a sum of sine waves is negative."""
+    """The labels are flipped while a sum of sine waves is negative.
+
+    Parameters
+    ----------
+    periods : tuple of float, default (20, 73)
+        The waves' periods, in steps.
+    """
 
     periods: Annotated[tuple[Positive, ...], Field(min_length=1)] = (20, 73)
 

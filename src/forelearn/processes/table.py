@@ -20,15 +20,23 @@ MOST_STEPS = 10_000_000
 
 @settings
 class Table(Reading, Process):
-    """The rows of `file`, with t counted in whole `step`s from the first timestamp.
+    """The rows of a file, with t counted in whole steps from the first timestamp.
 
     Categories and named classes are numbered as they first appear, so that no number depends on
-    later rows.
+    later rows. It also takes the options for reading a table, such as `time` and `target`.
+
+    Parameters
+    ----------
+    file : str
+    step : float or str, optional
+        The unit of t, such as "1d". By default one hour for dates, and 1 for numbers.
+    clock : {"wall", "elapsed"}, default "wall"
+        Whether t follows daylight saving.
+    scale_inputs : bool, default True
     """
 
     file: str
     step: Positive | str | None = None
-    """By default one hour for dates, and 1 for numbers."""
     clock: Literal["wall", "elapsed"] = "wall"
     scale_inputs: bool = True
 
