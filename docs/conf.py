@@ -1,6 +1,6 @@
 """Sphinx's settings. `./run docs` builds the manual from the checkout's own Markdown files.
 
-The source folder is the checkout's root, so that the links between those files work on a git host too.
+The source folder is the checkout's root, so that the links between them also work on a git host.
 """
 
 import shutil
