@@ -3,6 +3,8 @@
 The source folder is the checkout's root, so that the links between them also work on a git host.
 """
 
+import dataclasses
+import inspect
 import shutil
 from importlib.metadata import version as installed
 
@@ -23,6 +25,7 @@ NAVIGATION = {
     "Project": ["architecture", "../CHANGELOG"],
 }
 
+myst_enable_extensions = ["html_image"]
 myst_heading_anchors = 3
 default_role = "code"
 nitpicky = True
@@ -33,6 +36,7 @@ autodoc_inherit_docstrings = False
 autodoc_typehints = "none"
 napoleon_google_docstring = False
 napoleon_use_ivar = True
+strip_signature_backslash = True
 toc_object_entries_show_parents = "hide"
 
 html_theme, html_title = "furo", "forelearn"
@@ -48,6 +52,25 @@ def add_navigation(app, name, source):
         source[0] += f"\n```{{toctree}}\n:hidden:\n:caption: {caption}\n\n{entries}\n```\n"
 
 
+def choose_member(app, what, name, member, skip, options):
+    """Without a docstring, an exported class and a method that a subclass must write still show."""
+    exported = what == "module" and inspect.isclass(member) and not name.startswith("_")
+    if exported or getattr(member, "__isabstractmethod__", False):
+        return False
+    return True if str(member.__doc__).startswith("Alias for field number") else None
+
+
+def settings_signature(app, what, name, member, options, signature, returns):
+    """A class with `@settings` would show only `*args, **kwargs`."""
+    if what == "class" and dataclasses.is_dataclass(member) and "*args" in (signature or ""):
+        shown = (
+            field.name + f"={field.default!r}" * (field.default is not dataclasses.MISSING)
+            for field in dataclasses.fields(member)
+        )
+        return f"(*, {', '.join(shown)})".replace("(*, )", "()"), None
+    return None
+
+
 def add_index(app, error):
     if not error:
         shutil.copyfile(app.outdir / f"{root_doc}.html", app.outdir / "index.html")
@@ -55,4 +78,6 @@ def add_index(app, error):
 
 def setup(app):
     app.connect("source-read", add_navigation)
+    app.connect("autodoc-skip-member", choose_member)
+    app.connect("autodoc-process-signature", settings_signature)
     app.connect("build-finished", add_index)

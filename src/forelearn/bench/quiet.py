@@ -200,7 +200,10 @@ class LogHandler(LogHandlerBase):
     writes_to_file = has_formatter = needs_rulegraph = False
 
     def emit(self, record: logging.LogRecord) -> None:
-        self.run.handle(record, self.format(record))
+        try:
+            self.run.handle(record, self.format(record))
+        except Exception:  # It would end Snakemake's logging thread, and hide any later failure.
+            self.handleError(record)
 
 
 def _read_arguments() -> tuple[Any, Any]:
