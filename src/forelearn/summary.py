@@ -130,7 +130,7 @@ def paired_comparisons(risks: pd.DataFrame, entrant: str, within: list[str]) -> 
         `difference` is the mean of the entrant's risk less its `rival`'s, and `low` to `high` is
         Student's 95 % interval for it. `seeds` counts those on which neither diverged.
     """
-    from scipy.stats import t
+    from scipy.special import stdtrit  # scipy.stats takes four times as long to import.
 
     pairs = []
     for labels, group in risks.groupby(within, sort=False):
@@ -147,7 +147,7 @@ def paired_comparisons(risks: pd.DataFrame, entrant: str, within: list[str]) -> 
     if not pairs:
         return pd.DataFrame(columns=columns)
     table = pd.concat(pairs, ignore_index=True)
-    margin = t.ppf(0.975, table["seeds"] - 1) * table["error"]
+    margin = stdtrit(table["seeds"] - 1, 0.975) * table["error"]
     return table.assign(low=table["difference"] - margin, high=table["difference"] + margin)[
         columns
     ]

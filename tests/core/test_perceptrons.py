@@ -12,9 +12,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from forelearn.learners import stack
 from forelearn.learners.base import Past
-from forelearn.learners.kernel import training
+from forelearn.learners.kernel import loops, training
+from forelearn.learners.kernel.shuffle import shuffle_each
 from forelearn.learners.mlp import Mlp
-from forelearn.learners.network import initial_parameters
+from forelearn.learners.network import Network, initial_parameters, split_layers
 from forelearn.learners.online_mlp import OnlineMlp
 from forelearn.rows import Rows
 
@@ -136,6 +137,36 @@ def test_each_epoch_is_a_fresh_shuffle_without_its_partial_batch(size, batch):
     assert all(len(set(epoch)) == len(epoch) for epoch in epochs)
     assert set(epochs.ravel()) == set(range(size))
     assert size < 32 or len(np.unique(epochs, axis=0)) == 100
+
+
+@given(rows=st.integers(1, 300), epochs=st.integers(1, 4), seed=st.integers(0, 99))
+@settings(deadline=None)
+def test_the_shuffle_is_numpys(rows, epochs, seed):
+    ours, theirs = np.random.default_rng(seed), np.random.default_rng(seed)
+    orders = np.tile(np.arange(rows), (epochs, 1))
+    for _ in range(2):
+        expected = theirs.permuted(orders, axis=1)
+        shuffle_each(orders, ours)
+        assert_array_equal(orders, expected)
+
+
+def test_the_quick_exponential_has_five_digits():
+    x = -np.geomspace(1e-6, 30, 300, dtype=np.float32)
+    assert_allclose([loops._exp(each) for each in x], np.exp(x.astype(float)), rtol=1e-5)
+    assert (loops._exp(np.float32(0)), loops._exp(np.float32(-1e30)) < 1e-13) == (1, True)
+
+
+@pytest.mark.parametrize("rows", [0, 1, 2048, 5000])
+@pytest.mark.parametrize("sizes", [(1, 32, 2), (5, 2), (3, 4, 6, 3)])
+def test_a_network_answers_as_its_layers_say(sizes, rows):
+    rng = np.random.default_rng(0)
+    network = Network(initial_parameters(sizes, rng), sizes)
+    values = X = rng.standard_normal((rows, sizes[0]), np.float32)
+    for depth, (weight, bias) in enumerate(split_layers(network.parameters.astype(float), sizes)):
+        values = (values.clip(0) if depth else values) @ weight.T + bias.T
+    expected = np.exp(values) / np.exp(values).sum(axis=1, keepdims=True)
+    assert_allclose(network.predict(X, np.zeros(rows)), expected, atol=1e-6)
+    assert_array_equal(network.decide(X, np.zeros(rows)), expected.argmax(axis=1))
 
 
 def test_initial_weights_have_the_spread_of_pytorchs():

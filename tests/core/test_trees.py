@@ -4,9 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_array_equal
+from xgboost import XGBClassifier, XGBRegressor
 
 from forelearn.embeddings.none import NoTime
 from forelearn.fitting import Method
+from forelearn.learners.boosting import Boosting
 from forelearn.learners.gbt import BoostedTrees, snap_to_gaps
 from forelearn.processes.periodic import Iid
 from forelearn.processes.sampling import Homogeneous
@@ -38,3 +40,19 @@ def test_trees_learn_a_number():
     assert predictor.predict(np.array([[0.1], [0.9]]), np.zeros(2)) == pytest.approx(
         [0, 3], abs=0.01
     )
+
+
+@pytest.mark.parametrize("n_classes", [0, 2, 4])
+def test_boosting_answers_as_xgboosts_own_estimator(n_classes):
+    rng = np.random.default_rng(0)
+    X, weight = rng.standard_normal((200, 3), np.float32), rng.uniform(0.5, 1.5, 200)
+    X[::9, 1] = np.nan
+    y = rng.integers(n_classes, size=200) if n_classes else 7 + X[:, 0]
+    ours = Boosting(n_classes > 0, 12, {"max_depth": 2}).fit(X, y, weight)
+    for ours.rounds in (12, 5):
+        stock = (XGBClassifier if n_classes else XGBRegressor)(
+            n_estimators=ours.rounds, max_depth=2
+        )
+        stock.fit(X, y, sample_weight=weight)
+        method = "predict_proba" if n_classes else "predict"
+        assert getattr(ours, method)(X) == pytest.approx(getattr(stock, method)(X), rel=1e-5)

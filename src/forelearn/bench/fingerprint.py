@@ -72,7 +72,8 @@ def installed_version(distribution: str) -> str | None:
 
 def dependencies() -> dict[str, str]:
     """Return the version of each library that we depend on, or can, and that is installed."""
-    wanted = [line for line in requires("forelearn") or [] if not re.search("extra == .test", line)]
+    for_development = re.compile("extra == .(benchmarks|docs|test)")
+    wanted = [line for line in requires("forelearn") or [] if not for_development.search(line)]
     names = dict.fromkeys(re.split(r"[^\w.-]", line)[0] for line in wanted)
     return {name: found for name in names if (found := installed_version(name))}
 

@@ -14,6 +14,7 @@ from typing import Any
 
 from forelearn.bench.uses import Watch
 from forelearn.errors import exit_status
+from forelearn.imports import skip_unused_imports
 from forelearn.plugins import load_class
 
 
@@ -35,6 +36,9 @@ def main() -> None:
     name, *words = sys.argv[1:]
     settings = json.load(sys.stdin)
     task = settings.pop("task", None)
+    # Users' plug-ins, and the peers on real tables, may need all of any library.
+    if name != "forecast" and not (task and task["foreign"]):
+        skip_unused_imports()
     watch = task and Watch(task["foreign"], ignored=list(map(Path, words)))
     function = load_class(function_of(name))
     function(**_files(function, words), **settings)

@@ -1,4 +1,4 @@
-"""The default learner: a linear model or boosted trees, whichever foresees the recent past best."""
+"""Learner `auto`: a linear model or boosted trees, whichever foresees the recent past best."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -8,6 +8,7 @@ import numpy as np
 
 from forelearn.glm import Glm
 from forelearn.learners.base import Constant, Learner, Model, Past
+from forelearn.learners.boosting import Boosting
 from forelearn.learners.scikit import ScikitLearner, ScikitModel
 from forelearn.rows import Array, Rows
 from forelearn.settings import settings
@@ -75,16 +76,14 @@ class Trees(ScikitLearner):
     small: bool
 
     def estimator(self, classify: bool, seed: int) -> Any:
-        from xgboost import XGBClassifier, XGBRegressor
-
-        return (XGBClassifier if classify else XGBRegressor)(
-            n_estimators=self.rounds,
-            max_depth=self.depth,
-            learning_rate=0.3 if self.small else 0.1,
+        chosen = {
+            "max_depth": self.depth,
+            "eta": 0.3 if self.small else 0.1,
             # Only `exact` splits midway between two values, which matters when there are few.
-            tree_method="exact" if self.small else "hist",
-            random_state=seed,
-        )
+            "tree_method": "exact" if self.small else "hist",
+            "seed": seed,
+        }
+        return Boosting(classify, self.rounds, chosen)
 
 
 @dataclass
@@ -168,8 +167,7 @@ def _tree_forecasts(past: Past, held_out: Rows, small: bool) -> Iterator[Forecas
         model = trees.fit(past)
         for rounds in (trees.rounds // 8, trees.rounds // 4, trees.rounds // 2, trees.rounds):
             if isinstance(model, ScikitModel):
-                # XGBoost's estimators predict with the rounds up to this one.
-                model.estimator.get_booster().best_iteration = rounds - 1
+                model.estimator.rounds = rounds
             yield replace(trees, rounds=rounds), model.predict(held_out.X, held_out.t)
 
 

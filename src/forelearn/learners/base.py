@@ -1,5 +1,6 @@
 """The contract of a learner, and of the frozen model that it returns."""
 
+import os
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -22,6 +23,11 @@ class Past:
     """Positive row weights with mean 1, or None for equal weights."""
     stream: object = field(default_factory=object)
     """Pasts that share a stream share a seed, and each is a prefix of the longest."""
+
+
+def chosen_accelerator() -> str:
+    """Return the workflow's `accelerator`, which its jobs get through the environment."""
+    return os.environ.get("FORELEARN_ACCELERATOR", "cpu")
 
 
 def by_stream(pasts: Iterable[Past]) -> list[list[Past]]:

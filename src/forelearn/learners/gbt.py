@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from forelearn.learners.base import Model, Past
+from forelearn.learners.boosting import Boosting
 from forelearn.learners.scikit import ScikitLearner
 from forelearn.rows import Array
 from forelearn.settings import Count, NonNegative, Positive, settings
@@ -47,13 +48,11 @@ class BoostedTrees(ScikitLearner):
         return super().fit(past)
 
     def estimator(self, classify: bool, seed: int) -> Any:
-        from xgboost import XGBClassifier, XGBRegressor
-
-        return (XGBClassifier if classify else XGBRegressor)(
-            n_estimators=self.trees,
-            max_depth=self.depth,
-            learning_rate=self.rate,
-            tree_method="exact" if self.bins is None else "hist",
-            min_child_weight=self.min_child_weight,
-            random_state=seed,
-        )
+        chosen = {
+            "max_depth": self.depth,
+            "eta": self.rate,
+            "tree_method": "exact" if self.bins is None else "hist",
+            "min_child_weight": self.min_child_weight,
+            "seed": seed,
+        }
+        return Boosting(classify, self.trees, chosen)

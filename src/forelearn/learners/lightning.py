@@ -1,7 +1,6 @@
 """The one way in which the package runs a Lightning trainer."""
 
 import logging
-import os
 import signal
 import threading
 import warnings
@@ -15,11 +14,6 @@ from pytorch_lightning.accelerators import CUDAAccelerator, MPSAccelerator
 from pytorch_lightning.plugins.environments import LightningEnvironment
 
 from forelearn.errors import InputError
-
-
-def chosen_accelerator() -> str:
-    """Return the workflow's `accelerator`, which its jobs get through the environment."""
-    return os.environ.get("FORELEARN_ACCELERATOR", "cpu")
 
 
 class UsualSignals(Callback):

@@ -13,7 +13,7 @@ from forelearn.settings import Count, settings
 
 SMALL_BATCH = 2
 # How many row numbers a model shuffles at a time.
-_ROWS_PER_DRAW = 20_000
+_ROWS_PER_DRAW = 100_000
 
 
 @settings
@@ -38,9 +38,10 @@ class Mlp(Perceptron):
         return Course(past, initial, size, lambda: self._shuffled(rows, size, rng), snapshots)
 
     def _shuffled(self, rows: int, size: int, rng: np.random.Generator) -> Iterator[Array]:
+        from forelearn.learners.kernel.shuffle import shuffle_each
+
         epochs_per_draw = max(1, _ROWS_PER_DRAW // rows)
         for done in range(0, self.epochs, epochs_per_draw):
             orders = np.tile(np.arange(rows), (min(epochs_per_draw, self.epochs - done), 1))
-            yield rng.permuted(orders, axis=1, out=orders)[:, : rows // size * size].reshape(
-                -1, size
-            )
+            shuffle_each(orders, rng)
+            yield orders[:, : rows // size * size].reshape(-1, size)

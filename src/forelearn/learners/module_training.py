@@ -18,9 +18,9 @@ from torch.nn import functional
 
 from forelearn.errors import InputError
 from forelearn.files import atomic
-from forelearn.learners.base import Model, Past
+from forelearn.learners.base import Model, Past, chosen_accelerator
 from forelearn.learners.course import target_scale
-from forelearn.learners.lightning import chosen_accelerator, run_trainer
+from forelearn.learners.lightning import run_trainer
 from forelearn.rows import Array
 
 CHECKPOINT_SECONDS = 30.0

@@ -8,7 +8,8 @@ from typing import Annotated, ClassVar
 import numpy as np
 from pydantic import Field
 
-from forelearn.learners.base import Learner, Model, Past
+from forelearn.imports import expect_no_tensors
+from forelearn.learners.base import Learner, Model, Past, chosen_accelerator
 from forelearn.learners.course import Course, target_scale
 from forelearn.learners.network import Network, initial_parameters
 from forelearn.rows import Array
@@ -48,9 +49,8 @@ class Perceptron(Learner):
         return self.fit_many([past])[0]
 
     def fit_many(self, pasts: Sequence[Past]) -> list[Model]:
-        from forelearn.learners.lightning import chosen_accelerator
-
         if chosen_accelerator() == "cpu":
+            expect_no_tensors()
             from forelearn.learners.kernel.training import train
         else:
             from forelearn.learners.stack import train

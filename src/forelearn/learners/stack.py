@@ -15,9 +15,9 @@ import torch
 from pytorch_lightning import Callback, Trainer
 from torch import Tensor
 
-from forelearn.learners.base import Past
+from forelearn.learners.base import Past, chosen_accelerator
 from forelearn.learners.course import Course, Recipe, shared_passes, targets
-from forelearn.learners.lightning import chosen_accelerator, run_trainer
+from forelearn.learners.lightning import run_trainer
 from forelearn.learners.module_training import Fitting
 from forelearn.learners.network import split_layers
 from forelearn.rows import Array

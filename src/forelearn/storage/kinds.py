@@ -37,6 +37,7 @@ KINDS = {
     "learner/mlp": "learners.mlp:Mlp",
     "learner/one_pass": "learners.one_pass:OnePass",
     "learner/online_mlp": "learners.online_mlp:OnlineMlp",
+    "model/boosting": "learners.boosting:Boosting",
     "model/constant": "learners.base:Constant",
     "model/cyclic_line": "learners.one_pass:CyclicLine",
     "model/decision_trees": "decision_trees:DecisionTrees",

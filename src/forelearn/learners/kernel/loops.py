@@ -18,57 +18,50 @@ from forelearn.rows import Array
 TILE = 8
 # Two of the processor's vectors.
 WIDE = 32 if binding.get_host_cpu_features().get("avx512f") else 16
+BYTES = 4
+FORWARD, GRADIENT, BACKWARD = range(3)
 
-Product = np.dtype(
-    [
-        (field, np.int64)
-        for field in (
-            *("out", "out_row"),
-            *("left", "left_row", "left_column"),
-            *("right", "right_row"),
-            *("rows", "depth", "columns"),
-        )
-    ]
-)
-"""out = left @ right: three matrices' addresses, their strides in bytes, and the sizes."""
+_FIELDS = "out out_row left left_row left_column right right_row rows depth columns"
+Product = np.dtype([(field, np.int64) for field in _FIELDS.split()])
+"""out = left @ right: three matrices' addresses, their strides in bytes, and the sizes.
+
+Only `left` may be a transpose.
+"""
 
 
 def _tile(rows: int, columns: int) -> Any:
     """Return a function that computes one tile of a product, with all its sums in registers.
 
-    At these sizes BLAS spends as long on packing as on arithmetic, and Numba's own loops keep
-    their sums in memory. Either takes twice as long.
+    Numba's own loops would keep the sums in memory, and at these sizes BLAS spends much of its
+    time on copying. Each sum runs in the order of its terms, whatever the tile's shape.
     """
     number = ir.FloatType()
     vector, lanes = ir.VectorType(number, columns), ir.VectorType(ir.IntType(32), columns)
 
     def write(context: Any, code: Any, signature: Any, arguments: list[Any]) -> None:
-        out, out_row, left, left_row, left_column, right, right_row, depth = arguments
+        fields = cgutils.unpack_tuple(code, arguments[0])
+        out, out_row, left, left_row, left_step, right, right_row, depth = fields
 
-        def at(start: Any, index: Any, stride: Any) -> Any:
-            return code.add(start, code.mul(index, stride))
+        def start_of(address: Any, row: Any, stride: Any, kind: Any) -> Any:
+            return code.inttoptr(code.add(address, code.mul(row, stride)), kind.as_pointer())
 
-        def load(address: Any, kind: Any) -> Any:
-            return code.load(code.inttoptr(address, kind.as_pointer()), align=4)
-
-        sums = {
-            depth.type(row): cgutils.alloca_once(code, vector, zfill=True) for row in range(rows)
-        }
+        each = [depth.type(row) for row in range(rows)]
+        lefts = [start_of(left, row, left_row, number) for row in each]
+        sums = [cgutils.alloca_once(code, vector, zfill=True) for _ in each]
         with cgutils.for_range(code, depth) as loop:
-            factors = load(at(right, loop.index, right_row), vector)
-            for row, total in sums.items():
-                one = load(at(at(left, row, left_row), loop.index, left_column), number)
+            factors = code.load(start_of(right, loop.index, right_row, vector), align=BYTES)
+            for start, total in zip(lefts, sums, strict=True):
+                one = code.load(code.gep(start, [code.mul(loop.index, left_step)]))
                 first = code.insert_element(vector(None), one, ir.IntType(32)(0))
                 spread = code.shuffle_vector(first, first, lanes(None))
                 term = code.fmul(spread, factors, flags=["contract"])
                 code.store(code.fadd(code.load(total), term, flags=["contract"]), total)
-        for row, total in sums.items():
-            place = code.inttoptr(at(out, row, out_row), vector.as_pointer())
-            code.store(code.load(total), place, align=4)
+        for row, total in zip(each, sums, strict=True):
+            code.store(code.load(total), start_of(out, row, out_row, vector), align=BYTES)
 
     @intrinsic
-    def tile(context, out, out_row, left, left_row, left_column, right, right_row, depth):  # type: ignore[no-untyped-def]
-        return types.void(*[types.int64] * 8), write
+    def tile(context: Any, fields: Any) -> Any:
+        return types.void(types.UniTuple(types.int64, 8)), write
 
     return tile
 
@@ -76,24 +69,33 @@ def _tile(rows: int, columns: int) -> Any:
 _wide_tile, _narrow_tile = _tile(TILE // 2, WIDE), _tile(TILE, TILE)
 
 
+@njit(forceinline=True)
+def _by_tiles(p: Any, left_row: Any, left_step: Any) -> None:
+    wide = p.columns % WIDE == 0
+    for column in range(0, BYTES * p.columns, BYTES * (WIDE if wide else TILE)):
+        for row in range(0, p.rows, TILE // 2 if wide else TILE):
+            out, left = p.out + row * p.out_row + column, p.left + row * left_row
+            tile = out, p.out_row, left, left_row, left_step, p.right + column, p.right_row, p.depth
+            if wide:
+                _wide_tile(tile)
+            else:
+                _narrow_tile(tile)
+
+
 @njit
 def _multiply(p: Any) -> None:
-    wide = p.columns % WIDE == 0
-    for column in range(0, 4 * p.columns, 4 * (WIDE if wide else TILE)):
-        for row in range(0, p.rows, TILE // 2 if wide else TILE):
-            out, left = p.out + row * p.out_row + column, p.left + row * p.left_row
-            tile = out, p.out_row, left, p.left_row, p.left_column, p.right + column, p.right_row
-            if wide:
-                _wide_tile(*tile, p.depth)
-            else:
-                _narrow_tile(*tile, p.depth)
+    # Either way one stride is a constant, which frees the registers that a tile needs.
+    if p.left_row == BYTES:
+        _by_tiles(p, np.int64(BYTES), p.left_column // BYTES)
+    else:
+        _by_tiles(p, p.left_row, np.int64(1))
 
 
 @njit(fastmath={"contract"}, forceinline=True)
 def _exp(x: Any) -> Any:
-    """exp of x <= 0 to five digits, as (exp(x / 64)) ** 64. Unlike the library's, it vectorises.
+    """exp(x) for x <= 0, to five digits, as exp(x / 64) ** 64. The library's does not vectorise.
 
-    It stops at 1e-13, whose products stay clear of subnormal numbers, on which processors crawl.
+    It stops at 1e-13, so that its products stay clear of subnormal numbers, which are slow.
     """
     small, total = max(x, np.float32(-30)) * np.float32(1 / 64), np.float32(1)
     for power in range(7, 0, -1):
@@ -104,25 +106,21 @@ def _exp(x: Any) -> Any:
 
 
 @njit(fastmath={"contract"}, error_model="numpy", forceinline=True)
-def _softmax(scores: Array, scratch: Array) -> None:
+def _softmax(scores: Array, top: Array, total: Array) -> None:
     """Turn each column into probabilities."""
     classes, size = scores.shape
     for b in range(size):
-        scratch[b] = scores[0, b]
+        top[b], total[b] = scores[0, b], 0
     for k in range(1, classes):
         for b in range(size):
-            scratch[b] = np.fmax(scratch[b], scores[k, b])
+            top[b] = np.fmax(top[b], scores[k, b])
     for k in range(classes):
         for b in range(size):
-            scores[k, b] = _exp(scores[k, b] - scratch[b])
-    for b in range(size):
-        scratch[b] = scores[0, b]
-    for k in range(1, classes):
-        for b in range(size):
-            scratch[b] += scores[k, b]
+            scores[k, b] = _exp(scores[k, b] - top[b])
+            total[b] += scores[k, b]
     for k in range(classes):
         for b in range(size):
-            scores[k, b] /= scratch[b]
+            scores[k, b] /= total[b]
 
 
 @compiled
@@ -130,40 +128,40 @@ def descend(
     batches: Array,
     table: tuple[Array, Array, Array],
     products: Array,
-    edges: Array,
-    values: Array,
-    errors: Array,
-    weights: Array,
-    gradient: Array,
-    velocity: Array,
-    transposed: Array,
-    transposed_from: Array,
-    settings: tuple[float, float, float],
+    by_row: tuple[Array, Array, Array],
+    by_weight: tuple[Array, Array, Array],
+    transposing: tuple[Array, Array],
+    settings: Array,
 ) -> None:
     """Take a step of SGD with Nesterov momentum on each batch of row numbers."""
     features, targets, row_weights = table
-    rate, momentum, decay = settings
+    edges, values, errors = by_row
+    weights, gradient, velocity = by_weight
+    transposed, transposed_from = transposing
+    rate, momentum, decay = settings[0], settings[1], settings[2]
     size, outputs, layers = batches.shape[1], targets.shape[1], len(products)
     u = np.uint64  # Unsigned indices spare the test for negative ones, so the loops vectorise.
-    width, last = u(features.shape[1]), u(edges[layers])
-    last_width = u(products[layers - 1, 0].out_row // 4)
-    answers, scratch = np.empty((outputs, size), np.float32), np.empty(size, np.float32)
+    width, last = u(features.shape[1]), edges[layers]
+    last_width = u(products[layers - 1, FORWARD].out_row // BYTES)
+    scratch = np.empty((outputs + 2, size), np.float32)
+    answers, top, total = scratch[:outputs], scratch[outputs], scratch[outputs + 1]
     for step in range(len(batches)):
         for b in range(size):
             row = u(batches[step, b])
             for i in range(width):
                 values[u(b) * width + i] = features[row, i]
         for layer in range(layers):
-            _multiply(products[layer, 0])
+            _multiply(products[layer, FORWARD])
+            # The ReLU and its slope are arithmetic, since a comparison compiles to a slow store.
             if layer + 1 < layers:
-                for i in range(u(edges[layer + 1]), u(edges[layer + 2])):
+                for i in range(edges[layer + 1], edges[layer + 2]):
                     values[i] = (values[i] + abs(values[i])) * np.float32(0.5)
 
         for k in range(outputs):
             for b in range(size):
                 answers[k, b] = values[last + u(b) * last_width + u(k)]
         if outputs > 1:
-            _softmax(answers, scratch)
+            _softmax(answers, top, total)
         # Cross-entropy and half the squared error both have the gradient "prediction - target".
         for k in range(outputs):
             for b in range(size):
@@ -171,15 +169,15 @@ def descend(
                 error = (answers[k, b] - targets[row, k]) * row_weights[row]
                 errors[last + u(b) * last_width + u(k)] = error
 
-        for i in range(len(transposed)):
-            transposed[i] = weights[transposed_from[i]]
+        for j in range(len(transposed)):
+            transposed[j] = weights[transposed_from[j]]
         for layer in range(layers - 1, -1, -1):
-            _multiply(products[layer, 1])
+            _multiply(products[layer, GRADIENT])
             if layer:
-                _multiply(products[layer, 2])
-                for i in range(u(edges[layer]), u(edges[layer + 1])):
+                _multiply(products[layer, BACKWARD])
+                for i in range(edges[layer], edges[layer + 1]):
                     errors[i] *= min(values[i] * np.float32(1e38), np.float32(1))
-        for i in range(len(weights)):
-            slope = gradient[i] + decay * weights[i]
-            velocity[i] = momentum * velocity[i] + slope
-            weights[i] -= rate * (slope + momentum * velocity[i])
+        for j in range(len(weights)):
+            slope = gradient[j] + decay * weights[j]
+            velocity[j] = momentum * velocity[j] + slope
+            weights[j] -= rate * (slope + momentum * velocity[j])

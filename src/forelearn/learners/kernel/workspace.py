@@ -44,7 +44,7 @@ class Workspace:
         by_row = [(_padded(batch), _padded(count + 1)) for count in units]
         self.values, values = _matrices(by_row)
         self.errors, errors = _matrices(by_row)
-        self.edges = np.cumsum([0, *map(math.prod, by_row)])
+        self.edges = np.cumsum([0, *map(math.prod, by_row)], dtype=np.uint64)
         self.width = by_row[0][1]
         for matrix, count in zip(values, units, strict=True):
             matrix[:, count] = 1
@@ -87,18 +87,20 @@ class Workspace:
         for array in (self.weights, self.velocity):
             array.fill(0)
         self.weights[self.places] = course.initial
-        settings = tuple(map(np.float32, (recipe.rate, recipe.momentum, recipe.weight_decay)))
-        table = self._table(course.past)
+        settings = np.array([recipe.rate, recipe.momentum, recipe.weight_decay], np.float32)
         arrays = (
-            *(self.products, self.edges, self.values, self.errors),
-            *(self.weights, self.gradient, self.velocity, self.transposed, self.transposed_from),
+            self._table(course.past),
+            self.products,
+            (self.edges, self.values, self.errors),
+            (self.weights, self.gradient, self.velocity),
+            (self.transposed, self.transposed_from),
         )
         pieces, held, done = course.batches(), np.empty(0), 0
         for stop, pasts in sorted(course.snapshots.items()):
             while done < stop:
                 held = held if len(held) else np.ascontiguousarray(next(pieces))
                 batches, held = held[: stop - done], held[stop - done :]
-                descend(batches, table, *arrays, settings)
+                descend(batches, *arrays, settings)
                 done += len(batches)
             parameters = self.weights[self.places]
             yield from ((past, parameters) for past in pasts)
