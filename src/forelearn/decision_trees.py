@@ -1,6 +1,7 @@
 """Fitted trees as plain arrays, which predict without the library that grew them."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -40,11 +41,13 @@ class DecisionTrees:
             raise ValueError("a tree's nodes do not fit together")
 
     @classmethod
-    def of_booster(cls, booster: Any) -> Self:
-        """Take the trees of an XGBoost booster that splits on numbers and has one output."""
-        trees = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"][
-            "trees"
-        ]
+    def of_boosters(cls, boosters: Sequence[Any]) -> Self:
+        """Take the trees of XGBoost boosters that split on numbers.
+
+        The values are right only for trees with one output.
+        """
+        learners = (json.loads(each.save_raw("json"))["learner"] for each in boosters)
+        trees = [tree for each in learners for tree in each["gradient_booster"]["model"]["trees"]]
 
         def joined(name: str, dtype: type) -> Array:
             return np.concatenate([np.array(tree[name], dtype) for tree in trees])
@@ -55,7 +58,7 @@ class DecisionTrees:
         # One field holds a leaf's value and a split's limit, from which rows go right.
         limit, leaf = joined("split_conditions", np.float32), children[:, 0] == LEAF
         return cls(
-            booster.num_features(),
+            boosters[0].num_features(),
             roots,
             np.where(leaf[:, None], LEAF, children + np.repeat(roots, sizes)[:, None]),
             joined("split_indices", np.int32),
@@ -80,10 +83,13 @@ class DecisionTrees:
         """Return the sum of the trees' values, added in their order."""
         dtype = np.promote_types(self.values.dtype, np.float32)
         total = np.zeros((len(X), self.values.shape[1]), dtype)
+        # Half precision is slow to convert, so many rows convert the whole table once.
+        many = len(X) * len(self.roots) > len(self.values)
+        values = self.values.astype(dtype, copy=False) if many else self.values
         for start in range(0, len(X), ROWS_AT_ONCE):
             rows = slice(start, start + ROWS_AT_ONCE)
             for leaf in self.leaves(X[rows]):
-                total[rows] += self.values[leaf]
+                total[rows] += values[leaf]
         return total
 
     def predict_proba(self, X: Array) -> Array:

@@ -21,6 +21,12 @@ def standardised(X: Array, centre: Array, spread: Array) -> Array:
     return np.where(np.isnan(scaled), 0.0, scaled)
 
 
+def softmax(odds: Array) -> Array:
+    chances = np.exp(odds - odds.max(axis=1, keepdims=True))
+    chances /= chances.sum(axis=1, keepdims=True)
+    return chances
+
+
 @dataclass
 class Glm:
     """Logistic or ridge regression on standardised columns. A missing value counts as the mean."""
@@ -57,5 +63,4 @@ class Glm:
             return score
         if score.shape[1] == 1:
             score = np.hstack([np.zeros_like(score), score])
-        odds = np.exp(score - score.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True)
+        return softmax(score)

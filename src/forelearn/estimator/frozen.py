@@ -19,6 +19,7 @@ from forelearn.fitting import Predictor, embed
 from forelearn.rows import Array
 from forelearn.tables.columns import listed
 from forelearn.tables.times import Times
+from forelearn.terms.joint.model import JointLabels
 from forelearn.terms.model import Labels, Values
 
 DEFAULT = "learner='auto' and embedding='auto' or 'none'"
@@ -100,7 +101,7 @@ class Frozen:
     def _terms(
         self, use: str, features: pd.DataFrame, times: Times
     ) -> tuple[Any, tuple[Array, Array]]:
-        if not isinstance(model := self.predictor_.model, Values | Labels):
+        if not isinstance(model := self.predictor_.model, Values | Labels | JointLabels):
             raise InputError(f"{use} needs the default model: fit with {DEFAULT}.")
         X, t = self._inputs(features, times)
         return model, (embed(self.predictor_.embedding, X, t), t)

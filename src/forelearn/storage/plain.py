@@ -95,7 +95,7 @@ class Writer:
             given = value.get_params(deep=False)
         if kind == "term/trees":
             given["boosters"] = [
-                Node(self._object(each), nodes=self.plain(DecisionTrees.of_booster(each)))
+                Node(self._object(each), nodes=self.plain(DecisionTrees.of_boosters([each])))
                 for each in value.boosters
             ]
         fitted = {n: each for n, each in vars(value).items() if _is_fitted(n) and n not in given}

@@ -22,6 +22,13 @@ FEWEST_EVENTS = 4
 MOST_NEWTON_STEPS, CONVERGED = 6, 0.05
 
 
+def correlation_factor(left: Array) -> float:
+    """Return how many rows are worth one independent row, given their errors in order."""
+    alike = float(np.vdot(left[1:], left[:-1])) / (float(np.vdot(left, left)) + 1e-300)
+    alike = min(max(alike, 0), MOST_ALIKE)
+    return (1 + alike) / (1 - alike)
+
+
 class Backfit:
     """`fast`, `slow` and `given` are the sums on the rows of the shapes, slow terms and others."""
 
@@ -150,8 +157,7 @@ class Backfit:
         """Return a row's noise variance within its cell, raised if neighbours err alike."""
         freedom_left = freedom * max(1 - self.ridge.freedom / len(left), 0.1)
         variance = 1.0 if self.odds else max(left @ left / freedom_left, least)
-        alike = np.clip(left[1:] @ left[:-1] / (left @ left + 1e-300), 0, MOST_ALIKE)
-        return float(variance * (1 + alike) / (1 - alike))
+        return float(variance * correlation_factor(left))
 
     def _choose_bend(self, z: Array, bends: Array) -> float:
         """Average the bends by how well each explains the past, as Box and Cox would judge it."""

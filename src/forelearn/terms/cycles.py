@@ -49,18 +49,20 @@ class ChangingRule(Shape):
 
     name: ClassVar[str] = "changing rule"
     found: CycleFeatures
-    output: int
+    output: int | list[int]
 
     @classmethod
     def fit(cls, found: CycleFeatures, points: Points, z: Array) -> Self:
         """Take the output that follows this target: the search numbers classes its own way."""
         assert found.score
         answers = found.score(*_factors(found, points))
+        if z.ndim == 2:
+            return cls(found, list(range(answers.shape[1])))
         return cls(found, int(np.argmax((z - z.mean()) @ answers / (answers.std(axis=0) + 1e-9))))
 
     def blocks(self, points: Points) -> Iterator[csr_array]:
         assert self.found.score
-        answer = self.found.score(*_factors(self.found, points))[:, [self.output]]
+        answer = self.found.score(*_factors(self.found, points))[:, np.ravel(self.output)]
         if self.found.score.glm.classify:
             answer = np.log(answer + SUREST) - np.log(1 - answer + SUREST)
         yield csr_array(answer)

@@ -44,7 +44,12 @@ class Numbers(Shape):
     def fit(cls, X: Array, y: Array, candidates: Array, timed: bool) -> Self:
         mean, spread = mean_and_spread(X[:, candidates])
         scaled = standardised(X[:, candidates], mean, spread)
-        related = np.abs(standardised(y, *mean_and_spread(y)) @ scaled) / np.sqrt(len(y))
+        targets = standardised(y, *mean_and_spread(y)).reshape(len(y), -1)
+        # The squares for many classes are put on the scale of one target's.
+        squares, count = np.sum((targets.T @ scaled) ** 2, axis=0) / len(y), targets.shape[1]
+        related = np.sqrt(
+            np.maximum(1 + (squares - count) / np.sqrt(count), 0) if count > 1 else squares
+        )
         best = np.argsort(-related, kind="stable")[:MOST_STRAIGHT]
         if len(best) < len(related):  # Columns that were picked by luck would seem to help.
             best = best[: max(np.sum(related**2 > 2 * np.log(len(related))), 1)]

@@ -18,10 +18,12 @@ from forelearn.rows import Array, Rows
 from forelearn.settings import settings
 from forelearn.terms.cycles import own_cycles
 from forelearn.terms.days import holiday_table
+from forelearn.terms.joint.fit import fit_jointly
+from forelearn.terms.joint.model import JointLabels
 from forelearn.terms.links import Bent, Odds
 from forelearn.terms.model import Labels, Layout, Values
 from forelearn.terms.outliers import gross_outliers
-from forelearn.terms.plan import SURE_TREND, Fitted, Plan
+from forelearn.terms.plan import SURE_TREND, Evidence, Plan
 from forelearn.terms.timeline import Points, Timeline
 
 FEWEST_TIMES = 8
@@ -75,7 +77,8 @@ class Terms(Learner):
             layout.slopes, layout.origin = found.slopes / found.ticks.length, found.ticks.origin
             layout.slopes[list(rows.categorical)] = 0
         points = layout.points(rows.X, rows.t)
-        plan = Plan(points, weight, rows.categorical, found, bool(rows.n_classes), past.seed)
+        classes = len(np.unique(rows.y)) if rows.n_classes else 0
+        plan = Plan(points, weight, rows.categorical, found, classes, past.seed)
         if rows.n_classes:
             return self._labels(plan, layout, rows)
         return self._values(plan, layout, rows.y, np.flatnonzero(wild))
@@ -98,13 +101,18 @@ class Terms(Learner):
         most = max(SEARCHED_ROWS, len(y) // 10)
         return find_pattern(points.X, y, points.t, self.dated, most)
 
-    def _labels(self, plan: Plan, layout: Layout, rows: Rows) -> Labels:
+    def _labels(self, plan: Plan, layout: Layout, rows: Rows) -> Model:
+        if plan.joint:
+            classes, labels = np.unique(rows.y, return_inverse=True)
+            total, evidence = fit_jointly(plan, labels)
+            finding = self._finding(plan, [evidence])
+            return JointLabels(layout, finding, total, classes.tolist(), rows.n_classes)
         seen = np.unique(rows.y).tolist()
         fits = {
             label: plan.fit((rows.y == label) * 1.0, Odds()) for label in seen[len(seen) <= 2 :]
         }
         sums = {label: fit.sum for label, fit in fits.items()}
-        finding = self._finding(plan, list(fits.values()))
+        finding = self._finding(plan, [fit.evidence for fit in fits.values()])
         return Labels(layout, finding, sums, seen, rows.n_classes)
 
     def _values(self, plan: Plan, layout: Layout, y: Array, outliers: Array) -> Values:
@@ -117,7 +125,7 @@ class Terms(Learner):
         noisiness = np.sqrt((squares + 8) / (np.bincount(series, minlength=len(sizes)) + 8))
         return Values(
             layout,
-            self._finding(plan, [fit]),
+            self._finding(plan, [fit.evidence]),
             fit.sum,
             origin,
             sizes,
@@ -128,12 +136,12 @@ class Terms(Learner):
             outliers=outliers,
         )
 
-    def _finding(self, plan: Plan, fits: list[Fitted]) -> Finding:
+    def _finding(self, plan: Plan, fits: list[Evidence]) -> Finding:
         if not plan.found:
             return Finding(too_little_history=self.timed)
 
         def evidence(key: float | str) -> float:
-            each = [fit.evidence.get(key, 0.0) for fit in fits]
+            each = [fit.get(key, 0.0) for fit in fits]
             return max(each, default=0.0) - np.log(max(len(each), 1))
 
         searched, span = plan.found.finding, plan.points.timeline.span

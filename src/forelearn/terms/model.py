@@ -23,6 +23,11 @@ def in_parts(function: Callable[[Points], Array], points: Points) -> Array:
     return np.concatenate([function(points[start : start + ROWS_AT_ONCE]) for start in starts])
 
 
+def sureness(doubt: Array) -> Array:
+    """Averaging over uncertain log odds shrinks them by this factor (MacKay's formula)."""
+    return 1 / np.sqrt(1 + np.pi / 8 * doubt.clip(max=MOST_DOUBT))
+
+
 @dataclass
 class Sum(Term):
     """The terms for one number: the target, or whether it is one class."""
@@ -76,10 +81,7 @@ class Labels(Model):
     def _probabilities(self, points: Points) -> Array:
         chances = np.zeros((len(points), self.n_classes))
         for label, each in self.sums.items():
-            # Averaging over an uncertain level draws the odds towards even (MacKay's formula).
-            odds = each.total(points) / np.sqrt(
-                1 + np.pi / 8 * each.doubt(points).clip(max=MOST_DOUBT)
-            )
+            odds = each.total(points) * sureness(each.doubt(points))
             chances[:, label] = each.link.mean(odds.clip(-30, 30))
         if len(self.sums) < len(self.seen):
             chances[:, self.seen[0]] = 1 - chances.sum(axis=1)

@@ -114,6 +114,10 @@ class Season(Motion):
         return (shape(lag / self.period) - mean) / (1 - mean) * np.exp(-lag / self.memory)
 
 
+def has_seasons(timeline: Timeline) -> bool:
+    return timeline.dated and timeline.tick < YEAR / 1.5 and timeline.span > FEWEST_YEARS * YEAR
+
+
 def motions_for(timeline: Timeline, growth: float) -> list[Motion]:
     motions: list[Motion] = [
         Walk(*WALK),
@@ -123,7 +127,7 @@ def motions_for(timeline: Timeline, growth: float) -> list[Motion]:
     if growth > 0.05:
         motions.append(Growth(*GROWTH, 100.0, min(growth, 0.9)))
     year = YEAR / timeline.span
-    if timeline.dated and timeline.tick < YEAR / 1.5 and timeline.span > FEWEST_YEARS * YEAR:
+    if has_seasons(timeline):
         motions += [
             Season(*prior, year, sharp, years * year) for (sharp, years), prior in SEASONS.items()
         ]

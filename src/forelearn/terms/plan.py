@@ -16,9 +16,10 @@ from forelearn.terms.base import Term
 from forelearn.terms.calendar import calendar_for
 from forelearn.terms.cells import edges_for
 from forelearn.terms.cycles import ChangingRule, FoundCycle, own_cycles, rule_changes
-from forelearn.terms.days import Holidays, SpecialDays, special_days
+from forelearn.terms.days import MOST_DAYS, Holidays, SpecialDays, special_days
 from forelearn.terms.features import STEADY_CHANGE, Numbers, features_for
 from forelearn.terms.habits import Habits
+from forelearn.terms.joint.popularity import MOST_SERIES
 from forelearn.terms.likeness import likeness_for
 from forelearn.terms.links import Link, Odds
 from forelearn.terms.model import Sum, in_parts
@@ -41,6 +42,11 @@ UNSURE_REACH = 0.5
 RULE_ROWS = 2000
 FEWEST_TREE_ROWS = 60
 YEARS_FOR_TREES = 0.85
+FEW_CLASSES = 4
+"""Up to this many classes are each fitted by themselves."""
+CLASSES_FOR_DAYS = 10
+Evidence = dict[float | str, float]
+"""In nats, for "trend" and for each of the calendar's periods."""
 
 
 @dataclass
@@ -48,8 +54,7 @@ class Fitted:
     sum: Sum
     left: Array
     """Each row's error on the terms' scale."""
-    evidence: dict[float | str, float]
-    """In nats, for "trend" and for each of the calendar's periods."""
+    evidence: Evidence
 
 
 class Plan:
@@ -59,21 +64,23 @@ class Plan:
         weight: Array,
         categorical: Sequence[int],
         found: CycleFeatures | None,
-        classify: bool,
+        classes: int,
         seed: int,
     ) -> None:
         """`found` is None for a model that ignores time."""
         self.points, self.weight, self.categorical = points, weight, categorical
         self.found, self.seed, timeline = found, seed, points.timeline
         most = MOST_LONG_STEPS if timeline.dated and not timeline.has_days else MOST_STRETCHES
-        most = min(most, max(len(points) // LABELS_PER_CELL, 1)) if classify else most
+        most = min(most, max(len(points) // LABELS_PER_CELL, 1)) if classes else most
         self.edges = edges_for(timeline, most) if found else np.zeros(0)
+        self.joint = classes > FEW_CLASSES and points.series.max() < MOST_SERIES
         self.sample = self._sample()
         self.some = points[self.sample]
         self.cycles = own_cycles(found, timeline) if found else []
         self.rule = found if found and rule_changes(found, self.some[-RULE_ROWS:]) else None
         pattern = Pattern(found.pattern.cycles if found else [])
         self.likeness = likeness_for(self.some, found.ticks if found else None, pattern)
+        self.joint &= not self.likeness
 
     def fit(self, y: Array, link: Link, bends: Array | None = None) -> Fitted:
         sample, some = self.sample, self.some
@@ -84,13 +91,13 @@ class Plan:
             # A rare class can show only a little, so it gets fewer cells and no calendar.
             events = max(min(y.sum(), len(y) - y.sum()), 1)
             edges, rare = edges[:: -int(len(edges) // events + 1)][::-1], events < FEWEST_EVENTS
-        shapes = list(self._shapes(link.transform(y[sample]), calendar=not rare))
+        shapes = list(self.shapes(link.transform(y[sample]), calendar=not rare))
         fit = Backfit(some, y[sample], self.weight[sample], link, edges, motions, shapes)
         fit.fit(bends)
         if bends is not None and self._drop_idle_cycles(fit):
             return self.fit(y, link, bends)
         fit.ridge.freeze()
-        evidence: dict[float | str, float] = {
+        evidence: Evidence = {
             shape.period: fit.ridge.evidence(shape) / self._alike_within_days(fit, shape)
             for shape in shapes
             if shape.period
@@ -141,19 +148,21 @@ class Plan:
         """Choose whole series while there are too many cells, and then single rows."""
         series, rng = self.points.series, np.random.default_rng(self.seed)
         count, most = series.max() + 1, MOST_CELLS // (len(self.edges) + 1)
+        most = count if self.joint else most
         if count <= most and len(series) <= MOST_ROWS:
             return slice(None)
         rows = np.flatnonzero(rng.permutation(count)[series] < most)
         return np.sort(rng.permutation(rows)[:MOST_ROWS])
 
-    def _shapes(self, z: Array, calendar: bool) -> Iterator[Shape]:
+    def shapes(self, z: Array, calendar: bool) -> Iterator[Shape]:
+        """`z` is the target on the terms' scale, or has an indicator for each class."""
         some, timeline = self.some, self.some.timeline
-        z = some.less_series_means(z)
+        z = some.less_series_means(z) if z.ndim == 1 else z
         if self.found and calendar:
             yield from calendar_for(some)
             if timeline.has_days and len(timeline.holidays):
                 yield Holidays()
-            if timeline.has_days and timeline.span > YEAR and len(days := special_days(some, z)):
+            if timeline.has_days and timeline.span > YEAR and len(days := self._special_days(z)):
                 yield SpecialDays(days)
         yield from deepcopy(self.cycles)
         yield from features_for(some.X, z, self.categorical, timed=bool(self.found))
@@ -162,14 +171,33 @@ class Plan:
         elif self.rule:
             yield ChangingRule.fit(self.rule, some[-RULE_ROWS:], z[-RULE_ROWS:])
 
-    def _trees(self, fit: Backfit) -> Trees:
+    def _special_days(self, z: Array) -> Array:
+        if z.ndim == 1:
+            return special_days(self.some, z)
+        commonest = z[:, np.argsort(-z.sum(axis=0), kind="stable")[:CLASSES_FOR_DAYS]].T.astype(
+            float
+        )
+        each = [special_days(self.some, self.some.less_series_means(one)) for one in commonest]
+        return np.unique(np.concatenate(each)[:MOST_DAYS])
+
+    def tree_times(self) -> tuple[list[float], bool]:
+        """Return the periods whose phases the trees see, and whether they see the calendar."""
         timeline = self.some.timeline
         calendar = bool(self.found) and timeline.has_days
         periods = [each.length for each in self.cycles] + [DAY] * calendar
         if self.found and timeline.dated and timeline.span > YEARS_FOR_TREES * YEAR:
             periods.append(YEAR)
-        trees = Trees(fit.ridge.shapes, periods, calendar)
-        if len(self.some) >= FEWEST_TREE_ROWS and (self.some.X.shape[1] or calendar):
+        return periods, calendar
+
+    @property
+    def grows_trees(self) -> bool:
+        return len(self.some) >= FEWEST_TREE_ROWS and bool(
+            self.some.X.shape[1] or self.tree_times()[1]
+        )
+
+    def _trees(self, fit: Backfit) -> Trees:
+        trees = Trees(fit.ridge.shapes, *self.tree_times())
+        if self.grows_trees:
             odds = fit.total if isinstance(fit.link, Odds) else None
             y = fit.working()[0] - fit.total if odds is None else fit.y
             fit.given += trees.fit(self.some, y, fit.weight, odds, self.seed)

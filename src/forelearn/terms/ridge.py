@@ -17,6 +17,30 @@ THRIFT = 0.3
 DENSE_ROWS = 4000
 
 
+def posterior_root(gram: Array, spread: Array) -> Array:
+    """Return a root of the covariance of weights that have that `spread` under their prior."""
+    if not len(gram):
+        return gram
+    # In units of the prior the matrix stays well-behaved, however small a variance gets.
+    scaled = gram * spread
+    scaled *= spread[:, None]
+    scaled[np.diag_indices_from(scaled)] += 1 + 1e-10 * np.diag(scaled).max()
+    lower = dpotrf(scaled.T, lower=True, overwrite_a=True)[0]
+    root = dtrtri(lower, lower=True, overwrite_c=True)[0]
+    root *= spread
+    return root
+
+
+def block_evidence(root: Array, weights: Array) -> float:
+    """Return the log of Savage and Dickey's ratio: the prior's density at 0 over the posterior's.
+
+    The `weights` have a column for each target. They and the root are in units of the prior.
+    """
+    posterior = root.T @ root
+    size = weights.shape[1] * np.linalg.slogdet(posterior)[1]
+    return float(np.vdot(weights, np.linalg.solve(posterior, weights)) + size) / 2
+
+
 class Ridge:
     """Ridge regression in which each block of columns has a prior variance of its own."""
 
@@ -51,13 +75,7 @@ class Ridge:
 
     def given(self, gram: Array, moments: Array) -> tuple[Array, Array]:
         """Return the weights' mean under the present variances, and a root of their covariance."""
-        if not len(gram):
-            return moments, gram
-        spread = np.sqrt(self.variances[self.block])
-        # In units of the prior the matrix stays well-behaved, however small a variance gets.
-        scaled = gram * spread * spread[:, None]
-        scaled[np.diag_indices_from(scaled)] += 1 + 1e-10 * np.diag(scaled).max()
-        root = dtrtri(dpotrf(scaled.T, lower=True, overwrite_a=True)[0], lower=True)[0] * spread
+        root = posterior_root(gram, np.sqrt(self.variances[self.block]))
         return root.T @ (root @ moments), root
 
     def revive(self, scale: float) -> None:
@@ -105,24 +123,26 @@ class Ridge:
         """Return the sum of squares that the columns explain in each of some other targets."""
         return np.sum((self.root @ moments) ** 2, axis=0)
 
-    def evidence(self, shape: Shape, block: int | None = None) -> float:
-        """Return the nats that a shape, or one block, adds to the likelihood."""
+    def owned(self, shape: Shape, block: int | None) -> Array:
+        """Mark the columns of a shape, or of one of its blocks."""
         place = next(i for i, each in enumerate(self.shapes) if each is shape)
         own = self.owner == place
         if block is not None:
             first = sum(map(len, self.widths[:place]))
             own &= self.block == first + block % len(self.widths[place])
+        return own
+
+    def evidence(self, shape: Shape, block: int | None = None) -> float:
+        """Return the nats that a shape, or one block, adds to the likelihood."""
+        own = self.owned(shape, block)
         spread = np.sqrt(self.variances[self.block[own]])
-        root, weights = self.root[:, own] / spread, self.weights[own] / spread
-        posterior = root.T @ root
-        # Savage and Dickey's ratio: the prior's density at zero over the posterior's.
-        nats = weights @ np.linalg.solve(posterior, weights) + np.linalg.slogdet(posterior)[1]
+        nats = block_evidence(self.root[:, own] / spread, (self.weights[own] / spread)[:, None])
         # Each block's variance was chosen to suit the past.
-        return float(nats / 2 - len(np.unique(self.block[own])))
+        return nats - len(np.unique(self.block[own]))
 
     def freeze(self) -> None:
         """Hand the shapes their weights."""
-        weights, start = np.zeros(len(self.used)), 0
+        weights, start = np.zeros((len(self.used), *self.weights.shape[1:]), self.weights.dtype), 0
         weights[self.used] = self.weights
         for shape, widths, own in zip(self.shapes, self.widths, self._by_shape(), strict=True):
             shape.variances = own.tolist()

@@ -36,10 +36,9 @@ class Shape(Term):
         return self.name
 
     def effects(self, points: Points) -> dict[str, Array]:
+        nothing = np.zeros((len(points), *self.weights[0].shape[1:]))
         parts = zip(self.blocks(points), self.weights, strict=True)
-        return {
-            self.label: sum((block @ weights for block, weights in parts), np.zeros(len(points)))
-        }
+        return {self.label: sum((block @ weights for block, weights in parts), nothing)}
 
 
 def scattered(columns: Array, values: Array, width: int) -> csr_array:

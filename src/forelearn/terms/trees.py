@@ -21,6 +21,25 @@ SETTINGS = {"max_depth": 7, "eta": 0.15, "lambda": 5, "colsample_bynode": 0.7, "
 LEAF = 10
 
 
+def tree_inputs(points: Points, total: Array, periods: list[float], calendar: bool) -> Array:
+    # The fine detail of a fitted sum is the noise of the very rows that judge the trees.
+    columns = [points.X, points.series, np.round(total)]
+    columns += [(points.t / period).round(6) % 1 for period in periods]
+    if calendar:
+        columns += [points.weekday, points.day_off, points.nearest_holiday[0]]
+    return np.column_stack(columns).astype(np.float32)
+
+
+def folds_of(rows: int) -> list[Array]:
+    """Mark the stretches of time that each booster does not see."""
+    fold = np.arange(rows) * STRETCHES // rows % FOLDS
+    return [fold == each for each in range(FOLDS)]
+
+
+def clearly_helps(gain: Array) -> bool:
+    return bool(gain.sum() >= SURE * np.sqrt(len(gain)) * gain.std())
+
+
 @dataclass
 class Trees(Term):
     """Holds the shapes too, since their sum is among its inputs."""
@@ -46,12 +65,7 @@ class Trees(Term):
 
     def _inputs(self, points: Points, effects: list[dict[str, Array]]) -> Array:
         total = sum(add_up(effects).values(), np.zeros(len(points)))
-        # The fine detail of a fitted sum is the noise of the very rows that judge the trees.
-        columns = [points.X, points.series, np.round(total / self.grain)]
-        columns += [(points.t / period).round(6) % 1 for period in self.periods]
-        if self.calendar:
-            columns += [points.weekday, points.day_off, points.nearest_holiday[0]]
-        return np.column_stack(columns).astype(np.float32)
+        return tree_inputs(points, total / self.grain, self.periods, self.calendar)
 
     def fit(self, points: Points, y: Array, weight: Array, odds: Array | None, seed: int) -> Array:
         """Fit residuals, or labels from the log `odds` so far. Return out-of-fold effects.
@@ -60,7 +74,6 @@ class Trees(Term):
         """
         from xgboost import Booster, DMatrix
 
-        fold = np.arange(len(y)) * STRETCHES // len(y) % FOLDS
         self.unit = (float(y.std()) or 1.0) if odds is None else 1.0
         self.grain = GRAIN * self.unit
         inputs = self._inputs(points, [shape.effects(points) for shape in self.shapes])
@@ -73,7 +86,7 @@ class Trees(Term):
             "seed": seed,
         }
         folds = []
-        for held in (fold == each for each in range(FOLDS)):
+        for held in folds_of(len(y)):
             seen, unseen = (
                 DMatrix(inputs[rows], y[rows], weight=weight[rows], base_margin=start[rows])
                 for rows in (~held, held)
@@ -95,8 +108,7 @@ class Trees(Term):
             done += more
             if losses(total).sum() < (1 - LEAST_GAIN * (done - kept)) * losses(best).sum():
                 best, kept = total, done
-        gain = losses(start) - losses(best)
-        if gain.sum() < SURE * np.sqrt(len(y)) * gain.std():
+        if not clearly_helps(losses(start) - losses(best)):
             best, kept = start, 0
         self.boosters = [booster[:kept] for booster, *_ in folds if kept]
         return self.unit * (best - start)

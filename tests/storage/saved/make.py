@@ -40,6 +40,10 @@ def table(name):
         when = pd.Timestamp("2023-10-20") + pd.to_timedelta(day, "D")
         y = (10 + 30 * shop) * (1 + day / 200 + (day % 7 == shop) + (day > 60)) * (1 + noise / 30)
         return pd.DataFrame({"t": when, "shop": np.where(step < 350, shop, 9)}), y
+    if name == "grades":
+        when = pd.Timestamp("2023-01-01") + pd.to_timedelta(step // 2 * 2, "D")
+        X = pd.DataFrame({"t": when, "x": noise, "z": other, "school": step % 2})
+        return X, np.digitize(noise * other + step / 900 + step % 2 / 4, [-0.2, 0.1, 0.3, 0.5, 0.8])
     if name == "days":
         when = pd.date_range("2020", periods=1080, freq="D")
         kept = when[(when.day < 10) | (when.day == 24)]
@@ -89,6 +93,7 @@ def models():
     yield "terms_panel", "shops", values(series="shop", holidays="US")
     yield "terms_special_days", "days", values()
     yield "terms_classes", "dates_classes", classes()
+    yield "terms_many_classes", "grades", classes(series="school")
     yield "auto_slides", "slides", classes()
     yield "auto_held_ramp", "steps_up", values()
     yield "auto_trend", "line", values()

@@ -1,0 +1,122 @@
+"""Five classes or more are fitted together."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.optimize import minimize
+from scipy.special import softmax
+from scipy.stats import norm
+
+from forelearn import ProspectiveClassifier
+from forelearn.terms.features import Category
+from forelearn.terms.joint.softmax import Softmax
+from forelearn.terms.timeline import Points, Timeline
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def days(count, **features):
+    return pd.DataFrame({"t": pd.date_range("2020", periods=count), **features})
+
+
+def draw(chances, rng):
+    return (chances.cumsum(axis=1) < rng.random((len(chances), 1))).sum(axis=1)
+
+
+def excess(chances, predicted):
+    """Return the log-loss above that of the true chances."""
+    return np.mean(np.sum(chances * np.log((chances + 1e-300) / (predicted + 1e-12)), axis=1))
+
+
+def test_the_fit_is_the_peak_of_the_penalised_likelihood(rng):
+    X = rng.integers(4, size=(3000, 1)).astype(float)
+    y = draw(softmax(rng.normal(size=(4, 6))[X[:, 0].astype(int)], axis=1), rng)
+    t, nothing = np.arange(3000.0), np.zeros(0, int)
+    points = Points(X, t, np.zeros(3000, int), Timeline.fit(t, False, nothing, nothing))
+    fit = Softmax([Category.fit(X, 0, 4)], points, y, np.ones(3000), 6)
+    fit.fit()
+    columns, sizes = np.eye(4)[X[:, 0].astype(int)], [part.weights.size for part in fit.parts]
+
+    def cost(flat):
+        *each, odds = np.split(flat, np.cumsum(sizes))
+        penalty = 0
+        for weights, part in zip(each, fit.parts, strict=True):
+            odds = odds + columns @ weights.reshape(4, -1) @ part.axes * (part.variances[0] > 0)
+            penalty += weights @ weights / 2 / (part.variances[0] or 1)
+        return penalty - fit.trust * np.log(softmax(odds, axis=1)[np.arange(3000), y]).sum()
+
+    intercept = fit.freeze()
+    found = np.concatenate([*(part.weights.ravel() for part in fit.parts), intercept])
+    assert cost(found) == pytest.approx(minimize(cost, 0 * found, tol=0.01).fun, abs=0.3)
+    effects = fit.ridge.shapes[0].effects(points)["features"]
+    np.testing.assert_allclose(intercept + effects, fit.odds, atol=1e-4)
+
+
+def test_ordered_classes_pool_their_rows_whatever_their_names(rng):
+    X = days(2000, a=rng.normal(size=2000), b=rng.normal(size=2000))
+    mean = (np.sign(X["a"]) * X["b"] + (X["t"].dt.day_of_week > 4)).to_numpy()
+    edges = np.r_[-np.inf, np.linspace(-1.8, 2.2, 39), np.inf]
+    chances = np.diff(norm.cdf(edges, mean[:, None], 0.6))[:, rng.permutation(40)]
+    model = ProspectiveClassifier().fit(X[:1600], draw(chances, rng)[:1600])
+    blind = excess(chances[1600:], chances.mean(axis=0))
+    assert excess(chances[1600:], model.predict_proba(X[1600:])) < 0.4 * blind
+    assert model.periods_ == [pd.Timedelta("7D")]
+
+
+def test_a_class_that_arrives_late_keeps_its_share_and_one_that_left_loses_it(rng):
+    y = rng.integers(8, size=900)
+    y[750:][y[750:] < 3] = 8
+    ahead = ProspectiveClassifier().fit(days(900), y).forecast(7).filter(like="probability").mean()
+    assert ahead.iloc[8] == pytest.approx(3 / 8, abs=0.1)
+    assert ahead.iloc[:3].max() < 0.04
+
+
+def test_noise_gives_the_shares_and_no_finding(rng):
+    X, shares = (
+        days(900, a=rng.normal(size=900)),
+        1 / np.arange(1, 13) / np.sum(1 / np.arange(1, 13)),
+    )
+    y = rng.choice(12, 700, p=shares)
+    model = ProspectiveClassifier().fit(X[:700], y)
+    assert excess(np.bincount(y) / 700, model.predict_proba(X[700:])) < 0.02
+    assert not model.periods_ and not model.finding_.trend_claimed
+
+
+def test_components_add_up_to_the_log_odds(rng):
+    X = days(400, a=rng.normal(size=400), b=rng.normal(size=400))
+    y = np.array(list("abcdef"))[np.digitize(X["a"] * X["b"], [-1, -0.3, 0, 0.3, 1])]
+    model = ProspectiveClassifier(embedding="none").fit(X, y)
+    parts = model.components(X)
+    assert parts["a", "interactions"].std() > 0.3
+    odds = parts.T.groupby(level="class").sum().T
+    np.testing.assert_allclose(softmax(odds, axis=1), model.predict_proba(X), atol=1e-6)
+
+
+def test_each_series_has_its_own_shares_and_a_new_one_has_everyones(rng):
+    day, shop = np.divmod(np.arange(1500), 3)
+    shares = softmax(rng.normal(size=(3, 6)), axis=1)
+    X = pd.DataFrame({"t": day, "shop": shop})
+    model = ProspectiveClassifier(series="shop").fit(X, draw(shares[shop], rng))
+    predicted = model.predict_proba(pd.DataFrame({"t": 500, "shop": [0, 1, 2, 9]}))
+    np.testing.assert_allclose(predicted[:3], shares, atol=0.07)
+    np.testing.assert_allclose(predicted[3], shares.mean(axis=0), atol=0.1)
+
+
+def test_weights_decide_between_two_rules(rng):
+    X = pd.DataFrame({"t": range(600), "a": rng.integers(5, size=600).astype(str)})
+    first = rng.random(600) < 0.5
+    y = (X["a"].astype(int) + ~first) % 5
+    model = ProspectiveClassifier().fit(X, y, sample_weight=np.where(first, 1, 9))
+    assert (model.predict(X) == (X["a"].astype(int) + 1) % 5).all()
+
+
+@pytest.mark.parametrize("rows", [5, 12, 70])
+def test_as_many_classes_as_rows_still_give_probabilities(rows, rng):
+    X = days(rows + 3, a=rng.normal(size=rows + 3))
+    with np.errstate(all="raise", under="ignore"):
+        model = ProspectiveClassifier(embedding="auto" if rows > 8 else "none")
+        predicted = model.fit(X[:rows], np.arange(rows)).predict_proba(X[rows:])
+    assert predicted.shape == (3, rows) and predicted.min() > 0.05 / rows
