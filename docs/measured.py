@@ -12,6 +12,7 @@ import gymnasium
 import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 
+from forelearn.bench.real.ranking import mean_errors
 from forelearn.foraging import live
 from forelearn.results import read_results
 from forelearn.summary import leaderboard, over_seeds
@@ -95,6 +96,14 @@ def foraging(lives):
     animate_planner()
 
 
+def lead_over_chronos(errors):
+    """docs/real.md quotes this. `benchmarks/real.py` writes the rest of that page."""
+    wide = mean_errors(errors).reindex(columns=["forelearn", "chronos2"]).dropna()
+    if len(logs := np.log(wide["forelearn"] / wide["chronos2"])):
+        rest = np.exp(logs.drop(logs.idxmin()).mean())
+        print(f"Without {logs.idxmin()}, the default has {rest:.2f} times Chronos-2's error")
+
+
 def animate_planner(steps=120):
     env = gymnasium.make("forelearn/Foraging-v0", render_mode="rgb_array_list")
     totals = live(env, "planner", steps).reward.cumsum()
@@ -116,6 +125,8 @@ def main(results):
         if path.exists() and (every_agent or write is not foraging):
             write(read_results(path))
             print(f"Rewrote docs/{write.__name__}.md")
+    if (path := results / "real" / "errors.parquet").exists():
+        lead_over_chronos(read_results(path))
     for figure, name in PICTURES.items():
         path = results / "figures" / f"{figure}.png"
         if path.exists() and (every_agent or name != "foraging"):
