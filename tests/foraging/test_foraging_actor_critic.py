@@ -28,19 +28,13 @@ def plain_heads(heads, width):
     return np.hstack([heads[:, :width], heads[:, -1:]])
 
 
-def plain_shared(networks, life, width):
-    """Return the weights on the past, oldest step first, then on time, then the bias."""
-    recall = np.vstack(networks.recall[life].swapaxes(0, 1)[::-1])
-    return np.vstack([recall, networks.timing[life]])[:, :width]
-
-
 class PlainLearner:
     """The method as written, on autograd, learning from a life that is given to it."""
 
     def __init__(self, agent, networks, life):
         self.agent = agent
         heads = plain_heads(networks.heads[life], agent.width)
-        shared = plain_shared(networks, life, agent.width)
+        shared = networks.shared[life, :, : agent.width]
         self.shared, self.actor, self.critic = (
             torch.tensor(weights, dtype=torch.float64, requires_grad=True)
             for weights in (shared, heads[:3], heads[3])
@@ -97,6 +91,14 @@ def test_training_matches_autograd_on_the_loss_as_defined(agent):
     lives = SimulatedLives(World(noise=1), windows * agent.window + 1, [5, 6])
     module = ActorCritics(agent, lives)
     plain = PlainLearner(agent, module.networks, life=1)
+    gradients, compute = [], module.gradients
+
+    def recorded():
+        each = compute()
+        gradients.append(each[0])
+        return each
+
+    module.gradients = recorded
     run_trainer(module, [lives.steps])
 
     columns = ("action", "position", "reward")
@@ -105,13 +107,13 @@ def test_training_matches_autograd_on_the_loss_as_defined(agent):
         plain.learn(steps, window * agent.window)
 
     def heads(layer):
-        return plain_heads(layer[1].detach().numpy(), agent.width)
+        return plain_heads(layer[1], agent.width)
 
     gradient = torch.vstack([plain.actor.grad, plain.critic.grad]).numpy()
-    assert heads(module.layers[0].grad) == pytest.approx(gradient, rel=1e-3, abs=1e-4)
+    assert heads(gradients[-1]) == pytest.approx(gradient, rel=1e-3, abs=1e-4)
     weights = torch.vstack([plain.actor, plain.critic]).detach().numpy()
     assert heads(module.layers[0]) == pytest.approx(weights, abs=1e-5)
-    shared = plain_shared(module.networks, 1, agent.width)
+    shared = module.networks.shared[1, :, : agent.width]
     assert shared == pytest.approx(plain.shared.detach().numpy(), abs=2e-5)
 
 

@@ -59,7 +59,7 @@ def test_a_file_system_without_locks_is_used_with_a_warning(tmp_path, monkeypatc
 
 
 def test_loops_compile_where_nothing_can_be_cached():
-    from forelearn.foraging.actor_critic.kernels import compiled
+    from forelearn.compiled import compiled
 
     homeless = eval("lambda x: x + 1")  # Numba finds no folder for a function with no file.
     with pytest.raises(RuntimeError):

@@ -6,9 +6,14 @@ the last bit whichever lives run beside it.
 
 import numpy as np
 from numba import njit
+from numpy.lib.stride_tricks import as_strided
 
-from forelearn.compiling import compiled
+from forelearn.compiled import compiled
+from forelearn.compiled.products import TILE, multiply, product
 from forelearn.rows import Array
+
+# So many steps share one product with the past that was known before them.
+BLOCK = TILE // 2
 
 
 @compiled
@@ -26,7 +31,7 @@ def clock(waves: Array, start: int, steps: int) -> Array:
 
 @compiled
 def run(
-    network: tuple[Array, Array, Array, Array, Array, Array],
+    network: tuple[Array, Array, Array, Array, Array, Array, Array],
     first: int,
     moves: Array,
     payouts: Array,
@@ -36,49 +41,58 @@ def run(
     noise: Array,
 ) -> tuple[Array, Array]:
     """Act from step `first` of the window and time `start`, writing what happens on the tape."""
-    tape, centre, recall, heads, hidden, outputs = network
-    history = recall.shape[2]
+    tape, centre, times, shared, heads, hidden, outputs = network
+    past, width = shared.shape[1] - times.shape[1], shared.shape[2]
+    history = past // 3
+    known = np.zeros(past + 3 * BLOCK, np.float32)
+    # Each step's past starts one step further along, and ends in zeros for what is yet to come.
+    pasts = as_strided(known, (BLOCK, past), (3 * known.itemsize, known.itemsize))
+    recalled = np.empty((BLOCK, width), np.float32)
     taken, reached = np.empty(luck.shape, np.intp), np.empty(luck.shape, np.intp)
     for life in range(len(luck)):
-        position = positions[life]
+        position, seen, weights, units = positions[life], tape[life], shared[life], hidden[life]
+        phase = start % len(payouts)
+        if first == 0:
+            multiply(product(units, times, weights[past:], len(times), times.shape[1]))
         for i in range(luck.shape[1]):
             step = first + i
-            # A window starts with none of the past in its hidden units.
-            for lag in range(history if step == 0 else 1):
-                seen = tape[life, history + step - 1 - lag]
-                _remember(seen, recall[life], lag, hidden[life, step:])
-            _forward(hidden[life, step], heads[life], outputs[life, step])
+            since = step % BLOCK
+            if since == 0 or i == 0:
+                for lag in range(history):
+                    for k in range(3):
+                        known[3 * lag + k] = seen[step - since + lag, k]
+                multiply(product(recalled, pasts, weights, BLOCK, past))
+            for unit in range(width):
+                units[step, unit] += recalled[since, unit]
+            for age in range(1, min(since, history) + 1):
+                _remember(seen, history + step - age, weights, past - 3 * age, units, step)
+            _forward(units[step], heads[life], outputs[life, step])
             stay, left = outputs[life, step, 0], outputs[life, step, 1]
             action = int(luck[life, i] >= stay) + int(luck[life, i] >= stay + left)
             position = moves[position, action]
-            reward = payouts[(start + i) % len(payouts), position] + noise[life, i]
-            tape[life, history + step, 0] = reward - centre[0]
-            tape[life, history + step, 1] = action - centre[1]
-            tape[life, history + step, 2] = position - centre[2]
+            seen[history + step, 0] = payouts[phase, position] + noise[life, i] - centre[0]
+            seen[history + step, 1] = action - centre[1]
+            seen[history + step, 2] = position - centre[2]
             taken[life, i], reached[life, i] = action, position
+            phase = phase + 1 if phase + 1 < len(payouts) else 0
     return taken, reached
 
 
 @njit(fastmath={"contract"}, forceinline=True)
-def _remember(seen: Array, recall: Array, lag: int, coming: Array) -> None:
-    """Add a past step to the hidden units of the coming steps, the first of which has it at `lag`.
-
-    This one long loop vectorises far better than each step summing over its own past.
-    """
-    reward, action, position = seen[0], seen[1], seen[2]
-    units = coming.flat
-    a, b, c = recall[0, lag:].flat, recall[1, lag:].flat, recall[2, lag:].flat
-    for i in range(min(len(units), len(a))):
-        units[i] = units[i] + reward * a[i] + action * b[i] + position * c[i]
+def _remember(seen: Array, when: int, weights: Array, row: int, units: Array, step: int) -> None:
+    """Add one past step to a later one's hidden units."""
+    reward, action, position = seen[when, 0], seen[when, 1], seen[when, 2]
+    for unit in range(units.shape[1]):
+        a, b, c = weights[row, unit], weights[row + 1, unit], weights[row + 2, unit]
+        units[step, unit] = units[step, unit] + reward * a + action * b + position * c
 
 
 @njit(fastmath=True, error_model="numpy", forceinline=True)
 def _forward(hidden: Array, heads: Array, outputs: Array) -> None:
     """Apply the ReLU in place, and fill in the actions' probabilities and the value."""
-    for unit in range(len(hidden)):
-        hidden[unit] = max(hidden[unit], np.float32(0))
     stay, left, right, value = heads[0, -1], heads[1, -1], heads[2, -1], heads[3, -1]
     for unit in range(len(hidden)):
+        hidden[unit] = (hidden[unit] + abs(hidden[unit])) * np.float32(0.5)
         stay += hidden[unit] * heads[0, unit]
         left += hidden[unit] * heads[1, unit]
         right += hidden[unit] * heads[2, unit]

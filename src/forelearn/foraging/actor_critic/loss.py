@@ -1,8 +1,8 @@
-"""The actor-critics' loss, differentiated by hand: autograd would cost more than living."""
+"""The actor-critics' loss and update, written out: autograd would cost more than living."""
 
 import numpy as np
 
-from forelearn.compiling import compiled
+from forelearn.compiled import compiled
 from forelearn.foraging.actor_critic.recipe import Loss
 from forelearn.rows import Array
 
@@ -84,3 +84,17 @@ def clip_heads(gradient: Array, limit: float) -> None:
             scale = np.float32(limit / max(np.sqrt(squares), limit))
             for i in range(len(head)):
                 head[i] *= scale
+
+
+@compiled
+def adam_step(weights: Array, gradient: Array, moments: Array, step: int, rate: float) -> None:
+    """Take Adam's step number `step`, with PyTorch's defaults."""
+    f = np.float32
+    pace, unbias = f(rate / (1 - 0.9**step)), f(1 / np.sqrt(1 - 0.999**step))
+    for life in range(len(weights)):
+        w, g = weights[life].ravel(), gradient[life].ravel()
+        mean, square = moments[0, life].ravel(), moments[1, life].ravel()
+        for i in range(len(w)):
+            mean[i] = f(0.9) * mean[i] + f(0.1) * g[i]
+            square[i] = f(0.999) * square[i] + f(0.001) * g[i] * g[i]
+            w[i] -= pace * mean[i] / (np.sqrt(square[i]) * unbias + f(1e-8))

@@ -3,9 +3,9 @@
 from copy import copy
 
 import numpy as np
-import torch
 from numpy.lib.stride_tricks import sliding_window_view
 
+from forelearn.compiled.products import TILE, WIDE, aligned, padded
 from forelearn.embeddings.fourier import waves
 from forelearn.foraging.actor_critic import kernels
 from forelearn.foraging.actor_critic.recipe import Recipe
@@ -15,21 +15,18 @@ from forelearn.rows import Array
 
 
 class Networks(Policy):
-    """The shared layer's weights are `recall`, on the past, and `timing`, on time and the bias.
+    """`shared` has a row of weights for each past number, oldest first, each time feature and the
+    bias. `heads` has a row for each action and for the value, with the bias last.
 
     The tape holds each step's reward, action and position, after `history` steps from before the
-    window. `recall` is indexed by life, those three, lag and hidden unit; the last step has lag 0.
-    `heads` has a row for each action and for the value, with the bias last.
+    window.
     """
 
     def __init__(self, agent: Recipe, lives: Lives) -> None:
         born = [_initial_weights(agent, Stream.WEIGHTS.generator(seed)) for seed in lives.seeds]
-        # PyTorch aligns its memory for vector loads, which NumPy does not.
-        self.recall, self.timing, self.heads = (
-            torch.tensor(np.array(layer), dtype=torch.float32).contiguous().numpy()
-            for layer in zip(*born, strict=True)
-        )
-        self.history, self.width = self.recall.shape[2:]
+        self.shared, self.heads = (aligned(len(born), *layer.shape) for layer in born[0])
+        self.shared[:], self.heads[:] = zip(*born, strict=True)
+        self.history, self.width = agent.history, self.shared.shape[2]
         self.centre = np.array([0, 1, (lives.length - 1) / 2]) * agent.repaired
         features = agent.time_features
         self.waves = waves(np.arange(features), np.arange(2, features + 1, 2)).astype(np.float32)
@@ -42,13 +39,8 @@ class Networks(Policy):
         self.start, self.step = self.start + self.step, 0
         self.tape = np.empty((len(past), self.history + steps, 3), dtype=np.float32)
         self.tape[:, : self.history] = past
-        self.clock = kernels.clock(self.waves, self.start, steps)
-        self.hidden = torch.empty(len(past), steps, self.width, dtype=torch.float32).numpy()
-        if len(self.waves):
-            np.matmul(self.clock, self.timing, out=self.hidden)
-        else:
-            # Only the bias is left, and NumPy is slow at a product over one column.
-            self.hidden[:] = self.timing
+        self.clock = kernels.clock(self.waves, self.start, padded(steps, kernels.BLOCK))
+        self.hidden = aligned(len(past), len(self.clock), self.width)
         self.outputs = np.empty((len(past), steps, 4), dtype=np.float32)
 
     def frozen(self, steps: int) -> Policy:
@@ -81,7 +73,7 @@ class Networks(Policy):
         self.act(self.start + self.step, nothing, nothing)
 
     def gradients(self, slopes: Array, shared: bool) -> list[Array]:
-        """Backpropagate the outputs' slopes to `heads` and, if asked, `recall` and `timing`."""
+        """Backpropagate the outputs' slopes to `heads` and, if asked, `shared`."""
         lives, steps, _ = slopes.shape
         hidden, heads = self.hidden[:, :steps], np.zeros_like(self.heads)
         heads[:, :, : self.width] = slopes.mT @ hidden
@@ -90,32 +82,31 @@ class Networks(Policy):
             return [heads]
         by_hidden = slopes @ self.heads[:, :, : self.width]
         by_hidden *= hidden > 0
-        pasts = sliding_window_view(self.tape, self.history, axis=1)[:, :steps, :, ::-1]
-        recall = np.ascontiguousarray(pasts).reshape(lives, steps, -1).mT @ by_hidden
-        return [heads, recall.reshape(self.recall.shape), self.clock[:steps].T @ by_hidden]
+        past, by_shared = 3 * self.history, np.empty_like(self.shared)
+        pasts = sliding_window_view(self.tape.reshape(lives, -1), past, axis=1)[:, : 3 * steps : 3]
+        np.matmul(np.ascontiguousarray(pasts).mT, by_hidden, out=by_shared[:, :past])
+        np.matmul(self.clock[:steps].T, by_hidden, out=by_shared[:, past:])
+        return [heads, by_shared]
 
     def _run(
         self, moves: Array, payouts: Array, t: int, positions: Array, luck: Array, noise: Array
     ) -> tuple[Array, Array]:
         # The compiled loop does not check its indices.
-        assert self.step + luck.shape[1] <= self.hidden.shape[1]
-        network = (self.tape, self.centre, self.recall, self.heads, self.hidden, self.outputs)
+        assert self.step + luck.shape[1] <= self.outputs.shape[1]
+        weights, window = (self.shared, self.heads), (self.hidden, self.outputs)
+        network = (self.tape, self.centre, self.clock, *weights, *window)
         return kernels.run(network, self.step, moves, payouts, t, positions, luck, noise)
 
 
-def _initial_weights(agent: Recipe, rng: np.random.Generator) -> tuple[Array, Array, Array]:
+def _initial_weights(agent: Recipe, rng: np.random.Generator) -> tuple[Array, Array]:
     """Draw Kaiming-normal shared weights, Xavier-uniform heads and PyTorch's default biases."""
-    past, width = 3 * agent.history, agent.width
-    inputs = past + agent.time_features
+    inputs, width = 3 * agent.history + agent.time_features, agent.width
     shared = rng.normal(0, np.sqrt(2 / inputs), (inputs + 1, width))
     shared[-1] = rng.uniform(-1, 1, width) / np.sqrt(inputs)
     outputs = np.array([[3], [3], [3], [1]])
     heads = rng.uniform(-1, 1, (4, width)) * np.sqrt(6 / (width + outputs))
     biases = rng.uniform(-1, 1, (4, 1)) / np.sqrt(width)
-    # Fused Adam rounds the last few numbers of an array differently. Idle columns, which stay zero,
-    # make each life a multiple of 16 numbers, so that the last life is treated like the others.
-    idle = -width % 16
+    # Idle units, whose weights stay zero, fill the products' tiles and keep the rows aligned.
+    idle = padded(width, WIDE) - width
     shared = np.hstack([shared, np.zeros((inputs + 1, idle))])
-    heads = np.hstack([heads, np.zeros((4, idle + 3)), biases])
-    recall = shared[:past].reshape(agent.history, 3, -1)[::-1].swapaxes(0, 1)
-    return recall, shared[past:], heads
+    return shared, np.hstack([heads, np.zeros((4, idle + TILE - 1)), biases])

@@ -1,9 +1,9 @@
 """The actor-critics' Lightning module: live a window, then take one step of Adam."""
 
-import torch
+import numpy as np
 from pytorch_lightning import LightningModule
 
-from forelearn.foraging.actor_critic.loss import clip_heads, loss_slopes, step_weights
+from forelearn.foraging.actor_critic.loss import adam_step, clip_heads, loss_slopes, step_weights
 from forelearn.foraging.actor_critic.network import Networks
 from forelearn.foraging.actor_critic.recipe import Recipe
 from forelearn.foraging.agent import Lives
@@ -20,7 +20,7 @@ def train(agent: Recipe, lives: Lives) -> None:
 
 
 class ActorCritics(LightningModule):
-    """An independent actor-critic for each life. The parameters share the networks' memory."""
+    """An independent actor-critic for each life."""
 
     def __init__(self, agent: Recipe, lives: Lives) -> None:
         super().__init__()
@@ -29,21 +29,21 @@ class ActorCritics(LightningModule):
         self.networks = Networks(agent, lives)
         self.step_weights = step_weights(agent.loss, agent.window)
         # As published, the shared layer keeps its random weights.
-        shared = [self.networks.recall, self.networks.timing] if agent.repaired else []
-        self.layers = torch.nn.ParameterList(map(torch.from_numpy, [self.networks.heads, *shared]))
+        self.layers = [self.networks.heads, self.networks.shared][: 1 + agent.repaired]
+        self.moments = [np.zeros((2, *layer.shape), np.float32) for layer in self.layers]
+        self.updates = 0
 
-    def configure_optimizers(self) -> torch.optim.Optimizer:
-        return torch.optim.Adam(self.layers, lr=self.agent.learning_rate, fused=True)
+    def configure_optimizers(self) -> None:
+        """One call of PyTorch's Adam would take as long as twenty lives take over a window."""
 
     def training_step(self, until: int) -> None:
         """Live and learn up to step `until`."""
-        adam, layers = self.trainer.optimizers[0], list(self.layers)
         while self.lives.t < min(until, self.lives.steps):
             self.live_window()
             if self.lives.t < self.lives.steps:
-                for layer, gradient in zip(layers, self.gradients(), strict=True):
-                    layer.grad = torch.from_numpy(gradient)
-                adam.step()
+                self.updates += 1
+                for each in zip(self.layers, self.gradients(), self.moments, strict=True):
+                    adam_step(*each, self.updates, self.agent.learning_rate)
 
     def live_window(self) -> None:
         # A repaired agent also values the step after the window.

@@ -3,7 +3,7 @@
 import numpy as np
 from numba.np.random.generator_core import next_uint32
 
-from forelearn.compiling import compiled
+from forelearn.compiled import compiled
 from forelearn.rows import Array
 
 

@@ -5,31 +5,19 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from forelearn.compiled.products import Product, aligned, padded, product
 from forelearn.learners.base import Past
 from forelearn.learners.course import Course, Recipe, targets
-from forelearn.learners.kernel.loops import TILE, Product, descend
+from forelearn.learners.kernel.loops import descend
 from forelearn.rows import Array
 
 
-def _padded(size: int) -> int:
-    return math.ceil(size / TILE) * TILE
-
-
 def _matrices(shapes: list[tuple[int, int]]) -> tuple[Array, list[Array]]:
-    """Return zeros that start on a cache line, and the matrices into which they are cut."""
-    ends = np.cumsum([0, *map(math.prod, shapes)])
-    memory = np.zeros(ends[-1] + 16, np.float32)
-    flat = memory[-memory.ctypes.data % 64 // 4 :][: ends[-1]]
-    return flat, [flat[at:][: math.prod(s)].reshape(s) for at, s in zip(ends, shapes, strict=False)]
-
-
-def _product(out: Array, left: Array, right: Array, rows: int, depth: int) -> tuple[int, ...]:
-    return (
-        *(out.ctypes.data, out.strides[0]),
-        *(left.ctypes.data, *left.strides),
-        *(right.ctypes.data, right.strides[0]),
-        *(rows, depth, right.shape[1]),
-    )
+    """Return a run of zeros, and the matrices into which it is cut."""
+    ends = np.cumsum([math.prod(shape) for shape in shapes])
+    flat = aligned(ends[-1])
+    flat.fill(0)
+    return flat, list(map(np.reshape, np.split(flat, ends[:-1]), shapes))
 
 
 class Workspace:
@@ -40,8 +28,8 @@ class Workspace:
 
     def __init__(self, sizes: tuple[int, ...], batch: int) -> None:
         self.sizes, self.batch = sizes, batch
-        units = [sizes[0], *map(_padded, sizes[1:])]
-        by_row = [(_padded(batch), _padded(count + 1)) for count in units]
+        units = [sizes[0], *map(padded, sizes[1:])]
+        by_row = [(padded(batch), padded(count + 1)) for count in units]
         self.values, values = _matrices(by_row)
         self.errors, errors = _matrices(by_row)
         self.edges = np.cumsum([0, *map(math.prod, by_row)], dtype=np.uint64)
@@ -50,7 +38,7 @@ class Workspace:
             matrix[:, count] = 1
 
         layers = range(len(sizes) - 1)
-        by_weight = [(_padded(units[k] + 1), units[k + 1]) for k in layers]
+        by_weight = [(padded(units[k] + 1), units[k + 1]) for k in layers]
         self.weights, weights = _matrices(by_weight)
         self.gradient, gradients = _matrices(by_weight)
         self.velocity, _ = _matrices(by_weight)
@@ -58,15 +46,15 @@ class Workspace:
         self.transposed, backward = _matrices([(sizes[k + 1] * (k > 0), units[k]) for k in layers])
         products = [
             [
-                _product(values[k + 1], values[k], weights[k], batch, units[k] + 1),
-                _product(
+                product(values[k + 1], values[k], weights[k], batch, units[k] + 1),
+                product(
                     gradients[k], values[k].T, errors[k + 1][:, : units[k + 1]], units[k] + 1, batch
                 ),
-                _product(errors[k], errors[k + 1], backward[k], batch, sizes[k + 1]),
+                product(errors[k], errors[k + 1], backward[k], batch, sizes[k + 1]),
             ]
             for k in layers
         ]
-        self.products = np.array(products, Product)
+        self.products = np.array(products, [(name, np.int64) for name in Product._fields])
 
         starts = np.cumsum([0, *map(math.prod, by_weight)])
         places = [starts[k] + np.arange(weights[k].size).reshape(by_weight[k]).T for k in layers]
