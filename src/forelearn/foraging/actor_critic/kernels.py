@@ -31,7 +31,7 @@ def clock(waves: Array, start: int, steps: int) -> Array:
 
 @compiled
 def run(
-    network: tuple[Array, Array, Array, Array, Array, Array, Array],
+    network: tuple[Array, Array, Array, Array, Array, Array],
     first: int,
     moves: Array,
     payouts: Array,
@@ -41,9 +41,9 @@ def run(
     noise: Array,
 ) -> tuple[Array, Array]:
     """Act from step `first` of the window and time `start`, writing what happens on the tape."""
-    tape, centre, times, shared, heads, hidden, outputs = network
-    past, width = shared.shape[1] - times.shape[1], shared.shape[2]
-    history = past // 3
+    tape, centre, shared, heads, hidden, outputs = network
+    history, width = tape.shape[1] - outputs.shape[1], shared.shape[2]
+    past = 3 * history
     known = np.zeros(past + 3 * BLOCK, np.float32)
     # Each step's past starts one step further along, and ends in zeros for what is yet to come.
     pasts = as_strided(known, (BLOCK, past), (3 * known.itemsize, known.itemsize))
@@ -52,8 +52,6 @@ def run(
     for life in range(len(luck)):
         position, seen, weights, units = positions[life], tape[life], shared[life], hidden[life]
         phase = start % len(payouts)
-        if first == 0:
-            multiply(product(units, times, weights[past:], len(times), times.shape[1]))
         for i in range(luck.shape[1]):
             step = first + i
             since = step % BLOCK

@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from forelearn.compiled.products import TILE, WIDE, aligned, padded
 from forelearn.embeddings.fourier import waves
-from forelearn.foraging.actor_critic import kernels
+from forelearn.foraging.actor_critic import kernels, timing
 from forelearn.foraging.actor_critic.recipe import Recipe
 from forelearn.foraging.agent import Lives, Policy, Stream
 from forelearn.foraging.habitat import Habitat
@@ -39,8 +39,9 @@ class Networks(Policy):
         self.start, self.step = self.start + self.step, 0
         self.tape = np.empty((len(past), self.history + steps, 3), dtype=np.float32)
         self.tape[:, : self.history] = past
-        self.clock = kernels.clock(self.waves, self.start, padded(steps, kernels.BLOCK))
-        self.hidden = aligned(len(past), len(self.clock), self.width)
+        self.hidden = aligned(len(past), padded(steps), self.width)
+        half = timing.half_window(padded(steps), len(self.waves))
+        timing.fill(self.hidden, self.shared, half, self.start)
         self.outputs = np.empty((len(past), steps, 4), dtype=np.float32)
 
     def frozen(self, steps: int) -> Policy:
@@ -85,7 +86,8 @@ class Networks(Policy):
         past, by_shared = 3 * self.history, np.empty_like(self.shared)
         pasts = sliding_window_view(self.tape.reshape(lives, -1), past, axis=1)[:, : 3 * steps : 3]
         np.matmul(np.ascontiguousarray(pasts).mT, by_hidden, out=by_shared[:, :past])
-        np.matmul(self.clock[:steps].T, by_hidden, out=by_shared[:, past:])
+        clock = kernels.clock(self.waves, self.start, steps)
+        np.matmul(clock.T, by_hidden, out=by_shared[:, past:])
         return [heads, by_shared]
 
     def _run(
@@ -93,8 +95,7 @@ class Networks(Policy):
     ) -> tuple[Array, Array]:
         # The compiled loop does not check its indices.
         assert self.step + luck.shape[1] <= self.outputs.shape[1]
-        weights, window = (self.shared, self.heads), (self.hidden, self.outputs)
-        network = (self.tape, self.centre, self.clock, *weights, *window)
+        network = (self.tape, self.centre, self.shared, self.heads, self.hidden, self.outputs)
         return kernels.run(network, self.step, moves, payouts, t, positions, luck, noise)
 
 
