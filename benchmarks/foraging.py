@@ -6,21 +6,17 @@ The package runs the workflow's job for each agent at full size, and is charged 
 process, imports included. The plain loop is charged for its loop alone.
 """
 
-import json
-import os
-import subprocess
-import sys
 import tempfile
 import time
 
 import foraging_plain
 import torch
+from processes import job_seconds
 
 from forelearn.foraging.kinds import AGENTS
 from forelearn.plugins import load_class
 
-SEEDS, STEPS, PLAIN_STEPS = 20, 500_000, 40_000
-ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+SEEDS, STEPS, PLAIN_STEPS = 20, 500_000, 100_000
 
 
 def package_seconds(kind, steps, folder):
@@ -30,15 +26,8 @@ def package_seconds(kind, steps, folder):
         "steps": steps,
         "seeds": list(range(SEEDS)),
     }
-    outputs = [f"--{table}={folder}/{table}.parquet" for table in ("lives", "actions")]
-    command = [sys.executable, "-m", "forelearn.bench.job", "forage", *outputs]
-    before = os.times()
-    subprocess.run(
-        command, input=json.dumps(settings).encode(), env=os.environ | ONE_THREAD, check=True
-    )
-    after = os.times()
-    user = after.children_user - before.children_user
-    return user + after.children_system - before.children_system
+    files = {table: f"{folder}/{table}.parquet" for table in ("lives", "actions")}
+    return job_seconds("forage", files, settings)
 
 
 def plain_seconds(kind, steps):

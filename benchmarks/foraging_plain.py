@@ -1,17 +1,17 @@
-"""The baseline: a published actor-critic as a plain one-life PyTorch loop.
+"""The baseline: a published actor-critic that acts in NumPy and learns in PyTorch, one life.
 
-It does what a careful user would: it acts without gradients, computes each window's loss in one
-batch, precomputes the loss's weights and looks ahead only as often as the package does.
+It does what a careful user would: it acts on views of the weights, computes a window's time
+features, luck and loss at once, precomputes the loss's weights and looks ahead only as often as the
+package does.
 """
 
-from collections import deque
-from copy import deepcopy
+import math
+from copy import copy
 
 import gymnasium
 import numpy as np
 import torch
 from torch import nn
-from torch.distributions import Categorical
 
 import forelearn.foraging  # noqa: F401 (registers the environment)
 
@@ -27,29 +27,30 @@ class Network(nn.Module):
         nn.init.xavier_uniform_(self.actor.weight)
         nn.init.xavier_uniform_(self.critic.weight)
 
-    def policy(self, x):
-        return Categorical(logits=self.actor(self.shared(x).relu()), validate_args=False)
 
-    def value(self, x):
-        return self.critic(self.shared(x).relu()).squeeze(-1)
-
-
-@torch.no_grad()
-def act(network, env, past, times, periods):
-    inputs, actions, rewards = [], [], []
-    for t in times:
-        x = np.array(past, dtype=np.float32)
-        if len(periods):
-            angles = 2 * np.pi * (t % periods) / periods
-            x = np.concatenate([x, np.sin(angles), np.cos(angles)], dtype=np.float32)
-        x = torch.from_numpy(x)
-        action = network.policy(x).sample().item()
+def act(network, env, past, times, periods, rng):
+    """Return the hidden units, actions and rewards of these steps, and the past after them."""
+    shared, bias, actor, actor_bias = (
+        each.detach().numpy() for each in [*network.parameters()][:4]
+    )
+    recall, size = np.ascontiguousarray(shared[:, : len(past)]), len(past)
+    angles = 2 * np.pi * (times[:, None] % periods) / periods
+    waves = np.hstack([np.sin(angles), np.cos(angles)], dtype=np.float32)
+    hidden = waves @ shared[:, size:].T + bias
+    tape = np.concatenate([past, np.empty(3 * len(times), np.float32)])
+    for step, (units, luck) in enumerate(zip(hidden, rng.random(len(times)).tolist(), strict=True)):
+        now = size + 3 * step
+        units += recall.dot(tape[now - size : now])
+        np.maximum(units, 0, out=units)
+        logits = (actor.dot(units) + actor_bias).tolist()
+        top = max(logits)
+        stay, left, right = (math.exp(logit - top) for logit in logits)
+        luck *= stay + left + right
+        action = (luck >= stay) + (luck >= stay + left)
         position, reward, *_ = env.step(action)
-        past.extend([reward, action, position])
-        inputs.append(x)
-        actions.append(action)
-        rewards.append(reward)
-    return torch.stack(inputs), torch.tensor(actions), torch.tensor(rewards)
+        tape[now : now + 3] = reward, action, position
+    rewards, actions, _ = torch.from_numpy(tape[size:].reshape(-1, 3)).T
+    return torch.from_numpy(hidden), actions.long(), rewards, tape[-size:]
 
 
 def live(agent, steps, seed=0):
@@ -58,8 +59,8 @@ def live(agent, steps, seed=0):
     env = gymnasium.make("forelearn/Foraging-v0").unwrapped
     env.reset(seed=seed)
     network = Network(3 * agent.history + agent.time_features, agent.width)
-    adam = torch.optim.Adam(network.parameters(), lr=agent.learning_rate)
-    past = deque([0.0] * 3 * agent.history, maxlen=3 * agent.history)
+    adam = torch.optim.Adam(network.parameters(), lr=agent.learning_rate, fused=True)
+    rng, past = np.random.default_rng(seed), np.zeros(3 * agent.history, np.float32)
     periods = np.arange(2, agent.time_features + 1, 2)
     window = agent.window
     lags = torch.arange(window - 1) - torch.arange(window)[:, None]
@@ -71,20 +72,22 @@ def live(agent, steps, seed=0):
     earned, rates = 0.0, []
     for start in range(0, steps, window):
         end = start + window
-        inputs, actions, rewards = act(network, env, past, range(start, end), periods)
+        hidden, actions, rewards, past = act(
+            network, env, past, np.arange(start, end), periods, rng
+        )
         earned += rewards.sum().item()
         if end % LOOK_EVERY == 0:
-            future = range(end, end + LOOK_STEPS)
-            ahead = act(network, deepcopy(env), past.copy(), future, periods)[2]
+            future = np.arange(end, end + LOOK_STEPS)
+            ahead = act(network, copy(env), past, future, periods, rng)[2]
             rates.append((earned / LOOK_EVERY, ahead[-100:].mean().item()))
             earned = 0.0
 
-        policy, values = network.policy(inputs), network.value(inputs)
+        logs, values = network.actor(hidden).log_softmax(1), network.critic(hidden)[:, 0]
         advantages = discounts @ (rewards[:-1] + agent.gamma * values[1:] - values[:-1])
         losses = (
             advantages**2
-            - advantages.detach() * policy.log_prob(actions)
-            - agent.entropy * policy.entropy()
+            - advantages.detach() * logs.gather(1, actions[:, None])[:, 0]
+            + agent.entropy * (logs.exp() * logs).sum(1)
         )
         adam.zero_grad()
         (weights * losses).mean().backward()

@@ -1,7 +1,7 @@
-"""The paper's studies as a competent researcher would write them: one model at a time.
+"""The paper's studies as a careful researcher would write them: one model at a time.
 
-Features are computed once per sequence, MLPs train from a DataLoader, and boosting is
-scikit-learn's. Each function returns CPU seconds, extrapolated from a sample of the fits.
+Features are computed once per sequence, MLPs train in PyTorch on slices of tensors, and boosting is
+stock XGBoost. The CPU seconds are extrapolated from one seed and a sample of the cutoffs.
 """
 
 import time
@@ -9,13 +9,10 @@ from itertools import pairwise
 
 import numpy as np
 import torch
-from sklearn.ensemble import GradientBoostingClassifier
-from torch.utils.data import DataLoader, TensorDataset
+from studies import sequences
+from xgboost import XGBClassifier
 
-from forelearn.embeddings.scaled import Scaled
-from forelearn.fitting import embed
-from forelearn.learners.gbt import BoostedTrees
-from forelearn.learners.online_mlp import OnlineMlp
+from forelearn.learners import BoostedTrees, OnlineMlp
 
 
 def network(inputs, learner):
@@ -29,6 +26,7 @@ def network(inputs, learner):
         momentum=learner.momentum,
         nesterov=learner.momentum > 0,
         weight_decay=learner.weight_decay,
+        fused=True,
     )
 
     def learn(X, y):
@@ -36,67 +34,53 @@ def network(inputs, learner):
         torch.nn.functional.cross_entropy(model(X), y).backward()
         optimiser.step()
 
+    @torch.inference_mode()
     def decide(X):
-        with torch.no_grad():
-            return model(torch.from_numpy(X)).argmax(dim=1).numpy()
+        outputs = model(torch.from_numpy(X)).numpy()
+        return outputs[:, 1] > outputs[:, 0]
 
     return learn, decide
 
 
 def fit(learner, X, y):
     if isinstance(learner, BoostedTrees):
-        trees = GradientBoostingClassifier(
-            n_estimators=learner.trees, max_depth=learner.depth, learning_rate=learner.rate
+        trees = XGBClassifier(
+            n_estimators=learner.trees,
+            max_depth=learner.depth,
+            learning_rate=learner.rate,
+            n_jobs=1,
         )
         return trees.fit(X, y).predict
     learn, decide = network(X.shape[1], learner)
-    rows = TensorDataset(torch.from_numpy(X), torch.from_numpy(y))
-    batch_size = learner.batch_size if len(y) > learner.batch_size else 2
-    loader = DataLoader(rows, batch_size, shuffle=True, drop_last=True)
+    X, y = torch.from_numpy(X), torch.from_numpy(y)
+    size = learner.batch_size if len(y) > learner.batch_size else 2
     for _ in range(learner.epochs):
-        for batch in loader:
+        order = torch.randperm(len(y))[: len(y) // size * size]
+        for batch in zip(X[order].split(size), y[order].split(size), strict=True):
             learn(*batch)
     return decide
 
 
-def seconds_for_one_seed(combination, samples):
-    process, learner = combination.process.instance, combination.learner.instance
-    embedding, cutoffs = combination.embedding.instance, combination.cutoffs
-    if process.scale_inputs:
-        embedding = Scaled(embedding)
-    rows, fresh_rows = process.rows(combination.sampling.instance, 0), process.fresh_rows(0)
-    shared = None if embedding.learns else embed(embedding, rows.X, rows.t)
-
-    def score(decide, X, cutoff):
-        seen, now = rows.count_before(cutoff), fresh_rows(cutoff)
-        prospective = np.mean(decide(X[seen:]) != rows.y[seen:])
-        return prospective, np.mean(decide(embed(embedding, now.X, now.t)) != now.y)
-
-    start = time.process_time()
-    if isinstance(learner, OnlineMlp):
-        learn, decide = network(shared.shape[1], learner)
-        X, y = torch.from_numpy(shared), torch.from_numpy(rows.y)
-        for cutoff in cutoffs:
-            learn(X[cutoff - 1 : cutoff], y[cutoff - 1 : cutoff])
-            score(decide, shared, cutoff)
-        return time.process_time() - start
-
+def seconds_for_one_seed(combination):
+    learner, cutoffs = combination.learner.instance, combination.cutoffs
+    online = isinstance(learner, OnlineMlp)
     # The middles of equal strata: cost is close to linear in the cutoff, so this is unbiased.
-    sampled = [part[len(part) // 2] for part in np.array_split(cutoffs, samples)]
-    for cutoff in sampled:
-        past, X = rows.before(cutoff), shared
-        if shared is None:
-            X = embed(embedding.fit(past.X, past.y, past.t), rows.X, rows.t)
-        score(fit(learner, X[: len(past)], past.y), X, cutoff)
-    return (time.process_time() - start) * len(cutoffs) / len(sampled)
+    strata = np.array_split(cutoffs, 15 if len(cutoffs) > 100 else 3)
+    sampled = cutoffs if online else [part[len(part) // 2] for part in strata]
+    seconds = None
+    for X, y, seen, X_now, y_now in sequences(combination, 0, sampled):
+        if seconds is None:  # What a seed does only once must not be multiplied.
+            learn, decide = network(X.shape[1], learner) if online else (None, None)
+            seconds = -time.process_time()
+        if online:
+            learn(torch.from_numpy(X[seen - 1 : seen]), torch.from_numpy(y[seen - 1 : seen]))
+        else:
+            decide = fit(learner, X[:seen], y[:seen])
+        np.mean(decide(X[seen:]) != y[seen:]), np.mean(decide(X_now) != y_now)
+    return (seconds + time.process_time()) * len(cutoffs) / len(sampled)
 
 
 def study_seconds(study):
     torch.set_num_threads(1)
-    network(
-        1, OnlineMlp()
-    )  # The first optimiser imports much of torch, which must not be multiplied.
-    return study.seeding.seeds * sum(
-        seconds_for_one_seed(combination, samples=15 if len(combination.cutoffs) > 100 else 3)
-        for combination in study.combinations
-    )
+    network(1, OnlineMlp())  # The first optimiser imports much of torch.
+    return study.seeding.seeds * sum(map(seconds_for_one_seed, study.combinations))

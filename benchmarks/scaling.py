@@ -2,7 +2,9 @@
 
 import tempfile
 
-from workflow import jobs_of, workflow_seconds
+from processes import workflow_seconds
+
+from workflow import jobs_of
 
 
 def run(seeds, *options):

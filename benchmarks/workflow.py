@@ -5,31 +5,16 @@ figures and the report. The plain side pays for no imports, files or figures.
 """
 
 import json
-import resource
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-import yaml
 from plain_supervised import study_seconds
+from processes import workflow_seconds
+from studies import shipped_study
 from threadpoolctl import threadpool_limits
 
-from forelearn.bench.launch import workflow_root
-from forelearn.bench.study import read_study
-
 STUDIES = ["sampling", "embeddings", "online", "forests"]
-
-
-def workflow_seconds(folder, *arguments):
-    def children():
-        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return usage.ru_utime + usage.ru_stime
-
-    start = children()
-    command = [sys.executable, "-m", "forelearn", "run", *arguments]
-    subprocess.run(command, cwd=folder, check=True, capture_output=True)
-    return children() - start
 
 
 def jobs_of(folder, study):
@@ -37,7 +22,6 @@ def jobs_of(folder, study):
 
 
 def main(names):
-    studies = yaml.safe_load((workflow_root() / "config" / "config.yaml").read_text())["studies"]
     print("| study | plain (CPU s) | workflow (CPU s) | ratio | training (s) | largest job (MB) |")
     print("|---|--:|--:|--:|--:|--:|")
     measured = []
@@ -49,7 +33,7 @@ def main(names):
     with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
         for name in names:
             ours = workflow_seconds(folder, name)
-            plain = study_seconds(read_study(name, studies[name], name))
+            plain = study_seconds(shipped_study(name))
             jobs = jobs_of(folder, name)
             training = sum(job["seconds"] for job in jobs if job["stage"] == "train")
             measured.append((plain, ours, training, max(job["peak_mb"] for job in jobs)))
