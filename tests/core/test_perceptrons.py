@@ -88,8 +88,8 @@ def test_a_model_matches_a_plain_loop(learner, n_classes, either_path):
 
 @settings(max_examples=30, deadline=None)
 @given(
-    columns=st.integers(1, 70),
-    hidden=st.lists(st.sampled_from([1, 7, 8, 9, 16, 24, 32, 33, 64]), max_size=3),
+    columns=st.integers(1, 70) | st.just(127),
+    hidden=st.lists(st.sampled_from([1, 7, 8, 9, 16, 24, 32, 33, 64, 120, 128]), max_size=3),
     n_classes=st.sampled_from([0, 2, 3, 8, 17, 32]),
     batch_size=st.integers(1, 40),
     momentum=st.sampled_from([0, 0.9]),

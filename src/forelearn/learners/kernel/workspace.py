@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from forelearn.compiled.products import Product, aligned, padded, product
+from forelearn.compiled.products import BYTES, Product, aligned, padded, product
 from forelearn.learners.base import Past
 from forelearn.learners.course import Course, Recipe, targets
 from forelearn.learners.kernel.loops import descend
@@ -14,10 +14,19 @@ from forelearn.rows import Array
 
 def _matrices(shapes: list[tuple[int, int]]) -> tuple[Array, list[Array]]:
     """Return a run of zeros, and the matrices into which it is cut."""
-    ends = np.cumsum([math.prod(shape) for shape in shapes])
+    # Long rows of a round length would all compete for the same few lines of the cache.
+    spaced = [(rows, columns + 16 * (columns % 128 == 0)) for rows, columns in shapes]
+    ends = np.cumsum([math.prod(shape) for shape in spaced])
     flat = aligned(ends[-1])
     flat.fill(0)
-    return flat, list(map(np.reshape, np.split(flat, ends[:-1]), shapes))
+    whole = map(np.reshape, np.split(flat, ends[:-1]), spaced)
+    return flat, [matrix[:, :columns] for matrix, (_, columns) in zip(whole, shapes, strict=True)]
+
+
+def _places(flat: Array, matrix: Array) -> Array:
+    """Return the index in `flat` of each of a matrix's numbers."""
+    first, stride = matrix.ctypes.data - flat.ctypes.data, matrix.strides[0]
+    return (first + stride * np.arange(len(matrix)))[:, None] // BYTES + np.arange(matrix.shape[1])
 
 
 class Workspace:
@@ -32,8 +41,8 @@ class Workspace:
         by_row = [(padded(batch), padded(count + 1)) for count in units]
         self.values, values = _matrices(by_row)
         self.errors, errors = _matrices(by_row)
-        self.edges = np.cumsum([0, *map(math.prod, by_row)], dtype=np.uint64)
-        self.width = by_row[0][1]
+        self.edges = np.array([_places(self.values, each)[0, 0] for each in values], np.uint64)
+        self.width = values[0].strides[0] // BYTES
         for matrix, count in zip(values, units, strict=True):
             matrix[:, count] = 1
 
@@ -56,11 +65,12 @@ class Workspace:
         ]
         self.products = np.array(products, [(name, np.int64) for name in Product._fields])
 
-        starts = np.cumsum([0, *map(math.prod, by_weight)])
-        places = [starts[k] + np.arange(weights[k].size).reshape(by_weight[k]).T for k in layers]
-        self.transposed_from = np.concatenate(
-            [places[k][: len(backward[k]), : units[k]].ravel() for k in layers]
-        ).astype(np.uint32)
+        places = [_places(self.weights, matrix).T for matrix in weights]
+        # The spaces between rows are never read, so they may hold any weight.
+        self.transposed_from = np.zeros(len(self.transposed), np.uint32)
+        for k in layers[1:]:
+            sources = places[k][: sizes[k + 1], : units[k]]
+            self.transposed_from[_places(self.transposed, backward[k])] = sources
         self.places = np.concatenate(
             [
                 places[k][: sizes[k + 1], columns].ravel()
