@@ -29,7 +29,6 @@ class Boosting:
         self.booster = Booster(goal | self.settings, [rows])
         for step in range(self.rounds):
             self.booster.update(rows, step)
-        self.booster.reset()  # It would keep the rows.
         return self
 
     def predict(self, X: Array) -> Array:
