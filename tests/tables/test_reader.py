@@ -3,13 +3,14 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from forelearn.errors import InputError
 from forelearn.tables import limits
 from forelearn.tables.options import Reading
 from forelearn.tables.reader import read_new_rows, read_table
+from forelearn.tables.values import Values, decimal_mark
 
 CLEAN = """when,temp,shop,sales
 2024-01-12 08:00:00,-1.5,NA,1200.5
@@ -175,3 +176,21 @@ def test_numbers_survive_writing_and_reading_exactly(tmp_path_factory, numbers, 
     frame = pd.DataFrame({"t": steps, "x": numbers, "y": steps + 0.5})
     frame.to_csv(path, sep=dialect[0], decimal=dialect[1], index=False)
     assert read_table(path, Reading(time="t", target="y")).features["x"].tolist() == numbers
+
+
+@settings(derandomize=True, max_examples=40, deadline=None)
+@given(
+    st.lists(st.sampled_from(["", "7", "-0", "1.234", "12.5", "007", "2.5e-3", "1e5"]), min_size=1),
+    st.sampled_from(".,"),
+    st.sampled_from([".", ",", None]),
+)
+def test_plain_numbers_are_read_as_they_are_with_spaces_around_them(cells, written, decimal):
+    plain = pd.Series(cells, dtype="string[pyarrow]").str.replace(".", written)
+
+    def outcome(column):
+        try:
+            return decimal_mark([column], ";"), Values((), decimal).read(column).fillna(-1).tolist()
+        except InputError:
+            return None
+
+    assert outcome(plain) == outcome(plain + " ")

@@ -1,11 +1,12 @@
 """The solver against the textbook's formulas."""
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from forelearn.terms.kriging import Track
-from forelearn.terms.motions import Excursion, Slope, Walk
+from forelearn.terms.kriging import Solved, Track, solve_each
+from forelearn.terms.motions import Excursion, Growth, Season, Slope, Walk
 from forelearn.terms.prior import Prior
 
 FLAT = 1e7
@@ -52,3 +53,32 @@ def test_a_slope_is_the_sum_of_a_rate_that_fades():
     rate = np.exp(-np.abs(steps - steps[:, None]) / 0.25)
     halfway = -2 * Slope(0, 1, 0.25).covariance(np.array(0.5))
     assert np.isclose(halfway, rate[:1000, :1000].sum() / rate.sum(), rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "motion", [Walk(0, 1), Excursion(0, 1, 0.007), Slope(0, 1, 100.0), Growth(0, 1, 100.0, 0.6)]
+)
+def test_a_path_through_the_nearest_centres_is_the_sum_over_all_of_them(motion):
+    rng = np.random.default_rng(0)
+    centres, weights = np.sort(rng.uniform(-1, 0, 20)), rng.normal(size=(20, 3))
+    t = np.append(rng.uniform(-2, 30, 50), [*centres, *rng.uniform(-1, 0, 50)])
+    expected = motion.between(t, centres) @ weights
+    np.testing.assert_allclose(motion.path(t, centres, weights), expected, atol=1e-9)
+
+
+def test_a_season_repeats_and_fades():
+    season, t = Season(0, 1, 0.25, True, 2.0), np.array([0.1, 0.35, 0.85, 0.225])
+    *repeats, opposite = season.between(t, t[:1])[:, 0]
+    np.testing.assert_allclose(repeats, np.exp(-np.array([0, 0.25, 0.75]) / 2))
+    assert opposite < 0
+
+
+def test_tracks_that_share_a_solution_keep_their_own_shocks():
+    _, prior, track = made(0)
+    steps = [np.zeros(30), 50.0 * (np.arange(30) > 20), np.zeros(30)]
+    tracks = [Track(track.cells, track.values + step, track.noise) for step in steps]
+    for solved, step in zip(solve_each(tracks, prior.signal(), 1.0), steps, strict=True):
+        solved.find_shocks(1)
+        assert solved.track.shocks == [(21, 30)] * bool(step.any())
+        alone = Solved(solved.track, prior.signal(), 1.0)
+        np.testing.assert_allclose(solved.weights, alone.weights, atol=1e-9)

@@ -12,15 +12,15 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, PercentFormatter
 
 from forelearn.assess.folder import CHART_MARK
+from forelearn.assess.forecast import MOST_SERIES_SHOWN
 from forelearn.assess.metrics import METRICS
-from forelearn.assess.models import NAMES
-from forelearn.assess.summary import MOST_SERIES_SHOWN, Summary
 from forelearn.embeddings.calendar import DAY, HOUR, YEAR
 from forelearn.errors import InputError, option
 from forelearn.figures import style
 from forelearn.files import atomic
 from forelearn.rows import Array
 
+Summary = dict[str, Any]
 WIDTH = 9
 MOST_LABELS = 12
 BAND: Any = {"color": style.BLUE, "alpha": 0.2, "linewidth": 0}
@@ -90,7 +90,7 @@ def calibration(found: Summary) -> Figure:
     return figure
 
 
-def risk_by_lag(summary: Summary) -> Figure:
+def risk_by_lag(summary: Summary, names: dict[str, str]) -> Figure:
     """Show how the models of the first cutoff age."""
     figure, cutoff = Figure(figsize=(WIDTH, 2.6)), summary["cutoffs"][0]
     axes, metric = figure.subplots(), METRICS[summary["metric"]]
@@ -107,7 +107,7 @@ def risk_by_lag(summary: Summary) -> Figure:
     for name, colour in colours.items():
         values = list(map(metric.value, cutoff["models"][name]["by_lag"]))
         axes.plot(
-            np.divide(cutoff["lags"], unit or 1), values, ".-", color=colour, label=NAMES[name]
+            np.divide(cutoff["lags"], unit or 1), values, ".-", color=colour, label=names[name]
         )
     axes.set(xlabel=f"{unit_name} since the first cutoff", ylabel=metric.label)
     axes.set_ylim(bottom=None if summary["metric"] == "auc" else 0)

@@ -1,15 +1,20 @@
 """The commands for users' tables. Nothing heavy is imported until one of them runs."""
 
 import argparse
+import atexit
+import gc
 import json
 import math
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from forelearn.assess.folder import SUMMARY, is_our_chart, refuse_overwriting, refuse_unwritable
 
 WORSE_THAN_PROMISED = 3
+YOUNG_OBJECTS = 100_000
 TABLE = "CSV, TSV, Parquet or a spreadsheet, perhaps packed; - for standard input"
 
 
@@ -46,7 +51,20 @@ def add_commands(subparsers: Any) -> None:
     ]:
         parser = subparsers.add_parser(name, help=short, description=long)
         add(parser)
-        parser.set_defaults(handler=handler)
+        parser.set_defaults(handler=partial(_run, handler))
+
+
+def _run(
+    handler: Callable[[argparse.Namespace], int | None], args: argparse.Namespace
+) -> int | None:
+    """Searching the libraries' objects for garbage, as they load and at exit, would add a third."""
+    usual = gc.get_threshold()
+    gc.set_threshold(YOUNG_OBJECTS)
+    atexit.register(gc.freeze)
+    try:
+        return handler(args)
+    finally:
+        gc.set_threshold(*usual)
 
 
 def _add_assess(parser: argparse.ArgumentParser) -> None:

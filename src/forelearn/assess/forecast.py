@@ -8,6 +8,8 @@ from forelearn.assess.saved import Saved
 from forelearn.errors import InputError, option
 from forelearn.tables.columns import listed
 
+MOST_SERIES_SHOWN = 4
+
 
 def forecast(saved: Saved, horizon: Any, level: float) -> pd.DataFrame:
     if not 0 < level < 1:

@@ -33,7 +33,7 @@ def render_report(decision: Decision, summary: Summary) -> str:
         images["effects"] = [svg_url(charts.effect(each, classify)) for each in summary["effects"]]
         if decision.backtest:
             images["forecasts"] = list(_forecasts(decision, decision.backtest))
-            images["lag"] = svg_url(charts.risk_by_lag(summary))
+            images["lag"] = svg_url(charts.risk_by_lag(summary, NAMES))
             if classify:
                 images["calibration"] = svg_url(charts.calibration(held_out["calibration"]))
     return render_page(

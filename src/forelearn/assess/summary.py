@@ -9,6 +9,7 @@ import pandas as pd
 from forelearn.assess import wording
 from forelearn.assess.decision import Decision
 from forelearn.assess.effects import effects, focus_class, focus_values
+from forelearn.assess.forecast import MOST_SERIES_SHOWN
 from forelearn.assess.metrics import calibration, measures
 from forelearn.assess.trials import Backtest, Trial
 from forelearn.assess.uncertainty import Promise, interval
@@ -21,7 +22,7 @@ FORMAT = 2
 HORIZON_BINS = 8
 REFITTED = {"refit": "no_time", "refit_auto": "auto", "refit_recent": "recent"}
 LOSSES = {"rmse": "squared", "mae": "absolute", "error": "0-1", "auc": "1 - AUC"}
-MOST_SERIES_SHOWN, MOST_TIMES_SHOWN = 4, 300
+MOST_TIMES_SHOWN = 300
 Summary = dict[str, Any]
 
 

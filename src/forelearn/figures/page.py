@@ -33,6 +33,10 @@ def svg_url(figure: "Figure") -> str:
 
     buffer = io.BytesIO()
     # Without a fixed salt, the same chart would get other element ids each time.
-    with rc_context({"svg.hashsalt": "forelearn"}):
+    with rc_context({"svg.hashsalt": "forelearn", "figure.constrained_layout.use": False}):
+        if layout := figure.get_layout_engine():
+            # Left to `savefig`, solving the layout would cost a whole drawing more.
+            layout.execute(figure)
+            figure.set_layout_engine(None)
         figure.savefig(buffer, format="svg", metadata={"Date": None})
     return data_url(buffer.getvalue(), "image/svg+xml")

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
-import seaborn as sns
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
@@ -18,22 +17,38 @@ BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 PURPLE, SKY, INDIGO, WINE = "#CC79A7", "#56B4E9", "#332288", "#882255"
 OLIVE, TEAL, GREY, BLACK = "#999933", "#44AA99", "#777777", "#000000"
 PALETTE = (BLUE, ORANGE, GREEN, PURPLE, RED, INDIGO, SKY, WINE, OLIVE, "#8C564B")
+# Much as seaborn's "ticks" style for papers, without the second that importing it can take.
+SETTINGS: Any = {
+    **dict.fromkeys(["text.color", "axes.labelcolor", "axes.edgecolor"], ".15"),
+    **dict.fromkeys(["xtick.color", "ytick.color"], ".15"),
+    **dict.fromkeys(["figure.facecolor", "axes.facecolor", "patch.edgecolor"], "white"),
+    **dict.fromkeys(["font.size", "axes.labelsize", "axes.titlesize"], 9.6),
+    "legend.title_fontsize": 9.6,
+    **dict.fromkeys(["xtick.labelsize", "ytick.labelsize", "legend.fontsize"], 8.8),
+    **dict.fromkeys(["axes.linewidth", "xtick.major.width", "ytick.major.width"], 1.0),
+    **dict.fromkeys(["patch.linewidth", "xtick.minor.width", "ytick.minor.width"], 0.8),
+    **dict.fromkeys(["lines.markersize", "xtick.major.size", "ytick.major.size"], 4.8),
+    **dict.fromkeys(["xtick.minor.size", "ytick.minor.size"], 3.2),
+    **dict.fromkeys(["axes.spines.top", "axes.spines.right", "axes.grid", "legend.frameon"], False),
+    "axes.axisbelow": True,
+    "figure.constrained_layout.use": True,
+    "font.family": ["sans-serif"],
+    "font.sans-serif": ["Arial", "DejaVu Sans", "Liberation Sans", "sans-serif"],
+    "grid.color": ".8",
+    "lines.linewidth": 1.2,
+    "lines.solid_capstyle": "round",
+    "patch.force_edgecolor": True,
+    "pdf.fonttype": 42,
+    "savefig.dpi": 200,
+    # Users' labels are text, even when they hold a dollar sign.
+    "text.parse_math": False,
+}
 
 
 @contextmanager
 def styled() -> Iterator[None]:
     """Draw and save inside this block. It leaves the caller's matplotlib settings alone."""
-    extra: Any = {
-        "axes.spines.top": False,
-        "axes.spines.right": False,
-        "figure.constrained_layout.use": True,
-        "legend.frameon": False,
-        "pdf.fonttype": 42,
-        "savefig.dpi": 200,
-        # Users' labels are text, even when they hold a dollar sign.
-        "text.parse_math": False,
-    }
-    with mpl.rc_context({**sns.axes_style("ticks"), **sns.plotting_context("paper"), **extra}):
+    with mpl.rc_context(SETTINGS):
         yield
 
 

@@ -24,7 +24,8 @@ PARQUET = {".parquet", ".pq"}
 WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 DELIMITERS = ",;\t|"
 LINES_SEARCHED = 100
-CELLS_PER_BATCH = 200_000
+ROWS_PER_BATCH = 250
+"""Python's collector would search longer lists of rows again and again."""
 
 
 @dataclass
@@ -184,7 +185,7 @@ def _split(lines: Iterable[str], delimiter: str, strict: bool = False) -> Any:
 
 
 def _filled(row: list[str]) -> bool:
-    return any(map(str.strip, row))
+    return bool("".join(row).strip())
 
 
 def _rows(lines: Iterator[str], delimiter: str, skipped: int) -> Iterator[tuple[int, list[str]]]:
@@ -206,7 +207,7 @@ def _collect(rows: Iterator[tuple[int, list[str]]], names: list[str]) -> pd.Data
     schema = pa.schema([(str(i), pa.large_string()) for i in range(width)])
     lines: list[int] = []
     batches = []
-    while batch := list(islice(rows, CELLS_PER_BATCH // width)):
+    while batch := list(islice(rows, ROWS_PER_BATCH)):
         for line, row in batch:
             if len(row) != width:
                 if len(row) < needed or _filled(row[width:]):
@@ -220,6 +221,6 @@ def _collect(rows: Iterator[tuple[int, list[str]]], names: list[str]) -> pd.Data
         batches.append(
             pa.record_batch(list(zip(*(row for _, row in batch), strict=True)), schema=schema)
         )
-    table = pa.Table.from_batches(batches, schema)
+    table = pa.Table.from_batches(batches, schema).combine_chunks()
     frame = table.to_pandas(types_mapper=lambda _: pd.StringDtype("pyarrow"))
     return frame.set_axis(pd.Index(lines, name="line")).set_axis(range(width), axis="columns")

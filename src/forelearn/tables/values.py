@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from pandas.api.types import is_numeric_dtype
 
 from forelearn.errors import option
@@ -14,6 +16,7 @@ from forelearn.tables.options import Mark
 # These mean "missing" only among numbers: among categories, NA may be Namibia.
 USUAL_MARKERS = ["na", "n/a", "#n/a", "nan", "null", "none"]
 LARGEST = float(np.finfo(np.float32).max)
+FIRST_CELLS = 20
 MINUS = "\u2212"
 THOUSANDS = {".": "[, '\u202f]", ",": "[. '\u202f]"}
 
@@ -26,6 +29,10 @@ def _number_pattern(mark: str) -> str:
 
 NUMBER = {mark: _number_pattern(mark) for mark in THOUSANDS}
 ANY_NUMBER = f"(?:{'|'.join(NUMBER.values())})"
+
+PLAIN = {mark: f"(?:-?[0-9]+(?:[{mark}][0-9]+)?(?:e-?[0-9]+)?)?" for mark in THOUSANDS}
+"""As programs write numbers, or an empty cell. A column of these needs no closer look."""
+OTHER: dict[Mark, Mark] = {".": ",", ",": "."}
 
 CURRENCY = "[$€£¥₹]"
 UNIT = f"(?:{CURRENCY}|%)"
@@ -55,6 +62,12 @@ def _tidied(column: pd.Series) -> pd.Series:
     return column.astype("string[pyarrow]").str.strip().str.replace("\xa0", " ")
 
 
+def _is_plain(column: pd.Series, mark: Mark) -> bool:
+    return isinstance(column.dtype, pd.StringDtype) and all(
+        part.str.fullmatch(PLAIN[mark]).all() for part in (column.iloc[:FIRST_CELLS], column)
+    )
+
+
 def _fits(text: pd.Series, mark: str) -> pd.Series:
     return text.str.fullmatch(NUMBER[mark]).astype(bool)
 
@@ -69,7 +82,11 @@ def decimal_mark(columns: Iterable[pd.Series], delimiter: str | None) -> Mark | 
     """Return the mark that settles a cell such as 1,234, or None if the file does not show it."""
     shown: set[Mark] = set()
     for column in columns:
-        if not is_numeric_dtype(column):
+        if mark := next((mark for mark in OTHER if _is_plain(column, mark)), None):
+            if mark not in shown:
+                marked = column[column.str.contains(mark, regex=False, na=False)]
+                shown |= set() if _fits(marked, OTHER[mark]).all() else {mark}
+        elif not is_numeric_dtype(column):
             text = _bare(_tidied(column).dropna())
             point, comma = _fits(text, "."), _fits(text, ",")
             if (point | comma).sum() * 2 > (text != "").sum():
@@ -91,7 +108,7 @@ class Values:
 
     def are_numbers(self, column: pd.Series) -> bool:
         """Say whether at least half of the cells that are not missing are numbers."""
-        if is_numeric_dtype(column):
+        if is_numeric_dtype(column) or _is_plain(column, self.decimal or "."):
             return True
         if isinstance(column.dtype, pd.CategoricalDtype):
             return False
@@ -104,10 +121,9 @@ class Values:
 
     def numbers(self, column: pd.Series) -> pd.Series:
         numbers = column.astype(float) if is_numeric_dtype(column) else self._from_text(column)
-        markers = _parse(
-            pd.Series(self.missing, dtype="string[pyarrow]").str.replace(",", "."), "."
-        )
-        numbers = numbers.mask(numbers.isin(markers))
+        if self.missing:
+            markers = pd.Series(self.missing, dtype="string[pyarrow]").str.replace(",", ".")
+            numbers = numbers.mask(numbers.isin(_parse(markers, ".")))
         refuse_cells(
             column,
             numbers.abs() > LARGEST,
@@ -121,6 +137,11 @@ class Values:
         return text.mask(text.isin(["", *self.missing]) | text.str.lower().isin(USUAL_MARKERS))
 
     def _from_text(self, column: pd.Series) -> pd.Series:
+        if _is_plain(column, self.decimal or "."):
+            text = pa.array(column.mask(column == ""), pa.large_string())
+            text = pc.replace_substring(text, ",", ".") if self.decimal == "," else text
+            numbers = pc.cast(text, pa.float64()).to_numpy(zero_copy_only=False)
+            return pd.Series(numbers, column.index, name=column.name)
         text = self._without_markers(column)
         if text.str.contains(UNIT).any():
             _refuse_mixed_units(text.dropna())

@@ -1,6 +1,9 @@
 """Gaussian-process regression on a few hundred cells of time."""
 
+from collections.abc import Iterable, Iterator
+from copy import copy
 from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotri
@@ -51,9 +54,22 @@ class Solved:
         for shape in track.free.T:
             self._project_out(shape)
 
+    def suits(self, track: Track) -> bool:
+        """Say whether a track differs from this one in its values alone."""
+        own = self.track
+        alike = np.array_equal(own.cells, track.cells) and np.array_equal(own.noise, track.noise)
+        return alike and np.array_equal(own.unsure, track.unsure)
+
+    def for_track(self, track: Track) -> Self:
+        """Return the solution of a track that it `suits`, which shares the matrices."""
+        other = copy(self)
+        other.track = track
+        return other
+
     def _project_out(self, shape: Array) -> None:
         seen = self.precision @ shape
-        self.precision -= np.outer(seen, seen / (shape @ seen))
+        self.precision = self.precision - np.outer(seen, seen / (shape @ seen))
+        self._shared: dict[float, Array] = {}
         self.log_size += np.log(shape @ seen)
 
     @property
@@ -70,22 +86,34 @@ class Solved:
         n = len(track.cells)
         while n > 2 * shortest and len(track.shocks) < min(MOST_SHOCKS, n // 12):
             sums = np.append(0, self.weights.cumsum())
-            corner = np.pad(self.precision.cumsum(axis=0).cumsum(axis=1), (1, 0))
-            edge = np.diag(corner)
-            size = edge + edge[:, None] - 2 * corner
-            gain = (sums - sums[:, None]) ** 2 / np.where(size > 1e-6 * edge.max(), size, np.inf)
+            gain = (sums - sums[:, None]) ** 2 * self._shock_variances(shortest)
+            least_cost, most = 2 * np.log(n) + SHOCK_COST, gain.max()
+            if n * most <= least_cost * (self.misfit - most):
+                break
             # A step or a single cell has one end to place, and any other shock has two.
             start, stop = np.ogrid[: n + 1, : n + 1]
-            cost = 2 * np.log(n) * (1 + ((stop > start + 1) & (stop < n))) + SHOCK_COST
-            allowed = (start > 0) & (stop - start >= shortest) & (n - stop + start >= shortest)
+            cost = least_cost + 2 * np.log(n) * ((stop > start + 1) & (stop < n))
             left = np.maximum(self.misfit - gain, 1e-6 * self.misfit + 1e-300)
-            worth = np.where(allowed, (n - 2 - len(track.shocks)) * gain / left - cost, 0)
+            worth = (n - 2 - len(track.shocks)) * gain / left - cost
             first, end = divmod(int(worth.argmax()), n + 1)
             if worth[first, end] <= 0:
                 break
             track.shocks.append((first, end))
             self._project_out(track.free[:, -1])
         return len(track.shocks) > before
+
+    def _shock_variances(self, shortest: float) -> Array:
+        """Return the variance of a shock's height by its two ends, or 0 where none may be."""
+        if shortest not in self._shared:
+            n = len(self.precision)
+            corner = np.pad(self.precision.cumsum(axis=0).cumsum(axis=1), (1, 0))
+            edge, (start, stop) = np.diag(corner), np.ogrid[: n + 1, : n + 1]
+            size = edge + edge[:, None] - 2 * corner
+            allowed = (start > 0) & (stop - start >= shortest) & (n - stop + start >= shortest)
+            self._shared[shortest] = 1 / np.where(
+                allowed & (size > 1e-6 * edge.max()), size, np.inf
+            )
+        return self._shared[shortest]
 
     def uncertainty(self, across: Array, own: float) -> Array:
         """Return the doubt at new times, given their covariance with the cells and their own."""
@@ -94,3 +122,15 @@ class Solved:
         shared = across - last
         left = own - 2 * across[:, -1] + last[-1] - np.sum(shared @ self.precision * shared, axis=1)
         return np.maximum(left, 0)
+
+
+def solve_each(tracks: Iterable[Track], signal: Array, noise: float) -> Iterator[Solved]:
+    """Solve tracks in turn. A panel's series mostly have rows alike, and so share the work."""
+    plain = None
+    for track in tracks:
+        if track.shocks:
+            yield Solved(track, signal, noise)
+            continue
+        if not (plain and plain.suits(track)):
+            plain = Solved(track, signal, noise)
+        yield plain.for_track(track)

@@ -8,7 +8,7 @@ import numpy as np
 from forelearn.rows import Array
 from forelearn.terms.base import Term
 from forelearn.terms.cells import Cells
-from forelearn.terms.kriging import Solved, Track
+from forelearn.terms.kriging import Solved, Track, solve_each
 from forelearn.terms.motions import Motion
 from forelearn.terms.prior import Prior
 from forelearn.terms.slow import HORIZONS, Shocks, Slow
@@ -84,9 +84,9 @@ class Levels:
 
     def _own_solutions(self) -> Iterator[tuple[Solved, float]]:
         if self.own:
-            signal = self.own.signal()
-            for series, size in enumerate(self.sizes):
-                solved = Solved(self._track(series), signal, self.own.variances[-1])
+            tracks = map(self._track, range(len(self.sizes)))
+            solutions = solve_each(tracks, self.own.signal(), self.own.variances[-1])
+            for solved, size in zip(solutions, self.sizes, strict=True):
                 solved.find_shocks(self.shortest)
                 yield solved, size
 

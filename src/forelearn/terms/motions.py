@@ -29,6 +29,9 @@ SEASONS = {
 """By whether they are sharp, and their memory in years."""
 GROWTH = (1.0, 1.8)
 NOISE = (-1.0, 8.0)
+SINES = np.sin(np.pi * np.arange(96) / 96)
+TIMES_AT_ONCE = 100
+"""So few keep the covariances in the processor's cache."""
 
 
 @dataclass
@@ -49,9 +52,45 @@ class Motion(ABC):
     def between(self, s: Array, t: Array) -> Array:
         return self.covariance(np.abs(self.clock(s)[:, None] - self.clock(t)))
 
+    def path(self, t: Array, centres: Array, weights: Array) -> Array:
+        """Return `between(t, centres) @ weights`."""
+        parts = np.array_split(t, len(t) // TIMES_AT_ONCE + 1)
+        return np.vstack([self.between(part, centres) @ weights for part in parts])
+
 
 @dataclass
-class Walk(Motion):
+class Markov(Motion):
+    """A motion that reaches any time through the nearest centre on each side.
+
+    Its covariance f obeys f(a + b) = f(a) + f(b) - f(0) + g(a) g(b) c, for some g and c.
+    """
+
+    @abstractmethod
+    def cross(self, lag: Array) -> tuple[Array, float]:
+        """Return g at the lags, and c."""
+
+    def path(self, t: Array, centres: Array, weights: Array) -> Array:
+        if len(t) < 2 * len(centres):
+            return super().path(t, centres, weights)
+        t, centres = self.clock(t), self.clock(centres)
+        apart, place = centres[:, None] - centres, np.searchsorted(centres, t)
+        far = self.covariance(np.abs(apart)) - self.covariance(np.zeros(1))
+        across, factor = self.cross(np.abs(apart))
+        path = np.zeros((len(t), weights.shape[1]))
+        for nearest, side in ((place - 1, apart >= 0), (place, apart <= 0)):
+            rows = np.flatnonzero((nearest >= 0) & (nearest < len(centres)))
+            at = nearest[rows]
+            lag = np.abs(t[rows] - centres[at])[:, None]
+            path[rows] += (
+                self.covariance(lag) * (side @ weights)[at]
+                + ((side * far) @ weights)[at]
+                + factor * self.cross(lag)[0] * ((side * across) @ weights)[at]
+            )
+        return path
+
+
+@dataclass
+class Walk(Markov):
     """Changes of level that last."""
 
     name: ClassVar[str] = "level"
@@ -59,9 +98,12 @@ class Walk(Motion):
     def covariance(self, lag: Array) -> Array:
         return -lag / 2
 
+    def cross(self, lag: Array) -> tuple[Array, float]:
+        return lag, 0.0
+
 
 @dataclass
-class Excursion(Motion):
+class Excursion(Markov):
     """Changes of level that fade."""
 
     name: ClassVar[str] = "level"
@@ -70,19 +112,25 @@ class Excursion(Motion):
     def covariance(self, lag: Array) -> Array:
         return np.exp(-lag / self.memory)
 
+    def cross(self, lag: Array) -> tuple[Array, float]:
+        return np.expm1(-lag / self.memory), 1.0
+
 
 @dataclass
-class Slope(Motion):
+class Slope(Markov):
     """A rate of growth that wanders, and is forgotten after about `memory`."""
 
     name: ClassVar[str] = "trend"
     memory: float
 
     def covariance(self, lag: Array) -> Array:
-        def spread(lag: Array | float) -> Array:
-            return lag / self.memory + np.expm1(-lag / self.memory)
+        return -self._spread(lag) / self._spread(1.0) / 2
 
-        return -spread(lag) / spread(1.0) / 2
+    def cross(self, lag: Array) -> tuple[Array, float]:
+        return np.expm1(-lag / self.memory), float(-0.5 / self._spread(1.0))
+
+    def _spread(self, lag: Array | float) -> Array:
+        return lag / self.memory + np.expm1(-lag / self.memory)
 
 
 @dataclass
@@ -105,13 +153,19 @@ class Season(Motion):
     sharp: bool
     memory: float
 
-    def covariance(self, lag: Array) -> Array:
-        def shape(turns: Array) -> Array:
-            apart = np.abs(np.sin(np.pi * turns))
-            return np.exp(-apart / 0.15 if self.sharp else -2 * apart**2)
+    def between(self, s: Array, t: Array) -> Array:
+        # The sine of a difference, from those of its ends, is many times quicker.
+        a, b = np.pi / self.period * s, np.pi / self.period * t
+        sines = np.column_stack([np.sin(a), -np.cos(a)]) @ np.array([np.cos(b), np.sin(b)])
+        mean = self._shape(SINES).mean()
+        return (self._shape(sines) - mean) * (1 / (1 - mean)) * super().between(s, t)
 
-        mean = shape(np.arange(96) / 96).mean()
-        return (shape(lag / self.period) - mean) / (1 - mean) * np.exp(-lag / self.memory)
+    def _shape(self, sine: Array) -> Array:
+        return np.exp(np.abs(sine) * (-1 / 0.15) if self.sharp else -2 * sine**2)
+
+    def covariance(self, lag: Array) -> Array:
+        """Return how much of the shape is remembered."""
+        return np.exp(lag * (-1 / self.memory))
 
 
 def has_seasons(timeline: Timeline) -> bool:

@@ -6,7 +6,7 @@ from copy import copy
 import numpy as np
 
 from forelearn.rows import Array
-from forelearn.terms.kriging import Solved, Track
+from forelearn.terms.kriging import Solved, Track, solve_each
 from forelearn.terms.motions import NOISE, Motion
 
 TAILS = 4
@@ -29,6 +29,7 @@ class Prior:
         self.doubts = np.array([*(motion.doubt for motion in motions), NOISE[1]])
         self.scale, self.expected = scale, self.expected + (scale or 0)
         self.logs = np.zeros(0)
+        self._last: tuple[Array, tuple[Array, Array]] | None = None
 
     @property
     def variances(self) -> Array:
@@ -38,8 +39,7 @@ class Prior:
         return np.tensordot(self.variances[:-1], self.kernels, 1)
 
     def solve(self, tracks: Sequence[Track]) -> list[Solved]:
-        signal = self.signal()
-        return [Solved(track, signal, self.variances[-1]) for track in tracks]
+        return list(solve_each(tracks, self.signal(), self.variances[-1]))
 
     def learn(self, tracks: Sequence[Track], least_noise: float) -> list[Solved]:
         """Find the likeliest variances by Newton's method, from the last ones found."""
@@ -112,12 +112,15 @@ class Prior:
 
         The prior is Student's, so that one motion can dwarf the others without lifting them.
         """
+        if self._last and np.array_equal(self._last[0], self.logs):
+            return self._last[1]
         off, centre = self.logs - self.expected, 0.0
         firmness = 1 / self.doubts**2
         for _ in range(1 if self.scale is not None else 20):
             centre = 0.0 if self.scale is not None else firmness @ off / firmness.sum()
             firmness = (TAILS + 1) / (TAILS * self.doubts**2 + (off - centre) ** 2)
-        return off - centre, firmness
+        self._last = self.logs.copy(), (off - centre, firmness)
+        return self._last[1]
 
     def _derivatives(self, solved: Sequence[Solved]) -> tuple[Array, Array]:
         """Return the slope of the log posterior, and its average information."""

@@ -14,7 +14,6 @@ from forelearn.terms.motions import Motion
 from forelearn.terms.timeline import Points
 
 HORIZONS = np.append(0, np.geomspace(1e-5, 100, 57))
-TIMES_AT_ONCE = 2000
 
 
 @dataclass
@@ -34,10 +33,9 @@ class Slow(Term):
     reach: float = np.inf
     """The trend is carried this far, and then held."""
 
-    def between(self, s: Array, t: Array, name: str | None = None) -> Array:
-        parts = zip(self.variances, self.motions, strict=True)
-        chosen = (v * m.between(s, t) for v, m in parts if name in (None, m.name))
-        return sum(chosen, np.zeros((len(s), len(t))))
+    def between(self, s: Array, t: Array) -> Array:
+        parts = (v * m.between(s, t) for v, m in zip(self.variances, self.motions, strict=True))
+        return sum(parts, np.zeros((len(s), len(t))))
 
     def effects(self, points: Points) -> dict[str, Array]:
         when, series, known = _locate(points, len(self.heights))
@@ -48,12 +46,11 @@ class Slow(Term):
         effects = {"level": np.where(known, self.heights[series], np.median(self.heights))}
         for name in dict.fromkeys(motion.name for motion in self.motions):
             reach = self.reach if name == "trend" else np.inf
-            ends = self._path(name, np.zeros(1), present)
-            path = self._path(name, (grid * self.step).clip(max=reach), present)
+            path = self._path(name, np.append((grid * self.step).clip(max=reach), 0), present)
             effect = known * (path[low, row] * (1 - share) + path[high, row] * share)
             if name == "trend":  # Its height is arbitrary, so count it from the end of the past.
-                effects["level"] = effects["level"] + known * ends[0, row]
-                effect -= known * ends[0, row]
+                effects["level"] = effects["level"] + known * path[-1, row]
+                effect -= known * path[-1, row]
             effects[name] = effects.get(name, 0) + effect
         return effects
 
@@ -65,9 +62,15 @@ class Slow(Term):
         return np.where(known, before + (after - before) * (place - low), self.unseen)
 
     def _path(self, name: str, times: Array, series: Array) -> Array:
-        parts = np.array_split(times, len(times) // TIMES_AT_ONCE + 1)
         weights = self.weights[series].T
-        return np.vstack([self.between(t, self.centres, name) @ weights for t in parts])
+        return sum(
+            (
+                variance * motion.path(times, self.centres, weights)
+                for variance, motion in zip(self.variances, self.motions, strict=True)
+                if motion.name == name
+            ),
+            np.zeros((len(times), len(series))),
+        )
 
 
 @dataclass

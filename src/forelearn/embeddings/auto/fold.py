@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from forelearn.embeddings.auto.pattern import phase_of
+from forelearn.embeddings.auto.pattern import harmonics_of, phase_of
 from forelearn.embeddings.auto.rivals import find_steps
 from forelearn.embeddings.auto.ticks import Ticks
 from forelearn.rows import Array
@@ -78,9 +78,15 @@ class Fold:
         """Return the log-likelihoods of exact least squares with 0 to `harmonics` harmonics."""
         _, counts, sums = self._binned(periods)
         order = np.array(sorted(range(-harmonics, harmonics + 1), key=abs))
-        gram = np.fft.fft(counts)[:, order[:, None] - order]
-        root = np.linalg.cholesky(gram + 1e-6 * len(self.values) * np.eye(len(order)))
-        parts = np.linalg.solve(root, np.fft.fft(sums)[:, order, None])[..., 0]
+        # With the moments as a last row, one factorisation also solves for them.
+        size = len(order)
+        gram = np.empty((len(periods), size + 1, size + 1), dtype=complex)
+        gram[:, :size, :size] = _spectrum(counts, 2 * harmonics)[:, order[:, None] - order]
+        gram[:, size, :size] = _spectrum(sums, harmonics)[:, -order]
+        gram[:, :size, size] = gram[:, size, :size].conj()
+        gram[:, size, size] = 2 * self.values @ self.values + 1
+        gram[:, range(size), range(size)] += 1e-6 * len(self.values)
+        parts = np.linalg.cholesky(gram)[:, size, :size]
         return self.log_likelihood(np.cumsum(np.abs(parts) ** 2, axis=1)[:, ::2])
 
     def best_harmonics(self, period: float) -> tuple[int, float]:
@@ -116,8 +122,8 @@ class Fold:
 
     def residual(self, period: float, harmonics: int) -> Array:
         if harmonics:
-            angle = 2 * np.pi * phase_of(self.ticks, period)[:, None] * np.arange(harmonics + 1)
-            design = np.hstack([np.cos(angle), np.sin(angle[:, 1:])])
+            turns = harmonics_of(phase_of(self.ticks, period), harmonics)
+            design = np.column_stack([np.ones(len(turns)), turns.real, turns.imag])
         else:
             inside = self.box(np.array([period]))[1][0]
             design = np.column_stack([inside, ~inside]).astype(float)
@@ -186,6 +192,12 @@ class Fold:
         cuts, _ = find_steps(means[position], within, MOST_ARCS, level_cost=3.0)
         after = np.unique(np.append(position[cuts] if len(cuts) else end, start) % len(phases))
         return np.sort((phases[after] - (phases[after] - phases[after - 1]) % 1 / 2) % 1)
+
+
+def _spectrum(values: Array, most: int) -> Array:
+    """Return each row's Fourier transform at 0 to `most`, and then at `-most` to -1."""
+    half = np.fft.rfft(values)[:, : most + 1]
+    return np.hstack([half, half[:, :0:-1].conj()])
 
 
 def _round_periods(low: float, high: float, octaves: float, ticks: Ticks) -> dict[float, float]:

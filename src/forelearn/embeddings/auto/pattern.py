@@ -15,6 +15,12 @@ def phase_of(ticks: Array, period: float | Array, offset: float = OFFSET) -> Arr
     return turns - np.floor(turns)
 
 
+def harmonics_of(phase: Array, count: int) -> Array:
+    """Return exp(2 pi i k phase) for k from 1 to `count`. Powers are far quicker than sines."""
+    first = np.exp(2j * np.pi * phase)
+    return np.cumprod(np.broadcast_to(first, (count, len(phase))), axis=0).T
+
+
 @dataclass
 class Cycle:
     period: float
@@ -30,8 +36,8 @@ class Cycle:
         """Return the functions f(t): a sign for each arc between edges, then the harmonics."""
         phase, count = phase_of(ticks, self.period, self.offset)[:, None], len(self.edges)
         arcs = np.searchsorted(self.edges, phase) % count == np.arange(count if count > 2 else 1)
-        angle = 2 * np.pi * phase * np.arange(1, self.harmonics + 1)
-        return np.hstack([2.0 * arcs - 1, np.sin(angle), np.cos(angle)])
+        turns = harmonics_of(phase[:, 0], self.harmonics)
+        return np.hstack([2.0 * arcs - 1, turns.imag, turns.real])
 
 
 @dataclass

@@ -28,13 +28,15 @@ def _code_lengths(series: Array, floor: float, level_cost: float) -> tuple[float
 
 def surprises(series: Array) -> Array:
     """Return the errors of the best forecast that merely follows the recent level."""
-    from scipy.signal import lfilter
+    from scipy.linalg.lapack import dtbtrs
 
     centred = series - series.mean()
     errors = []
     for memory in MEMORIES:
         start = centred[: round(1 / (1 - memory))].mean()
-        recent, _ = lfilter([0, 1 - memory], [1, -memory], centred, zi=[start])
+        # recent[i] - memory * recent[i - 1] = (1 - memory) * centred[i - 1], as a banded system.
+        bands = np.tile([1, -memory], (len(centred), 1)).T
+        recent, _ = dtbtrs(bands, np.append(start, (1 - memory) * centred[:-1]), "L", diag="U")
         errors.append(centred - recent * max(recent @ centred, 0) / (recent @ recent + 1e-300))
     return min(errors, key=lambda error: error @ error)
 
