@@ -9,6 +9,7 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 from forelearn.assess import assess
+from forelearn.assess.charts import likeliest_classes
 from forelearn.errors import InputError
 
 HOURS = np.arange(480)
@@ -202,3 +203,13 @@ def test_too_little_history_still_gives_a_model_and_a_report(hourly, tmp_path):
 def test_bad_parameters_are_named_as_in_python(hourly, rng, options, message):
     with pytest.raises(InputError, match=message):
         assessed(hourly(y=rng.normal(size=50)), **options)
+
+
+@pytest.mark.filterwarnings("error")
+def test_many_rare_classes_are_assessed_quietly_and_the_likeliest_are_drawn():
+    rng = np.random.default_rng(0)
+    labels = [f"class {each}" for each in rng.integers(60, size=60)]
+    labels[::4] = ["usual"] * 15
+    table = pd.DataFrame({"t": range(60), "x": rng.normal(size=60), "y": labels})
+    rows = assess(table, time="t", target="y").predict(table, probabilities=True)
+    assert likeliest_classes(rows)[0] == "probability_usual"

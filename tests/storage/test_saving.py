@@ -110,6 +110,7 @@ def test_a_model_that_only_answers_repeats_the_kept_answers(name):
     model = load(SAVED / f"{name}.forelearn")
     frozen, _ = archive.load_with_manifest(SAVED / f"{name}.forelearn", frozen=True)
     np.testing.assert_allclose(frozen.output(*model._parse(X)), KEPT[name]["answers"], atol=1e-5)
+    assert (frozen.time, frozen.series) == (model.time, model.series)
 
 
 @pytest.mark.parametrize("rows", [300, MOST_ROWS_WALKED + 1])

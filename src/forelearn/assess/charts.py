@@ -22,7 +22,7 @@ from forelearn.rows import Array
 
 Summary = dict[str, Any]
 WIDTH = 9
-MOST_LABELS = 12
+MOST_LABELS, MOST_CLASSES = 12, 5
 BAND: Any = {"color": style.BLUE, "alpha": 0.2, "linewidth": 0}
 
 
@@ -123,11 +123,12 @@ def save_forecast(
     pasts = {each["series"]: each for each in latest}
     groups = dict(list(rows.groupby(series, sort=False))) if series else {None: rows}
     names = sorted(groups, key=lambda name: name not in pasts)[:MOST_SERIES_SHOWN]
+    classes = likeliest_classes(rows)
     with style.styled(), warnings.catch_warnings(), atomic(path) as partial:
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure(figsize=(WIDTH, 1 + 2 * len(names)))
         for axes, name in zip(figure.subplots(len(names), squeeze=False)[:, 0], names, strict=True):
-            _draw_forecast(axes, groups[name], pasts.get(name), level)
+            _draw_forecast(axes, groups[name], pasts.get(name), level, classes)
             if series:
                 axes.set_title(str(name), loc="left")
         figure.legend(
@@ -139,7 +140,17 @@ def save_forecast(
         figure.savefig(partial, format=kind, metadata={"Creator": CHART_MARK})
 
 
-def _draw_forecast(axes: Axes, rows: pd.DataFrame, past: Summary | None, level: float) -> None:
+def likeliest_classes(rows: pd.DataFrame) -> list[str]:
+    """Return the columns of a forecast's probabilities to draw. Of two, the second says it all."""
+    shares = rows.loc[:, rows.columns.astype(str).str.startswith("probability_")]
+    if shares.shape[1] <= 2:
+        return shares.columns[1:].tolist()
+    return shares.mean().nlargest(MOST_CLASSES).index.tolist()
+
+
+def _draw_forecast(
+    axes: Axes, rows: pd.DataFrame, past: Summary | None, level: float, classes: list[str]
+) -> None:
     when = rows.iloc[:, 0]
     dated = pd.api.types.is_datetime64_any_dtype(when)
     when = when.dt.tz_localize(None) if dated else when
@@ -152,8 +163,7 @@ def _draw_forecast(axes: Axes, rows: pd.DataFrame, past: Summary | None, level: 
             linewidth=0.8,
             label="actual",
         )
-    shares = rows.columns[rows.columns.astype(str).str.startswith("probability_")]
-    if shares.empty:
+    if not classes:
         axes.plot(
             when,
             rows["prediction"],
@@ -164,10 +174,10 @@ def _draw_forecast(axes: Axes, rows: pd.DataFrame, past: Summary | None, level: 
     if "lower" in rows:
         label = f"{100 * level:g} % band"
         axes.fill_between(when, rows["lower"], rows["upper"], label=label, **BAND)
-    for name in shares[1:] if len(shares) == 2 else shares[:MOST_LABELS]:
+    for name in classes:
         axes.plot(when, rows[name], label=name.replace("_", " of ", 1))
     _format_time(axes, dated)
-    _format_values(axes, shares=not shares.empty)
+    _format_values(axes, shares=bool(classes))
 
 
 def _when(t: Any, dated: bool) -> Array:

@@ -1,5 +1,6 @@
 """Columns that leak the target, or that are a clock in disguise."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -98,7 +99,9 @@ def _too_good(table: Labelled) -> Iterator[Flag]:
             continue
         x = column.fillna(-LARGEST) if is_numeric_dtype(column) else pd.factorize(column)[0]
         folds = KFold(2, shuffle=True, random_state=0)
-        share = loss(cross_val_predict(tree, np.c_[x], y, cv=folds)) / loss(guess)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The number of unique classes")
+            share = loss(cross_val_predict(tree, np.c_[x], y, cv=folds)) / loss(guess)
         if share < (SUSPECT_CLASSES if table.classify else SUSPECT_VALUES):
             reason = (
                 f"alone it removes {1 - share:.0%} of a constant guess's loss; "

@@ -28,8 +28,6 @@ DEFAULT = "learner='auto' and embedding='auto' or 'none'"
 class Frozen:
     """Its methods take features and times that are already read."""
 
-    time: Any
-    series: Any
     columns_: list[Any]
     classes_: Array
     clock_: Clock
@@ -38,8 +36,8 @@ class Frozen:
     predictor_: Predictor
     schedule_: Schedule | None
 
-    def __init__(self, **parameters: Any) -> None:
-        vars(self).update(parameters)
+    def __init__(self, time: Any, series: Any = None, **for_fitting: Any) -> None:
+        self.time, self.series = time, series
 
     def predict_parsed(self, features: pd.DataFrame, times: Times) -> Array:
         return self.output(features, times)
