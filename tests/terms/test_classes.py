@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 from scipy.special import softmax
 from scipy.stats import norm
 
-from forelearn import ProspectiveClassifier
+from forelearn import ProspectiveClassifier, load, save
 from forelearn.terms.features import Category
 from forelearn.terms.joint.softmax import Softmax
 from forelearn.terms.timeline import Points, Timeline
@@ -120,3 +120,15 @@ def test_as_many_classes_as_rows_still_give_probabilities(rows, rng):
         model = ProspectiveClassifier(embedding="auto" if rows > 8 else "none")
         predicted = model.fit(X[:rows], np.arange(rows)).predict_proba(X[rows:])
     assert predicted.shape == (3, rows) and predicted.min() > 0.05 / rows
+
+
+def test_columns_that_move_together_tell_many_classes_apart(rng, tmp_path):
+    cluster = rng.integers(24, size=500)
+    centres = rng.normal(size=(12, 4))
+    # Each class is two opposite clusters, so no line can tell it.
+    hidden = np.vstack([centres, -centres])[cluster] + rng.normal(0, 0.15, (500, 4))
+    X = pd.DataFrame(hidden @ rng.normal(size=(4, 130))).assign(t=range(500))
+    model = ProspectiveClassifier(embedding="none").fit(X[:400], cluster[:400] % 12)
+    assert model.predictor_.model.sum.likeness
+    save(model, tmp_path / "model")
+    assert load(tmp_path / "model").score(X[400:], cluster[400:] % 12) > 0.9

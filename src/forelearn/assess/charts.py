@@ -154,7 +154,7 @@ def _draw_forecast(
     when = rows.iloc[:, 0]
     dated = pd.api.types.is_datetime64_any_dtype(when)
     when = when.dt.tz_localize(None) if dated else when
-    if past:
+    if past and len(classes) <= 1:  # The past is that of one class.
         shown = slice(-max(3 * len(rows), 36), None)
         axes.plot(
             _when(past["t"][shown], dated),

@@ -189,6 +189,6 @@ def _calendar_fields(times: Times) -> dict[str, Array]:
 
 def _determines(cause: pd.Series, effect: pd.Series | Array) -> bool:
     causes, effects = pd.factorize(cause)[0], pd.factorize(effect)[0]
-    distinct = len(np.unique(causes))
-    pairs = len(np.unique(np.c_[causes, effects], axis=0))
+    distinct = len(pd.unique(causes))
+    pairs = len(pd.unique(causes * (effects.max() + 2) + effects))
     return pairs == distinct and distinct * 4 <= len(causes)

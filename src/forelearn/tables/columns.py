@@ -8,8 +8,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from forelearn.errors import InputError
+from forelearn.rows import Array
 
 
 def folded(name: object) -> str:
@@ -23,9 +26,11 @@ def listed(names: Iterable[object], most: int = 12) -> str:
     return ", ".join(shown[:most]) + more
 
 
-def find_column(name: str, columns: Iterable[Any]) -> Any:
+def find_column(name: str, frame: pd.DataFrame) -> Any:
     """Return the column with that name, in whatever letter case it is written."""
-    columns = list(columns)
+    if frame.columns.is_unique and name in frame.columns:
+        return name
+    columns = frame.columns.tolist()
     same = [column for column in columns if column == name]
     same = same or [column for column in columns if folded(column) == folded(name)]
     if len(same) > 1:
@@ -53,6 +58,12 @@ def refuse_cells(column: pd.Series, bad: Any, problem: str) -> None:
         raise InputError(
             f"Column {column.name!r}, {place}: {str(column.iloc[first])[:60]!r} {problem}"
         )
+
+
+def matches(text: pd.Series, pattern: str) -> Array:
+    """Mark the cells that a pattern matches whole. It is far quicker than pandas on few rows."""
+    found = pc.match_substring_regex(pa.array(text, pa.large_string()), f"^(?:{pattern})$")
+    return np.asarray(found.fill_null(False))
 
 
 def as_text(column: pd.Series) -> pd.Series:

@@ -121,15 +121,22 @@ def _days(dates: pd.Series, text: pd.Series, order: str | None) -> tuple[Array, 
     codes, distinct = pd.factorize(dates)
     dashed = pd.Series(distinct).str.lower().str.replace(r"[-/., ]+", "-", regex=True)
     dashed = dashed.str.replace(r"sept\b", "sep", regex=True)
-    readings = {
-        spelling: seconds(
-            _in_century(pd.to_datetime(dashed, format=spelling, errors="coerce"), spelling)
+    allowed = [
+        each for each, implied in SPELLINGS.items() if order in (None, implied) or not implied
+    ]
+
+    def read(some: pd.Series, spelling: str) -> Array:
+        return seconds(
+            _in_century(pd.to_datetime(some, format=spelling, errors="coerce"), spelling)
         )
-        for spelling, implied in SPELLINGS.items()
-        if order is None or implied in (None, order)
+
+    # A date that does not fit is slow to refuse, so the first rules most spellings out.
+    readings = {
+        each: read(dashed, each) for each in allowed if not np.isnan(read(dashed[:1], each)[0])
     }
     fitting = {spelling: days for spelling, days in readings.items() if not np.isnan(days).any()}
     if not fitting:
+        readings = {each: read(dashed, each) for each in allowed}
         nearest = min(readings.values(), key=lambda days: np.isnan(days[codes]).sum())
         refuse_cells(text, np.isnan(nearest[codes]), f"is not a date like the others. {_advice()}")
     # Nearly any dd/mm/yy is also some yy/mm/dd, which then scatters the rows over decades.

@@ -10,13 +10,12 @@ import pyarrow.compute as pc
 from pandas.api.types import is_numeric_dtype
 
 from forelearn.errors import option
-from forelearn.tables.columns import as_text, refuse_cells
+from forelearn.tables.columns import as_text, matches, refuse_cells
 from forelearn.tables.options import Mark
 
 # These mean "missing" only among numbers: among categories, NA may be Namibia.
 USUAL_MARKERS = ["na", "n/a", "#n/a", "nan", "null", "none"]
 LARGEST = float(np.finfo(np.float32).max)
-FIRST_CELLS = 20
 MINUS = "\u2212"
 THOUSANDS = {".": "[, '\u202f]", ",": "[. '\u202f]"}
 
@@ -63,13 +62,11 @@ def _tidied(column: pd.Series) -> pd.Series:
 
 
 def _is_plain(column: pd.Series, mark: Mark) -> bool:
-    return isinstance(column.dtype, pd.StringDtype) and all(
-        part.str.fullmatch(PLAIN[mark]).all() for part in (column.iloc[:FIRST_CELLS], column)
-    )
+    return isinstance(column.dtype, pd.StringDtype) and bool(matches(column, PLAIN[mark]).all())
 
 
 def _fits(text: pd.Series, mark: str) -> pd.Series:
-    return text.str.fullmatch(NUMBER[mark]).astype(bool)
+    return pd.Series(matches(text, NUMBER[mark]), text.index)
 
 
 def _parse(text: pd.Series, mark: str) -> pd.Series:
@@ -126,7 +123,7 @@ class Values:
             numbers = numbers.mask(numbers.isin(_parse(markers, ".")))
         refuse_cells(
             column,
-            numbers.abs() > LARGEST,
+            np.abs(numbers.to_numpy()) > LARGEST,
             "is infinite or too large. "
             f"If it marks a missing value, name it with {option('missing')}.",
         )
@@ -138,7 +135,8 @@ class Values:
 
     def _from_text(self, column: pd.Series) -> pd.Series:
         if _is_plain(column, self.decimal or "."):
-            text = pa.array(column.mask(column == ""), pa.large_string())
+            text = pa.array(column, pa.large_string())
+            text = pc.if_else(pc.equal(text, ""), None, text)
             text = pc.replace_substring(text, ",", ".") if self.decimal == "," else text
             numbers = pc.cast(text, pa.float64()).to_numpy(zero_copy_only=False)
             return pd.Series(numbers, column.index, name=column.name)

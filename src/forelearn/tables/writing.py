@@ -9,6 +9,7 @@ from pandas.api.types import is_datetime64_any_dtype, is_numeric_dtype
 from forelearn.errors import InputError
 from forelearn.files import atomic
 from forelearn.tables.cells import PARQUET, WORKBOOKS
+from forelearn.tables.columns import matches
 from forelearn.tables.values import ANY_NUMBER
 
 
@@ -37,6 +38,7 @@ def _spreadsheet_safe(column: pd.Series) -> pd.Series:
     if is_numeric_dtype(column) or is_datetime64_any_dtype(column):
         return column
     text = column.astype("string[pyarrow]")
-    amount = text.str.strip().str.fullmatch(f"-?[$€£¥]?{ANY_NUMBER} ?[%€]?")
-    formula = text.str.match(r"[\t\r]|\s*[-+=@]") & ~amount
-    return text.mask(formula.fillna(False), "'" + text)
+    formula = matches(text, r"(?s:(?:[\t\r]|\s*[-+=@]).*)")
+    if formula.any():
+        formula = formula & ~matches(text.str.strip(), f"-?[$€£¥]?{ANY_NUMBER} ?[%€]?")
+    return text.mask(formula, "'" + text) if formula.any() else text

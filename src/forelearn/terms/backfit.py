@@ -135,6 +135,8 @@ class Backfit:
         columns, (averaging, total) = self.ridge.columns, self.cells.averaging(weight)
         means = np.hstack([(averaging @ columns).toarray(), averaging @ targets])
         common, apart = self.levels.split(means.reshape(*total.shape, -1))
+        if means.shape[1] == 1:  # There is no weight to learn, and no bend to choose.
+            return np.zeros((1, 1)), common
         gram = self.levels.own_gram(apart)
         if freedom := len(weight) - int(np.count_nonzero(total)):
             across = columns.T @ (weight[:, None] * targets)

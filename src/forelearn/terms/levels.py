@@ -15,6 +15,7 @@ from forelearn.terms.slow import HORIZONS, Shocks, Slow
 from forelearn.terms.timeline import Timeline
 
 MOST_SERIES_LEARNED = 16
+MOST_KEPT = 10_000_000
 ODDS_SCALE = -2.0
 """Log odds have no unit, so how far they usually walk can be known beforehand."""
 SETTLING = 0.05
@@ -43,6 +44,10 @@ class Levels:
             chosen = np.random.default_rng(0).permutation(longest)[:MOST_SERIES_LEARNED]
             self.usual = float(np.median(weight[weight > 0]))
             self._learn(self.own, [self._track(each) for each in chosen], self.usual)
+            # The shapes and then the values need each series' solution, so keep those that fit.
+            self._kept = []
+            if np.sum(count**2) <= MOST_KEPT:
+                self._kept = list(self._without_shocks(self.own))
 
     def learn_shared(self, common: Array, unsure: Array) -> None:
         total = self.weight.sum(axis=0)
@@ -82,13 +87,16 @@ class Levels:
         values = self.apart[series, cells] / self.sizes[series]
         return Track(cells, values, self.usual / self.weight[series, cells])
 
+    def _without_shocks(self, own: Prior) -> Iterator[Solved]:
+        tracks = map(self._track, range(len(self.sizes)))
+        return solve_each(tracks, own.signal(), own.variances[-1])
+
     def _own_solutions(self) -> Iterator[tuple[Solved, float]]:
         if self.own:
-            tracks = map(self._track, range(len(self.sizes)))
-            solutions = solve_each(tracks, self.own.signal(), self.own.variances[-1])
-            for solved, size in zip(solutions, self.sizes, strict=True):
+            for series, plain in enumerate(self._kept or self._without_shocks(self.own)):
+                solved = plain.for_track(self._track(series))
                 solved.find_shocks(self.shortest)
-                yield solved, size
+                yield solved, self.sizes[series]
 
     def own_gram(self, apart: Array) -> Array:
         """Return the products of columns, less what each series' own terms could explain."""

@@ -52,13 +52,17 @@ class Likeness(Shape):
         return near * (self.any_phase + (1 - self.any_phase) * in_step)
 
     def blocks(self, points: Points) -> Iterator[csr_array]:
-        answers = np.zeros(len(points))
+        yield csr_array(self.answers(points)[:, None])
+
+    def answers(self, points: Points) -> Array:
+        answers = np.zeros((len(points), *self.loads.shape[1:]))
         for start in range(0, len(points), ROWS_AT_ONCE):
             rows = slice(start, start + ROWS_AT_ONCE)
             kernel = self.kernel(*self.locate(points[rows]))
             own = (kernel.max(axis=1) > 1 - 1e-9) & (points.t[rows] <= points.timeline.end)
-            answers[rows] = np.where(own, self.left_out[kernel.argmax(axis=1)], kernel @ self.loads)
-        yield csr_array(answers[:, None])
+            answers[rows] = kernel @ self.loads
+            answers[rows][own] = self.left_out[kernel[own].argmax(axis=1)]
+        return answers
 
 
 def likeness_for(
@@ -86,7 +90,7 @@ def likeness_for(
 
     def fitted(z: Array) -> Likeness:
         loads = inverse @ z[rows]
-        return replace(term, loads=loads, left_out=z[rows] - loads / np.diag(inverse))
+        return replace(term, loads=loads, left_out=z[rows] - (loads.T / np.diag(inverse)).T)
 
     return fitted
 

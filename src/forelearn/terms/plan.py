@@ -42,8 +42,8 @@ UNSURE_REACH = 0.5
 RULE_ROWS = 2000
 FEWEST_TREE_ROWS = 60
 YEARS_FOR_TREES = 0.85
-FEW_CLASSES = 4
-"""Up to this many classes are each fitted by themselves."""
+FEW_CLASSES, FEW_ALIKE_CLASSES = 4, 10
+"""Up to so many classes are each fitted by themselves, without and with a likeness."""
 CLASSES_FOR_DAYS = 10
 Evidence = dict[float | str, float]
 """In nats, for "trend" and for each of the calendar's periods."""
@@ -80,7 +80,7 @@ class Plan:
         self.rule = found if found and rule_changes(found, self.some[-RULE_ROWS:]) else None
         pattern = Pattern(found.pattern.cycles if found else [])
         self.likeness = likeness_for(self.some, found.ticks if found else None, pattern)
-        self.joint &= not self.likeness
+        self.joint &= not self.likeness or classes > FEW_ALIKE_CLASSES
 
     def fit(self, y: Array, link: Link, bends: Array | None = None) -> Fitted:
         sample, some = self.sample, self.some
@@ -166,9 +166,9 @@ class Plan:
                 yield SpecialDays(days)
         yield from deepcopy(self.cycles)
         yield from features_for(some.X, z, self.categorical, timed=bool(self.found))
-        if self.likeness:
+        if self.likeness and z.ndim == 1:
             yield self.likeness(z)
-        elif self.rule:
+        elif self.rule and not self.likeness:
             yield ChangingRule.fit(self.rule, some[-RULE_ROWS:], z[-RULE_ROWS:])
 
     def _special_days(self, z: Array) -> Array:

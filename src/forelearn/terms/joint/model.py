@@ -10,6 +10,7 @@ from forelearn.glm import softmax
 from forelearn.learners.base import Model
 from forelearn.rows import Array
 from forelearn.terms.base import add_up
+from forelearn.terms.likeness import Likeness
 from forelearn.terms.model import Layout, in_parts, sureness
 from forelearn.terms.shapes import Shape
 from forelearn.terms.timeline import Points
@@ -26,11 +27,14 @@ class JointSum:
     calendar: bool
     axes: Array
     """The trees see the shapes' sum along these, in whole numbers."""
+    likeness: Likeness | None = None
+    """Its answers are log odds as they stand."""
     trees: DecisionTrees | None = None
 
     def effects(self, points: Points) -> dict[str, Array]:
         level = {"level": np.tile(self.intercept, (len(points), 1))}
-        effects = add_up([level, *(shape.effects(points) for shape in self.shapes)])
+        alike = {Likeness.name: self.likeness.answers(points)} if self.likeness else {}
+        effects = add_up([level, *(shape.effects(points) for shape in self.shapes), alike])
         if self.trees:
             inputs = self.inputs(points, np.asarray(sum(effects.values())))
             effects["interactions"] = self.trees.total(inputs)

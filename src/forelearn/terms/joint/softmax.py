@@ -68,6 +68,8 @@ class Softmax:
         self.columns -= self.centre.astype(np.float32)
         self.shares = (np.bincount(y, weight, classes) + 0.5) / (weight.sum() + 0.5 * classes)
         self.intercept = np.log(self.shares)
+        self.given: Array | float = 0.0
+        """What other terms add to the log odds."""
         self.parts: list[Part] = []
         self.first: list[Part] = []
         self.trust = self.first_trust = 1.0
@@ -80,7 +82,9 @@ class Softmax:
 
     @property
     def odds(self) -> Array:
-        return self.columns @ self.weights.astype(np.float32) + self.intercept.astype(np.float32)
+        odds = self.columns @ self.weights.astype(np.float32)
+        odds += (self.intercept + self.given).astype(np.float32)
+        return odds
 
     def fit(self) -> None:
         if not len(self.block):
