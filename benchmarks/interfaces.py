@@ -19,7 +19,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from assess import ASSESS, ONE_THREAD, cpu_seconds, demand, series
+from assess import ASSESS, cpu_seconds, demand, series
 
 import forelearn
 
@@ -114,7 +114,7 @@ def measure() -> dict[str, float]:
 
 
 def in_checkout(checkout: Path) -> dict[str, float]:
-    environment = os.environ | ONE_THREAD | {"PYTHONPATH": str(checkout.resolve() / "src")}
+    environment = os.environ | {"PYTHONPATH": str(checkout.resolve() / "src")}
     return json.loads(subprocess.check_output([sys.executable, __file__, "--raw"], env=environment))
 
 

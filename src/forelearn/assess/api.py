@@ -30,6 +30,7 @@ from forelearn.storage import save
 from forelearn.tables.columns import listed
 from forelearn.tables.options import Reading
 from forelearn.tables.reader import read_table
+from forelearn.threads import one_blas_thread
 
 
 def assess(
@@ -100,10 +101,10 @@ def assess(
         ) from error
     source = _source(table)
     settings = Settings(horizon, label_delay, holidays, metric, model, options.features is not None)
-    decision = decide(read_table(source, options), settings, progress)
-    return Assessment(
-        decision, summarise(decision, source.name if isinstance(source, Path) else "A DataFrame")
-    )
+    with one_blas_thread():
+        decision = decide(read_table(source, options), settings, progress)
+        summary = summarise(decision, source.name if isinstance(source, Path) else "A DataFrame")
+    return Assessment(decision, summary)
 
 
 @dataclass(repr=False, eq=False)

@@ -25,6 +25,7 @@ from forelearn.terms.model import Labels, Layout, Values
 from forelearn.terms.outliers import gross_outliers
 from forelearn.terms.plan import SURE_TREND, Evidence, Plan
 from forelearn.terms.timeline import Points, Timeline
+from forelearn.threads import one_blas_thread
 
 FEWEST_TIMES = 8
 MOST_YEARS = 40
@@ -53,6 +54,10 @@ class Terms(Learner):
     """False leaves only the terms that ignore time."""
 
     def fit(self, past: Past) -> Model:
+        with one_blas_thread():
+            return self._fit(past)
+
+    def _fit(self, past: Past) -> Model:
         if self.holidays and not self.dated:
             raise InputError("Holidays need dates, and the time is a plain number.")
         rows = past.rows

@@ -1,6 +1,7 @@
 """The fitted sum of terms."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from statistics import NormalDist
 
@@ -12,15 +13,17 @@ from forelearn.rows import Array
 from forelearn.terms.base import Term, add_up
 from forelearn.terms.links import Link
 from forelearn.terms.timeline import Points, Timeline
+from forelearn.threads import one_blas_thread
 
-ROWS_AT_ONCE = 20_000
+FEW_ROWS, ROWS_AT_ONCE = 500, 20_000
 MOST_DOUBT = 8.0
 """Beyond this variance the doubt about log odds is far from normal."""
 
 
 def in_parts(function: Callable[[Points], Array], points: Points) -> Array:
     starts = range(0, max(len(points), 1), ROWS_AT_ONCE)
-    return np.concatenate([function(points[start : start + ROWS_AT_ONCE]) for start in starts])
+    with one_blas_thread() if len(points) > FEW_ROWS else nullcontext():
+        return np.concatenate([function(points[start : start + ROWS_AT_ONCE]) for start in starts])
 
 
 def sureness(doubt: Array) -> Array:

@@ -9,6 +9,7 @@ from forelearn.rows import Array
 from forelearn.terms.base import Term, add_up
 from forelearn.terms.shapes import Shape
 from forelearn.terms.timeline import Points
+from forelearn.threads import tree_threads
 
 FOLDS, STRETCHES = 3, 18
 MOST_ROUNDS, ROUNDS_AT_ONCE = 300, 8
@@ -84,11 +85,18 @@ class Trees(Term):
             "base_score": 0.0 if odds is None else 0.5,
             "min_child_weight": LEAF if odds is None else LEAF / 10,
             "seed": seed,
+            "nthread": (threads := tree_threads(inputs)),
         }
         folds = []
         for held in folds_of(len(y)):
             seen, unseen = (
-                DMatrix(inputs[rows], y[rows], weight=weight[rows], base_margin=start[rows])
+                DMatrix(
+                    inputs[rows],
+                    y[rows],
+                    weight=weight[rows],
+                    base_margin=start[rows],
+                    nthread=threads,
+                )
                 for rows in (~held, held)
             )
             folds.append((Booster(settings, [seen, unseen]), seen, unseen, held))

@@ -7,6 +7,7 @@ from forelearn.embeddings.auto.history import find_pattern
 from forelearn.embeddings.base import Embedding
 from forelearn.rows import Array
 from forelearn.settings import settings
+from forelearn.threads import one_blas_thread
 
 
 @settings
@@ -24,7 +25,8 @@ class Auto(Embedding):
     clock: bool = False
 
     def fit(self, X: Array, y: Array, t: Array) -> Self:
-        self.features_ = find_pattern(X, y, t, self.clock, len(t))
+        with one_blas_thread():
+            self.features_ = find_pattern(X, y, t, self.clock, len(t))
         return self
 
     @property

@@ -14,6 +14,7 @@ from forelearn.glm import softmax
 from forelearn.rows import Array
 from forelearn.terms.joint.softmax import errors, log_losses
 from forelearn.terms.trees import FOLDS, LEAF, LEAST_GAIN, clearly_helps, folds_of
+from forelearn.threads import tree_threads
 
 MOST_ROUNDS, PATIENCE = 100, 6
 SKETCH, MAIN_AXES = 4, 3
@@ -47,9 +48,10 @@ class Fold:
         from xgboost import Booster, DMatrix
 
         self.held, self.odds, self.chances = held, odds.copy(), softmax(odds)
-        self.seen = DMatrix(inputs[~held], np.zeros((np.sum(~held), SKETCH)))
-        self.every = DMatrix(inputs)
-        self.booster = Booster(SETTINGS | {"seed": seed}, [self.seen])
+        threads = tree_threads(inputs)
+        self.seen = DMatrix(inputs[~held], np.zeros((np.sum(~held), SKETCH)), nthread=threads)
+        self.every = DMatrix(inputs, nthread=threads)
+        self.booster = Booster(SETTINGS | {"seed": seed, "nthread": threads}, [self.seen])
         self.values: list[Array] = []
 
     def grow(self, y: Array, weight: Array, shares: Array, rng: np.random.Generator) -> Array:
