@@ -60,7 +60,6 @@ def main(runs: int, terms: bool) -> None:
             )
             cells = [name, f"{cutoff:,}", f"{excess:.4f}", *(f"{100 * s:.1f} %" for s in shares)]
             print("|", " | ".join(cells), "|", flush=True)
-    print("\nTargets: an excess risk of at most 0.02, and a period claimed in at most 5 %.")
 
 
 if __name__ == "__main__":

@@ -22,12 +22,12 @@ def jobs_of(folder, study):
 
 
 def main(names):
-    print("| study | plain (CPU s) | workflow (CPU s) | ratio | training (s) | largest job (MB) |")
-    print("|---|--:|--:|--:|--:|--:|")
+    print("| study | plain (CPU s) | workflow (CPU s) | ratio | largest job (MB) |")
+    print("|---|--:|--:|--:|--:|")
     measured = []
 
-    def show(name, plain, ours, training, peak):
-        cells = f"{plain:.0f} | {ours:.1f} | {plain / ours:.1f} | {training:.1f} | {peak:.0f}"
+    def show(name, plain, ours, peak):
+        cells = f"{plain:.0f} | {ours:.1f} | {plain / ours:.1f} | {peak:.0f}"
         print(f"| {name} | {cells} |", flush=True)
 
     with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
@@ -35,8 +35,7 @@ def main(names):
             ours = workflow_seconds(folder, name)
             plain = study_seconds(shipped_study(name))
             jobs = jobs_of(folder, name)
-            training = sum(job["seconds"] for job in jobs if job["stage"] == "train")
-            measured.append((plain, ours, training, max(job["peak_mb"] for job in jobs)))
+            measured.append((plain, ours, max(job["peak_mb"] for job in jobs)))
             show(name, *measured[-1])
     *seconds, peaks = zip(*measured, strict=True)
     show("together", *map(sum, seconds), max(peaks))

@@ -5,7 +5,7 @@ studies:
     seeds: 20
     # The method was developed on seeds 0 to 999.
     first_seed: 1000
-    # Each grid doubles from half the target. All but `linear` leave at least 10,000 future steps.
+    # Each grid doubles. All but `linear` leave at least 10,000 future steps.
     cutoffs: [125, 250, 500, 1000, 2000]
     samplings:
       - homogeneous

@@ -31,9 +31,11 @@ class Predictor:
     model: Model
 
     def predict(self, X: Array, t: Array) -> Array:
+        """Return class probabilities, shaped (rows, classes), or values."""
         return self.model.predict(embed(self.embedding, X, t), t)
 
     def decide(self, X: Array, t: Array) -> Array:
+        """Return the likeliest class, or the value."""
         return self.model.decide(embed(self.embedding, X, t), t)
 
 

@@ -9,6 +9,8 @@ from forelearn.rows import Array
 
 
 class Plan(NamedTuple):
+    """A policy of the cycle's phase and the cell, and what it earns."""
+
     actions: Array
     """The action to take at each (phase, cell)."""
     rate: float
@@ -79,6 +81,7 @@ def _values_before(payouts: Array, values: Array) -> Array:
 
 
 def optimal_rate(world: Habitat) -> float:
+    """Return the highest long-run reward per step."""
     return best_plan(world.payouts, world.moves).rate
 
 

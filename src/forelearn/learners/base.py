@@ -92,7 +92,8 @@ class Learner(ABC):
         return float(np.sum(1 + 2e-3 * past_sizes))
 
     @abstractmethod
-    def fit(self, past: Past) -> Model: ...
+    def fit(self, past: Past) -> Model:
+        """Return the frozen model of this past, and leave the learner as it was."""
 
     def fit_many(self, pasts: Sequence[Past]) -> list[Model]:
         """Return what `fit` would for each past. Override it to share work between them."""

@@ -8,6 +8,8 @@ from forelearn.settings import Count, settings
 
 @settings
 class Cart(ScikitLearner):
+    """One decision tree, grown to `depth` or until its leaves are pure."""
+
     depth: Count | None = None
 
     def estimator(self, classify: bool, seed: int) -> Any:

@@ -8,6 +8,8 @@ from forelearn.settings import Count, Positive, settings
 
 @settings
 class Cnn(ModuleLearner):
+    """Convolutions over an image, then dense layers that also get the time features."""
+
     channels: Count = 8
     hidden: Count = 128
     epochs: Count = 20

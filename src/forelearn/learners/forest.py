@@ -8,6 +8,8 @@ from forelearn.settings import Count, settings
 
 @settings
 class Forest(ScikitLearner):
+    """A random forest, with scikit-learn's other defaults."""
+
     trees: Count = 100
     depth: Count | None = None
 
