@@ -13,8 +13,9 @@ from forelearn.rows import Array
 
 # A tile has this many rows and columns or, if `WIDE` divides the columns, half the rows and `WIDE`.
 TILE = 8
-# Two of the processor's vectors.
-WIDE = 32 if binding.get_host_cpu_features().get("avx512f") else 16
+# A wide tile is two of the processor's vectors across.
+WIDEST = 32
+WIDE = WIDEST if binding.get_host_cpu_features().get("avx512f") else WIDEST // 2
 BYTES = 4
 CACHE_LINE = 64
 

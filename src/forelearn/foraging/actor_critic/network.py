@@ -5,7 +5,7 @@ from copy import copy
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from forelearn.compiled.products import TILE, WIDE, aligned, padded
+from forelearn.compiled.products import TILE, WIDEST, aligned, padded
 from forelearn.embeddings.fourier import waves
 from forelearn.foraging.actor_critic import kernels, timing
 from forelearn.foraging.actor_critic.recipe import Recipe
@@ -108,6 +108,6 @@ def _initial_weights(agent: Recipe, rng: np.random.Generator) -> tuple[Array, Ar
     heads = rng.uniform(-1, 1, (4, width)) * np.sqrt(6 / (width + outputs))
     biases = rng.uniform(-1, 1, (4, 1)) / np.sqrt(width)
     # Idle units, whose weights stay zero, fill the products' tiles and keep the rows aligned.
-    idle = padded(width, WIDE) - width
+    idle = padded(width, WIDEST) - width
     shared = np.hstack([shared, np.zeros((inputs + 1, idle))])
     return shared, np.hstack([heads, np.zeros((4, idle + TILE - 1)), biases])
