@@ -82,10 +82,10 @@ claims:
       - {curve: [linear, twenty_rows, auto, auto], settles: [0, 50], published: "300"}
       - {curve: [markov_published, homogeneous, auto, auto], settles: [0, 100], published: "150"}
       - {curve: [markov, homogeneous, auto, auto], settles: [0, 250], published: over 450}
-      - {curve: [periodic_37, homogeneous, auto, auto], settles: [0, 111], published: never}
-      - {curve: [periodic_168, homogeneous, auto, auto], settles: [0, 504], published: never}
-      - {curve: [periodic_23_7, homogeneous, auto, auto], settles: [0, 474], published: never}
-      - {curve: [periodic_37_label_noise, homogeneous, auto, auto], settles: [0, 555], published: never}
+      - {curve: [periodic_37, homogeneous, auto, auto], settles: [0, 111], published: not in the paper}
+      - {curve: [periodic_168, homogeneous, auto, auto], settles: [0, 504], published: not in the paper}
+      - {curve: [periodic_23_7, homogeneous, auto, auto], settles: [0, 474], published: not in the paper}
+      - {curve: [periodic_37_label_noise, homogeneous, auto, auto], settles: [0, 555], published: not in the paper}
       - {curve: [periodic_20_one_pass, homogeneous, one_pass, none], settles: [0, 250], published: "2085"}
 
   images:
