@@ -199,6 +199,25 @@ def test_probabilities_are_calibrated(rng, rate):
     assert rms(predicted - chance[3000:]) < 0.6 * chance.std()
 
 
+def crossed_labels(seed):
+    x = np.random.default_rng(seed).random((4, 2000))
+    return frame(2000, "h", **dict(zip("abcd", x, strict=True))), (x[0] > 0.5) ^ (x[1] > 0.3)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_labels_that_trees_get_nearly_right_have_no_shocks(seed):
+    X, y = crossed_labels(seed)
+    assert "shocks" not in ProspectiveClassifier().fit(X, y).components(X[:1])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_late_step_is_followed_when_trees_are_nearly_certain(seed):
+    X, y = crossed_labels(seed)
+    y[1720:] = False
+    chances = ProspectiveClassifier().fit(X[:1750], y[:1750]).predict_proba(X[1750:])[:, 0]
+    assert -np.log(chances).mean() < 0.3
+
+
 def test_an_effect_that_reversed_keeps_its_latest_sign(rng):
     X = frame(1200, "h", x=rng.normal(size=1200))
     mean = X["x"] * np.where(np.arange(1200) < 700, 2, -2)

@@ -17,6 +17,8 @@ LEAST_NOISE = 1e-7
 """As a share of the variance. Less would drown in rounding errors."""
 MOST_ALIKE = 0.98
 WILD = 5.0
+SURPRISE = 3.0
+"""A label's longest step in log odds, in about those of the rarer label from the base rate."""
 NOTICEABLE_SKEW = 0.2
 FEWEST_EVENTS = 4
 MOST_NEWTON_STEPS, CONVERGED = 6, 0.05
@@ -70,6 +72,10 @@ class Backfit:
         if not self.odds:
             most = max(WILD * residual.std(), np.quantile(np.abs(residual), 0.998))
             residual = residual.clip(-most, most)
+        elif self.given.any():
+            # Trees bring odds near certainty, where a wrong label's one step would overshoot.
+            excess = np.maximum(np.abs(residual) * self.y.var() / SURPRISE, 1)
+            residual, newton = residual / excess, newton * excess
         return self.total + residual, self.weight * newton
 
     def update(self, z: Array, weight: Array, shocks: bool = True, shapes: bool = True) -> None:

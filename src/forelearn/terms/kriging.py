@@ -80,27 +80,44 @@ class Solved:
     def misfit(self) -> float:
         return max(float((self.track.values - self.track.values[-1]) @ self.weights), 0.0)
 
-    def find_shocks(self, shortest: float) -> bool:
+    def find_shocks(self, shortest: float, labels: bool = False) -> bool:
         """Give a level of its own to each run of `shortest` cells or more that stands apart."""
         track, before = self.track, len(self.track.shocks)
         n = len(track.cells)
         while n > 2 * shortest and len(track.shocks) < min(MOST_SHOCKS, n // 12):
-            sums = np.append(0, self.weights.cumsum())
-            gain = (sums - sums[:, None]) ** 2 * self._shock_variances(shortest)
-            least_cost, most = 2 * np.log(n) + SHOCK_COST, gain.max()
-            if n * most <= least_cost * (self.misfit - most):
+            if not (shock := self._next_shock(self._shock_variances(shortest), labels)):
                 break
-            # A step or a single cell has one end to place, and any other shock has two.
-            start, stop = np.ogrid[: n + 1, : n + 1]
-            cost = least_cost + 2 * np.log(n) * ((stop > start + 1) & (stop < n))
-            left = np.maximum(self.misfit - gain, 1e-6 * self.misfit + 1e-300)
-            worth = (n - 2 - len(track.shocks)) * gain / left - cost
-            first, end = divmod(int(worth.argmax()), n + 1)
-            if worth[first, end] <= 0:
-                break
-            track.shocks.append((first, end))
+            track.shocks.append(shock)
             self._project_out(track.free[:, -1])
         return len(track.shocks) > before
+
+    def _next_shock(self, variances: Array, labels: bool) -> tuple[int, int] | None:
+        """Return the run that stands furthest apart, in units of the other cells' misfit.
+
+        Labels may fit far better than their odds say, so they are held to their own noise too.
+        """
+        n, sums = len(self.noise), np.append(0, self.weights.cumsum())
+        gain = (sums - sums[:, None]) ** 2 * variances
+        least_cost, most = 2 * np.log(n) + SHOCK_COST, gain.max()
+        if n * most <= least_cost * (self.misfit - most):
+            return None
+        # A step or a single cell has one end to place, and any other shock has two.
+        start, stop = np.ogrid[: n + 1, : n + 1]
+        cost = least_cost + 2 * np.log(n) * ((stop > start + 1) & (stop < n))
+        freedom = n - 2 - len(self.track.shocks)
+        misfit = np.maximum(self.misfit - gain, 1e-6 * self.misfit + 1e-300) / freedom
+        if not (worthy := gain / misfit > cost).any():
+            return None
+        worth = gain / (np.maximum(misfit, 1) if labels else misfit) - cost
+        first, end = divmod(int(np.where(worthy, worth, -np.inf).argmax()), n + 1)
+        height = (sums[end] - sums[first]) * variances[first, end]
+        luck = labels and self._plain_gain(first, end, height) < least_cost
+        return None if luck else (first, end)
+
+    def _plain_gain(self, first: int, end: int, height: float) -> float:
+        """Return what a shock adds to twice the log-likelihood, against the noise alone."""
+        inside, total = np.sum(1 / self.noise[first:end]), np.sum(1 / self.noise)
+        return float(height**2 * inside * (1 - inside / total))
 
     def _shock_variances(self, shortest: float) -> Array:
         """Return the variance of a shock's height by its two ends, or 0 where none may be."""

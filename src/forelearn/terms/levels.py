@@ -62,7 +62,7 @@ class Levels:
     def _learn(self, prior: Prior, tracks: list[Track], usual: float) -> list[Solved]:
         least = self._least_noise(usual)
         solved = prior.learn(tracks, least)
-        if any([each.find_shocks(self.shortest) for each in solved]):  # noqa: C419
+        if any([each.find_shocks(self.shortest, self.odds) for each in solved]):  # noqa: C419
             solved = prior.learn(tracks, least)
         return solved
 
@@ -95,7 +95,7 @@ class Levels:
         if self.own:
             for series, plain in enumerate(self._kept or self._without_shocks(self.own)):
                 solved = plain.for_track(self._track(series))
-                solved.find_shocks(self.shortest)
+                solved.find_shocks(self.shortest, self.odds)
                 yield solved, self.sizes[series]
 
     def own_gram(self, apart: Array) -> Array:
