@@ -40,6 +40,7 @@ NAMES = {
     "refit_recent": "auto, refitted on recent rows",
 }
 ROWS_OF_PRIOR = 1.0
+ROWS_SAMPLED = 500
 
 
 @dataclass
@@ -99,6 +100,21 @@ class Models:
         probabilities = np.zeros((len(part), len(self.classes)))
         probabilities[:, self.classes.get_indexer(model.classes_)] = output
         return probabilities
+
+    def sharpening(self, model: Prospective, known: int) -> float:
+        """Return how many times larger a model's errors on its past would be without its trees.
+
+        Its terms for time were fitted before the trees, so they are only that accurate. Of classes
+        it is 1, since the trees make the odds extreme, where those terms no longer matter.
+        """
+        if self.table.classify:
+            return 1.0
+        rows = np.sort(np.random.default_rng(0).permutation(known)[:ROWS_SAMPLED])
+        sample = self.table[rows]
+        terms = model.components_parsed(sample.features, sample.times)
+        errors = self.truth(known)[rows] - terms.sum(axis="columns").to_numpy()
+        without = errors + np.asarray(terms.get("interactions", 0))
+        return max(float(without.std() / (errors.std() or 1)), 1.0)
 
     def last_label(self, known: int, rows: slice, delay: float, constant: Array) -> Array:
         """Repeat the series' newest label that has arrived. It keeps learning after `known`."""

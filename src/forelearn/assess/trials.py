@@ -1,7 +1,7 @@
 """Rolling origins: fit every model on the rows before a cutoff, and score it on those after."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -168,9 +168,10 @@ class Backtest:
             truth, features = self.models.truth(known), self.table.features
             return scores(outputs[name][:known], truth, features, self.t, self.models.series)
 
-        blind, finding = scored("no_time"), self.models.fit("auto", known).finding_
-        unexplained = scored("auto").change()
-        return Signs(known, finding or Finding(), blind.change(), blind.memory(), unexplained)
+        blind, model = scored("no_time"), self.models.fit("auto", known)
+        timed = replace(scored("auto"), caution=self.models.sharpening(model, known))
+        finding = model.finding_ or Finding()
+        return Signs(known, finding, blind.change(), blind.memory(), timed.change())
 
 
 def _losses(metric: str, output: Array, truth: Array, run: int, scored: Array) -> Array:
