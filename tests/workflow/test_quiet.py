@@ -123,6 +123,16 @@ def test_a_failure_shows_the_job_its_cause_and_its_log(tmp_path):
     assert re.fullmatch(r"Stopped after \d of \d+ jobs, as 2 failed\.", lines[-2])
 
 
+@pytest.mark.parametrize("options", [(), ("--full-log",)])
+def test_ctrl_c_while_snakemake_loads_is_quiet(tmp_path, monkeypatch, options):
+    library = tmp_path / "library"
+    library.mkdir()
+    (library / "snakemake.py").write_text("import signal; signal.raise_signal(signal.SIGINT)")
+    monkeypatch.setenv("PYTHONPATH", str(library))
+    terminal = Terminal(Project(tmp_path), "tiny", *options)
+    assert (terminal.lines(), terminal.status) == ([], 130)
+
+
 def test_ctrl_c_leaves_one_line_and_no_job(tmp_path):
     terminal = Terminal(misbehaving(tmp_path, "Slow"), "tiny", "--cores", "1", columns=30)
     while not (tmp_path / "began").exists():

@@ -2,10 +2,13 @@
 
 import contextlib
 import os
+import runpy
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
+
+from forelearn.errors import INTERRUPTED
 
 USAGE = """\
 usage: forelearn run [TARGET] [snakemake options]
@@ -53,7 +56,7 @@ def run_workflow(arguments: Sequence[str]) -> NoReturn:
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ.get('PATH', '')}"
     quiet = sys.stderr.isatty() and "--full-log" not in arguments
     module = "forelearn.bench.quiet" if quiet else "snakemake"
-    os.execv(sys.executable, [sys.executable, "-P", "-m", module, *options, *words])
+    os.execv(sys.executable, [sys.executable, "-P", "-m", __name__, module, *options, *words])
 
 
 def _find_a_writable_cache() -> None:
@@ -63,3 +66,11 @@ def _find_a_writable_cache() -> None:
         cache.mkdir(parents=True, exist_ok=True)
     if not os.access(cache, os.W_OK):
         os.environ["XDG_CACHE_HOME"] = str(Path(".snakemake", "cache").absolute())
+
+
+if __name__ == "__main__":
+    del sys.argv[0]
+    try:
+        runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
+    except KeyboardInterrupt:  # Snakemake catches it only once it has loaded and planned.
+        raise SystemExit(INTERRUPTED) from None

@@ -51,7 +51,8 @@ def aggregate(
                 _type_risks(columns, weightings, types)
                 if diverged := pc.sum(columns["diverged"]).as_py() // len(weightings):
                     whose = " / ".join(map(str, part["labels"].values()))
-                    print(f"{whose}: {diverged} models diverged and have no risk", file=sys.stderr)
+                    models = f"{diverged} model{'s' * (diverged > 1)}"
+                    print(f"{whose}: {models} diverged, with no risk to report", file=sys.stderr)
             yield pa.table(columns, metadata={METADATA_KEY: json.dumps(provenance)})
 
     write_tables(table, tables())

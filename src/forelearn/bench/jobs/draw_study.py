@@ -41,7 +41,7 @@ def draw_study(
         first = table[table["measure"] == table["measure"].iloc[0]]
         for (task, entrant), count in first.groupby(["task", "entrant"])["diverged"].sum().items():
             if count:
-                parts.append(f"{count} models diverged for {entrant} on {task}.")
+                parts.append(f"{count} model{'s' * (count > 1)} diverged for {entrant} on {task}.")
         if first["diverged"].any():
             parts.append("Each ranks worst among its seeds.")
         save(figure, png.with_suffix(""), " ".join(parts))
