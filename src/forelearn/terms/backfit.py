@@ -59,6 +59,11 @@ class Backfit:
     def total(self) -> Array:
         return self.fast + self.slow + self.given
 
+    @property
+    def sharp(self) -> bool:
+        """Whether trees have been added to log odds, which can bring them near certainty."""
+        return self.odds and bool(self.given.any())
+
     def fit(self, bends: Array | None = None) -> None:
         """Fit from the start, and choose among the `bends` if there are any."""
         if isinstance(self.link, Bent):
@@ -72,8 +77,8 @@ class Backfit:
         if not self.odds:
             most = max(WILD * residual.std(), np.quantile(np.abs(residual), 0.998))
             residual = residual.clip(-most, most)
-        elif self.given.any():
-            # Trees bring odds near certainty, where a wrong label's one step would overshoot.
+        elif self.sharp:
+            # Near certainty the likelihood is so flat that a wrong label's step would overshoot.
             excess = np.maximum(np.abs(residual) * self.y.var() / SURPRISE, 1)
             residual, newton = residual / excess, newton * excess
         return self.total + residual, self.weight * newton
@@ -89,7 +94,8 @@ class Backfit:
         scale = 1.0 if self.odds else max(float(z.var()), 1e-20)
         if shapes:
             ridge.revive(scale)
-        levels.learn_own(left(), total, self.shortest if shocks else np.inf, LEAST_NOISE * scale)
+        shortest = self.shortest if shocks else np.inf
+        levels.learn_own(left(), total, shortest, LEAST_NOISE * scale, self.sharp)
         gram, common = self._gram((z - z.mean())[:, None], weight)
         # The common path is judged with the weights that it alone could settle left open.
         weights, root = ridge.given(gram[:-1, :-1], gram[:-1, -1])

@@ -80,21 +80,21 @@ class Solved:
     def misfit(self) -> float:
         return max(float((self.track.values - self.track.values[-1]) @ self.weights), 0.0)
 
-    def find_shocks(self, shortest: float, labels: bool = False) -> bool:
+    def find_shocks(self, shortest: float, sharp: bool = False) -> bool:
         """Give a level of its own to each run of `shortest` cells or more that stands apart."""
         track, before = self.track, len(self.track.shocks)
         n = len(track.cells)
         while n > 2 * shortest and len(track.shocks) < min(MOST_SHOCKS, n // 12):
-            if not (shock := self._next_shock(self._shock_variances(shortest), labels)):
+            if not (shock := self._next_shock(self._shock_variances(shortest), sharp)):
                 break
             track.shocks.append(shock)
             self._project_out(track.free[:, -1])
         return len(track.shocks) > before
 
-    def _next_shock(self, variances: Array, labels: bool) -> tuple[int, int] | None:
+    def _next_shock(self, variances: Array, sharp: bool) -> tuple[int, int] | None:
         """Return the run that stands furthest apart, in units of the other cells' misfit.
 
-        Labels may fit far better than their odds say, so they are held to their own noise too.
+        Labels may fit `sharp` odds far better than coins would, so there the noise is a floor.
         """
         n, sums = len(self.noise), np.append(0, self.weights.cumsum())
         gain = (sums - sums[:, None]) ** 2 * variances
@@ -108,10 +108,10 @@ class Solved:
         misfit = np.maximum(self.misfit - gain, 1e-6 * self.misfit + 1e-300) / freedom
         if not (worthy := gain / misfit > cost).any():
             return None
-        worth = gain / (np.maximum(misfit, 1) if labels else misfit) - cost
+        worth = gain / (np.maximum(misfit, 1) if sharp else misfit) - cost
         first, end = divmod(int(np.where(worthy, worth, -np.inf).argmax()), n + 1)
         height = (sums[end] - sums[first]) * variances[first, end]
-        luck = labels and self._plain_gain(first, end, height) < least_cost
+        luck = sharp and self._plain_gain(first, end, height) < least_cost
         return None if luck else (first, end)
 
     def _plain_gain(self, first: int, end: int, height: float) -> float:

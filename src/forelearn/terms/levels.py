@@ -33,9 +33,11 @@ class Levels:
             Prior(motions, centres, ODDS_SCALE if odds else None) if cells.shape[0] > 1 else None
         )
 
-    def learn_own(self, means: Array, weight: Array, shortest: float, least: float) -> None:
+    def learn_own(
+        self, means: Array, weight: Array, shortest: float, least: float, sharp: bool
+    ) -> None:
         """`shortest` is the fewest cells that a shock may have, and `least` the least noise."""
-        self.weight, self.shortest, self.least = weight, shortest, least
+        self.weight, self.shortest, self.least, self.sharp = weight, shortest, least, sharp
         if self.own:
             self.apart = self.split(means)[1]
             self.sizes = _sizes(self.apart, weight, self.odds)
@@ -62,7 +64,7 @@ class Levels:
     def _learn(self, prior: Prior, tracks: list[Track], usual: float) -> list[Solved]:
         least = self._least_noise(usual)
         solved = prior.learn(tracks, least)
-        if any([each.find_shocks(self.shortest, self.odds) for each in solved]):  # noqa: C419
+        if any([each.find_shocks(self.shortest, self.sharp) for each in solved]):  # noqa: C419
             solved = prior.learn(tracks, least)
         return solved
 
@@ -95,7 +97,7 @@ class Levels:
         if self.own:
             for series, plain in enumerate(self._kept or self._without_shocks(self.own)):
                 solved = plain.for_track(self._track(series))
-                solved.find_shocks(self.shortest, self.odds)
+                solved.find_shocks(self.shortest, self.sharp)
                 yield solved, self.sizes[series]
 
     def own_gram(self, apart: Array) -> Array:
