@@ -101,17 +101,21 @@ class Models:
         probabilities[:, self.classes.get_indexer(model.classes_)] = output
         return probabilities
 
-    def sharpening(self, model: Prospective, known: int) -> float:
-        """Return how many times larger a model's errors on its past would be without its trees.
+    def sampled_terms(self, known: int, most: int) -> tuple[Array, pd.DataFrame]:
+        """Return some of the first `known` rows, and the components of `auto` on them."""
+        rows = np.random.default_rng(0).permutation(known)[:most]
+        sample = self.table[rows]
+        return rows, self.fit("auto", known).components_parsed(sample.features, sample.times)
+
+    def sharpening(self, known: int) -> float:
+        """Return how many times larger `auto`'s errors on its past would be without its trees.
 
         Its terms for time were fitted before the trees, so they are only that accurate. Of classes
         it is 1, since the trees make the odds extreme, where those terms no longer matter.
         """
         if self.table.classify:
             return 1.0
-        rows = np.sort(np.random.default_rng(0).permutation(known)[:ROWS_SAMPLED])
-        sample = self.table[rows]
-        terms = model.components_parsed(sample.features, sample.times)
+        rows, terms = self.sampled_terms(known, ROWS_SAMPLED)
         errors = self.truth(known)[rows] - terms.sum(axis="columns").to_numpy()
         without = errors + np.asarray(terms.get("interactions", 0))
         return max(float(without.std() / (errors.std() or 1)), 1.0)

@@ -168,10 +168,9 @@ class Backtest:
             truth, features = self.models.truth(known), self.table.features
             return scores(outputs[name][:known], truth, features, self.t, self.models.series)
 
-        blind, model = scored("no_time"), self.models.fit("auto", known)
-        timed = replace(scored("auto"), caution=self.models.sharpening(model, known))
-        finding = model.finding_ or Finding()
-        return Signs(known, finding, blind.change(), blind.memory(), timed.change())
+        blind, finding = scored("no_time"), self.models.fit("auto", known).finding_
+        timed = replace(scored("auto"), caution=self.models.sharpening(known))
+        return Signs(known, finding or Finding(), blind.change(), blind.memory(), timed.change())
 
 
 def _losses(metric: str, output: Array, truth: Array, run: int, scored: Array) -> Array:

@@ -137,9 +137,7 @@ def _mostly_cycles(backtest: Backtest) -> bool:
     table, change = backtest.table, backtest.signs.change
     if change and change.feature is not None:
         return False
-    rows = np.random.default_rng(0).permutation(len(table))[:ROWS_DECOMPOSED]
-    sample, model = table[rows], backtest.models.fit("auto", len(table))
-    terms = model.components_parsed(sample.features, sample.times)
+    rows, terms = backtest.models.sampled_terms(len(table), ROWS_DECOMPOSED)
     terms -= terms.groupby(backtest.models.series[rows]).transform("mean")
     names = terms.columns.get_level_values(-1).astype(str)
     cyclic, wandering = (

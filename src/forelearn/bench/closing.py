@@ -5,6 +5,8 @@ from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from forelearn.bench.wording import counted
+
 if TYPE_CHECKING:
     from forelearn.bench.plan import Plan
 
@@ -49,10 +51,6 @@ def claim_lines(path: Path, home: Path) -> list[str]:
 def _source(claim: str) -> str:
     """Return what a claim starts with, such as "Fig. 7"."""
     return claim.partition(": ")[0] if ": " in claim else "your studies"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def shown_path(path: Path, home: Path) -> str:

@@ -13,7 +13,6 @@ from snakemake.cli import parse_config
 from snakemake.settings.types import ConfigSettings
 from snakemake_interface_common.exceptions import WorkflowError
 
-from forelearn.bench.closing import counted
 from forelearn.bench.config import Config, read_config
 from forelearn.bench.fingerprint import digest
 from forelearn.bench.launch import workflow_root
@@ -22,6 +21,7 @@ from forelearn.bench.plan import Plan
 from forelearn.bench.shipped import with_shipped
 from forelearn.bench.start import lock_results
 from forelearn.bench.uses import changes
+from forelearn.bench.wording import counted
 from forelearn.errors import InputError
 
 # Each folder of the cache, and the rule whose logs go with it.

@@ -22,8 +22,9 @@ from snakemake_interface_logger_plugins.base import LogHandlerBase
 from snakemake_interface_logger_plugins.common import LogEvent
 from snakemake_interface_logger_plugins.registry import LoggerPluginRegistry
 
-from forelearn.bench.closing import closing_lines, counted, shown_path
+from forelearn.bench.closing import closing_lines, shown_path
 from forelearn.bench.progress import Progress
+from forelearn.bench.wording import counted
 from forelearn.errors import INTERRUPTED, exit_status
 
 if TYPE_CHECKING:

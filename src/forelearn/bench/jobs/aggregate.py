@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from forelearn.bench.cache import read_tables, write_tables
 from forelearn.bench.fingerprint import package_versions
 from forelearn.bench.uses import read_records
+from forelearn.bench.wording import counted
 from forelearn.files import atomic
 from forelearn.results import FORMAT_VERSION, METADATA_KEY
 
@@ -51,7 +52,7 @@ def aggregate(
                 _type_risks(columns, weightings, types)
                 if diverged := pc.sum(columns["diverged"]).as_py() // len(weightings):
                     whose = " / ".join(map(str, part["labels"].values()))
-                    models = f"{diverged} model{'s' * (diverged > 1)}"
+                    models = counted(diverged, "model")
                     print(f"{whose}: {models} diverged, with no risk to report", file=sys.stderr)
             yield pa.table(columns, metadata={METADATA_KEY: json.dumps(provenance)})
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from forelearn.bench.figures import curves, heatmaps
 from forelearn.bench.figures.names import Names
+from forelearn.bench.wording import counted
 from forelearn.errors import InputError
 from forelearn.figures.style import save, styled
 from forelearn.results import read_provenance, read_results
@@ -41,7 +42,7 @@ def draw_study(
         first = table[table["measure"] == table["measure"].iloc[0]]
         for (task, entrant), count in first.groupby(["task", "entrant"])["diverged"].sum().items():
             if count:
-                parts.append(f"{count} model{'s' * (count > 1)} diverged for {entrant} on {task}.")
+                parts.append(f"{counted(count, 'model')} diverged for {entrant} on {task}.")
         if first["diverged"].any():
             parts.append("Each ranks worst among its seeds.")
         save(figure, png.with_suffix(""), " ".join(parts))
