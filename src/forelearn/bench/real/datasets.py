@@ -39,7 +39,7 @@ class RDataset(Dataset):
     target: str
     """A column, or a condition on columns."""
     time: str | dict[str, str] | None = None
-    """A column of dates, or the columns of the `year`, `month`, and perhaps `day` and `hour`."""
+    """A column of dates, or the columns of the `year`, and perhaps `month`, `day` and `hour`."""
     start: str | None = None
     """Instead of `time`: the first row's date, for rows that are one `step` apart."""
     time_zone: str | None = None
@@ -91,7 +91,7 @@ class RDataset(Dataset):
             return pd.Series(pd.date_range(self.start, periods=len(raw), freq=self.step), raw.index)
         if isinstance(self.time, dict):
             return pd.to_datetime(
-                {"day": 1} | {unit: raw[name] for unit, name in self.time.items()}
+                {"month": 1, "day": 1} | {unit: raw[name] for unit, name in self.time.items()}
             )
         # Quarters come as "1981 Q1".
         times = pd.to_datetime(raw[self.time].str.replace(" Q", "Q"), format="mixed", utc=True)
