@@ -20,7 +20,7 @@ from forelearn.tables.options import Reading
 if TYPE_CHECKING:
     from forelearn.estimator.prospective import Prospective
 
-FORMAT = 2
+FORMAT = 3
 MODEL_FILE = "model.forelearn"
 MANIFEST, TREE = "manifest.json", "model.json"
 MOST_BYTES = 2_000_000_000
@@ -108,7 +108,7 @@ def _in_latest_format(
 ) -> tuple[Any, Mapping[str, bytes]]:
     if manifest["format_version"] == 1:
         return format_1.migrate(members)
-    if manifest["format_version"] != FORMAT:
+    if manifest["format_version"] not in (2, FORMAT):
         raise InputError(
             f"{path} has format version {manifest['format_version']!r}, and this "
             f"release reads up to version {FORMAT}. Upgrade forelearn."

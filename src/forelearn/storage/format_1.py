@@ -69,7 +69,7 @@ CYCLE_FEATURES = ("ticks", "pattern", "slopes", "basis", "score", "finding")
 
 
 def migrate(members: Mapping[str, bytes]) -> tuple[Any, dict[str, bytes]]:
-    """Return the model as format 2's tree, and the files that the tree names."""
+    """Return the model as a tree of plain data, and the files that the tree names."""
     with zipfile.ZipFile(io.BytesIO(members["estimator.skops"])) as skops:
         migration = _Migration(skops, members)
         return migration.estimator(), migration.writer.files
@@ -91,7 +91,7 @@ class _Migration:
         return Node(kind="completed", own=root, base=base)
 
     def value(self, node: dict[str, Any]) -> Any:
-        """Return plain values as they are, and objects as format 2's nodes."""
+        """Return plain values as they are, and objects as nodes."""
         match node["__loader__"], node["__class__"]:
             case "JsonNode", _:
                 return json.loads(node["content"])

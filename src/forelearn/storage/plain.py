@@ -10,17 +10,17 @@ import importlib
 import io
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from forelearn.decision_trees import DecisionTrees
 from forelearn.storage.foreign import dump_foreign, load_foreign
 from forelearn.storage.kinds import FROZEN_KINDS, KINDS
-from forelearn.storage.trees import StoredBooster, as_decision_trees
+from forelearn.storage.trees import as_decision_trees
+from forelearn.terms.holidays import Holidays, is_package_calendar
 
 _KIND_OF = {f"forelearn.{target}": kind for kind, target in KINDS.items()}
 XGBOOST_ROLES = {"Booster": "trees", "XGBClassifier": "classifier", "XGBRegressor": "regressor"}
@@ -46,6 +46,8 @@ class Writer:
             return [self.plain(each) for each in value]
         if type(value) is tuple:
             return Node(kind="tuple", items=self.plain(list(value)))
+        if type(value) is set:
+            return Node(kind="set", items=self.plain(sorted(value, key=repr)))
         if type(value) is dict:
             return Node(kind="dictionary", items=self.plain([list(pair) for pair in value.items()]))
         if type(value) is np.ndarray or isinstance(value, np.generic):
@@ -93,11 +95,8 @@ class Writer:
             given = {each.name: getattr(value, each.name) for each in fields(value) if each.init}
         else:
             given = value.get_params(deep=False)
-        if kind == "term/trees":
-            given["boosters"] = [
-                Node(self._object(each), nodes=self.plain(DecisionTrees.of_boosters([each])))
-                for each in value.boosters
-            ]
+        if kind in ("classifier", "regressor"):
+            given["holidays"] = _plain_holidays(given["holidays"])
         fitted = {n: each for n, each in vars(value).items() if _is_fitted(n) and n not in given}
         return self.record(kind, given, fitted)
 
@@ -119,6 +118,8 @@ class Reader:
                 return float(node["text"])
             case "tuple":
                 return tuple(self.value(node["items"]))
+            case "set":
+                return set(self.value(node["items"]))
             case "dictionary":
                 return dict(self.value(node["items"]))
             case "objects":
@@ -133,8 +134,8 @@ class Reader:
             case "time":
                 stamp = pd.Timestamp(node["text"])
                 return stamp.tz_convert(node["zone"]) if node["zone"] else stamp
-            case "xgboost" if self.frozen and "nodes" in node:
-                return StoredBooster(self.files[node["file"]], self.value(node["nodes"]))
+            case "xgboost" if "nodes" in node:  # Format 2 held the default model's trees twice.
+                return self.value(node["nodes"])
             case "xgboost":
                 return self._xgboost(node)
             case "skops":
@@ -173,6 +174,16 @@ def _plain_time(value: datetime.date | datetime.timedelta) -> Node:
     if isinstance(value, datetime.datetime):
         return Node(kind="time", text=value.isoformat(), zone=getattr(value.tzinfo, "key", None))
     return Node(kind="date", text=value.isoformat())
+
+
+def _plain_holidays(holidays: Any) -> Any:
+    """Return the same holidays without other libraries' types."""
+    if is_package_calendar(holidays):
+        return Holidays.of_package(holidays)
+    if isinstance(holidays, Mapping):
+        return {name: _plain_holidays(dates) for name, dates in holidays.items()}
+    plain = isinstance(holidays, str | tuple | set | np.ndarray)
+    return list(holidays) if isinstance(holidays, Collection) and not plain else holidays
 
 
 def _is_fitted(name: str) -> bool:

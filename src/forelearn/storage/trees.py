@@ -1,41 +1,18 @@
 """Libraries' trees as plain arrays. scikit-learn's would follow whatever indices a file gave."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from forelearn.decision_trees import LEAF, DecisionTrees
-from forelearn.rows import Array
 
-MOST_ROWS_WALKED = 5000
 SCIKIT_TREES = {
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
     "RandomForestClassifier",
     "RandomForestRegressor",
 }
-
-
-@dataclass
-class StoredBooster:
-    """Stands in for a booster that starts from zero, since importing XGBoost takes a second."""
-
-    content: bytes
-    nodes: DecisionTrees
-
-    def inplace_predict(self, X: Array, predict_type: str) -> Array:
-        if len(X) > MOST_ROWS_WALKED:
-            return self._booster.inplace_predict(X, predict_type=predict_type)
-        return self.nodes.total(X)[:, 0]
-
-    @cached_property
-    def _booster(self) -> Any:
-        from xgboost import Booster
-
-        return Booster(model_file=bytearray(self.content))
 
 
 def tree_fields(n_features: int, trees: Sequence[dict[str, Any]]) -> dict[str, Any]:

@@ -4,19 +4,17 @@ import re
 import warnings
 from collections.abc import Iterable
 from copy import deepcopy
-from dataclasses import dataclass, field
-from datetime import date
+from dataclasses import dataclass, field, replace
+from datetime import MAXYEAR, date
 from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
+from pydantic import InstanceOf
 
 from forelearn.embeddings.calendar import DAY, FIRST_WEEKDAY
 from forelearn.errors import InputError, option
 from forelearn.rows import Array
-
-HolidaySpec: TypeAlias = "str | tuple[date, ...] | dict[str, tuple[date, ...]] | Holidays | None"
-"""A place, dates of one kind, each event's dates, or a table that is expanded already."""
 
 YEARS_AHEAD = 50
 _REMARKS = re.compile(r"^(Monday following|Alternative holiday for) | ?[(\uff08;].*")
@@ -42,12 +40,12 @@ class Holidays:
     """The last year whose holidays are known; None if the user listed the dates."""
 
     @classmethod
-    def of(cls, spec: HolidaySpec, t: Array) -> "Holidays":
+    def of(cls, spec: "HolidaySpec", t: Array) -> "Holidays":
         """Return the holidays of the sorted times `t`, and of the years that follow them."""
         if spec is None:
             return cls()
         if isinstance(spec, Holidays):
-            return spec
+            return spec._within(years_needed(t))
         if isinstance(spec, str):
             return _of_place(spec, years_needed(t))
         if isinstance(spec, dict):
@@ -55,16 +53,19 @@ class Holidays:
         return cls(*_numbered((day, "") for day in spec))
 
     @classmethod
-    def of_package(cls, calendar: Any, years: range) -> "Holidays":
-        """Expand an object of the holidays package over `years`, leaving the object as it is."""
+    def of_package(cls, calendar: Any, years: range | None = None) -> "Holidays":
+        """Expand a copy of an object of the holidays package, by default over all its years."""
         calendar = deepcopy(calendar)
         calendar.expand = True
         # A sum of calendars has no weekend or last year of its own.
         parts = getattr(calendar, "holidays", [calendar])
+        years = years or range(
+            min(part.start_year for part in parts), max(part.end_year for part in parts) + 1
+        )
         last_year = min(years[-1], *(part.end_year for part in parts))
         for year in years:
             calendar.get(date(year, 1, 1))
-        first, last = _days([date(years[0], 1, 1), date(years[-1], 12, 31)])
+        first, last = _bounds(years)
         days = np.arange(first, last + 1)
         off = np.array([parts[0].is_weekend(day) for day in days.astype("datetime64[D]").tolist()])
         usual = tuple(sorted(_weekday(days[-7:][off[-7:]]).tolist()))
@@ -92,10 +93,31 @@ class Holidays:
                 stacklevel=2,
             )
 
+    def _within(self, years: range) -> "Holidays":
+        first, last = _bounds(years)
+        kept = (self.days >= first) & (self.days <= last)
+        return replace(
+            self,
+            days=self.days[kept],
+            kinds=np.unique(self.kinds[kept], return_inverse=True)[1],
+            last_year=self.last_year and min(self.last_year, years[-1]),
+        )
+
+
+HolidaySpec: TypeAlias = (
+    str | tuple[date, ...] | dict[str, tuple[date, ...]] | InstanceOf[Holidays] | None
+)
+"""A place, dates of one kind, each event's dates, or a calendar that is expanded already."""
+
+
+def is_package_calendar(value: Any) -> bool:
+    """Say whether it is an object of the holidays package, without importing that."""
+    return isinstance(value, dict) and hasattr(value, "weekend")
+
 
 def years_needed(t: Array) -> range:
     """Return the years of the sorted times `t`, and those for which holidays are stored."""
-    return range(_year(t[0] // DAY), _year(t[-1] // DAY) + YEARS_AHEAD + 1)
+    return range(_year(t[0] // DAY), min(_year(t[-1] // DAY) + YEARS_AHEAD, MAXYEAR) + 1)
 
 
 @cache
@@ -130,6 +152,10 @@ def _numbered(named: Iterable[tuple[date, str]]) -> tuple[Array, Array]:
 
 def _days(dates: Iterable[date]) -> Array:
     return np.array(list(dates), dtype="datetime64[D]").astype(int)
+
+
+def _bounds(years: range) -> Array:
+    return _days([date(years[0], 1, 1), date(years[-1], 12, 31)])
 
 
 def _weekday(days: Array) -> Array:
