@@ -40,6 +40,7 @@ def assess(
     target: str,
     series: str | None = None,
     holidays: Any = None,
+    bounds: Any = None,
     metric: str | None = None,
     model: str | None = None,
     horizon: Any = None,
@@ -59,8 +60,11 @@ def assess(
         The column to predict.
     series : str, optional
         The column that names each series of a panel.
-    holidays : str or list of dates, optional
-        A country such as `"US"`, a region such as `"ES-MD"`, or the dates themselves.
+    holidays : str, dates, dict or holidays.HolidayBase, optional
+        A country such as `"US"`, a region such as `"ES-MD"`, an object of the holidays package,
+        the dates themselves, or each event's dates under its name.
+    bounds : (low, high), optional
+        Limits that the target cannot pass, and so no prediction does. Either may be None.
     metric : str, optional
         `"rmse"` (default) or `"mae"`; for classes `"log-loss"` (default), `"brier"`, `"auc"` or
         `"error"`.
@@ -92,6 +96,8 @@ def assess(
     """
     if unknown := set(reading) - {field.name for field in fields(Reading)}:
         raise TypeError(f"assess() has no parameter {listed(sorted(unknown))}.")
+    if bounds is not None and reading.get("task") is None and reading.get("threshold") is None:
+        reading["task"] = "regression"  # A few whole numbers would otherwise be read as classes.
     try:
         options = Reading(time=time, target=target, series=series, **reading)  # type: ignore[arg-type]
     except ValidationError as error:
@@ -100,7 +106,8 @@ def assess(
             f"{option(str(first['loc'][0]), first['input'])}: {first['msg']}."
         ) from error
     source = _source(table)
-    settings = Settings(horizon, label_delay, holidays, metric, model, options.features is not None)
+    keep_flagged = options.features is not None
+    settings = Settings(horizon, label_delay, holidays, metric, model, keep_flagged, bounds)
     with one_blas_thread():
         decision = decide(read_table(source, options), settings, progress)
         summary = summarise(decision, source.name if isinstance(source, Path) else "A DataFrame")

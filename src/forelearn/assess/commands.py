@@ -6,8 +6,9 @@ import gc
 import json
 import math
 import sys
+import warnings
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -62,7 +63,10 @@ def _run(
     gc.set_threshold(YOUNG_OBJECTS)
     atexit.register(gc.freeze)
     try:
-        return handler(args)
+        with warnings.catch_warnings():
+            tell_once = cache(_tell)
+            warnings.showwarning = lambda message, *_, **__: tell_once(f"Warning: {message}")
+            return handler(args)
     finally:
         gc.set_threshold(*usual)
 
@@ -79,6 +83,13 @@ def _add_assess(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("what to learn").add_argument
     add("--series", metavar="COL", help="the column that names each series of a panel")
     add("--holidays", nargs="+", metavar="COUNTRY|DATE", help="such as US or ES-MD, or some dates")
+    add(
+        "--bounds",
+        nargs=2,
+        type=_bound,
+        metavar=("LOW", "HIGH"),
+        help="limits that the target cannot pass, such as 0 100, or 0 none",
+    )
     add("--features", **columns, help="use just these (default: all but leaks and clocks)")
     add("--drop", **columns, help="leave these out")
     add("--categorical", **columns, help="read these as categories, even if they look numeric")
@@ -165,6 +176,13 @@ def _threshold(text: str) -> float | str:
     except ValueError:
         pass
     raise argparse.ArgumentTypeError(f"expected a number or 'median', not {text!r}")
+
+
+def _bound(text: str) -> float | None:
+    try:
+        return None if text.lower() == "none" else float(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected a number or 'none', not {text!r}") from None
 
 
 def _tell(message: str) -> None:

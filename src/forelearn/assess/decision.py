@@ -15,7 +15,9 @@ from forelearn.assess.trials import ALWAYS_TRIED, Backtest, Trial, cutoff_rows
 from forelearn.assess.uncertainty import Promise
 from forelearn.assess.verdict import Evidence, Rule, gather, judge
 from forelearn.errors import InputError, option
+from forelearn.estimator.bounds import checked_bounds, refuse_outside
 from forelearn.estimator.encoding import Encoding
+from forelearn.estimator.parts import holiday_spec
 from forelearn.estimator.prospective import Prospective
 from forelearn.rows import Array
 from forelearn.tables.limits import MOST_CELLS
@@ -37,6 +39,7 @@ class Settings:
     metric: str | None = None
     model: str | None = None
     keep_flagged: bool = False
+    bounds: Any = None
 
 
 @dataclass
@@ -121,6 +124,7 @@ def decide(table: Labelled, settings: Settings, progress: Callable[[str], None])
         raise InputError(f"{option('model')} is one of {', '.join(EMBEDDINGS)}, not {forced!r}.")
     if forced == "calendar" and not dated:
         raise InputError(f"{option('model', forced)} needs dates, and the time holds numbers.")
+    holidays, bounds = holiday_spec(settings.holidays, table.times), _bounds(table, settings)
     if len(table) * Encoding.fit(table.features).width > MOST_CELLS:
         raise InputError(
             f"With its categories spread into columns, the table is over the limit of "
@@ -132,7 +136,7 @@ def decide(table: Labelled, settings: Settings, progress: Callable[[str], None])
     flags = find_flags(table[: cutoff_rows(table.times.elapsed)[-1]] if enough else table)
     if settings.keep_flagged:
         flags = [replace(flag, left_out=False) for flag in flags]
-    models = Models(_without(table, [f.column for f in flags if f.left_out]), settings.holidays)
+    models = Models(_without(table, [f.column for f in flags if f.left_out]), holidays, bounds)
     if not enough:
         name = forced or "no_time"
         return Decision(
@@ -156,6 +160,19 @@ def decide(table: Labelled, settings: Settings, progress: Callable[[str], None])
     )
 
 
+def _bounds(table: Labelled, settings: Settings) -> tuple[float | None, float | None] | None:
+    """Return the bounds with None for an open end, since JSON has no infinity."""
+    if settings.bounds is None:
+        return None
+    low, high = checked_bounds(settings.bounds)
+    if table.classify:
+        raise InputError(f"{option('bounds')} is for a number to predict, not for classes.")
+    if settings.model in ("calendar", "fourier"):
+        raise InputError(f"{option('model', settings.model)} cannot keep to {option('bounds')}.")
+    refuse_outside(table.target, (low, high))
+    return (low if low > -np.inf else None, high if high < np.inf else None)
+
+
 def _without(table: Labelled, columns: list[str]) -> Labelled:
     features = table.features.drop(columns=columns)
     reading = replace(table.reading, features=tuple(features.columns))
@@ -177,7 +194,7 @@ def _without_outliers(models: Models) -> Models:
         f"Rows left out because their {table.reading.target!r} is a gross outlier: "
         f"{len(outliers):,}, at {shown}{' and others' if len(outliers) > 5 else ''}."
     )
-    return Models(table[np.delete(np.arange(len(table)), outliers)], models.holidays)
+    return replace(models, table=table[np.delete(np.arange(len(table)), outliers)])
 
 
 def _ended(trials: list[Trial], known: int) -> list[Trial]:

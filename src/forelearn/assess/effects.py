@@ -3,7 +3,6 @@
 import calendar
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,8 +11,8 @@ from forelearn.assess.decision import Decision
 from forelearn.embeddings.auto.finding import FoundPeriod
 from forelearn.embeddings.calendar import DAY, WEEK, YEAR
 from forelearn.rows import Array
-from forelearn.tables.times import read_times, show_duration
-from forelearn.terms.days import holiday_table
+from forelearn.tables.times import show_duration
+from forelearn.terms.holidays import Holidays
 
 CALENDAR = (DAY, WEEK, YEAR / 12, YEAR)
 PHASES = 12
@@ -125,33 +124,16 @@ def _groupings(decision: Decision, periods: list[FoundPeriod]) -> Iterator[Group
             if stamps.month.nunique() == 4 and len(set(stamps.month % 3)) == 1:
                 months = {i: (f"Q{(i + 2) // 3}", f"quarter {(i + 2) // 3}") for i in months}
             yield "By season", "in {}", stamps.month.to_numpy(), months, sure(YEAR)
-        if (
-            decision.models.holidays is not None
-            and len(decision.models.holidays)
-            and np.median(np.diff(np.unique(times.wall))) <= DAY
-        ):
+        if decision.models.holidays and np.median(np.diff(np.unique(times.wall))) <= DAY:
             kinds = {0: ("ordinary days", "ordinary days"), 1: ("holidays", "holidays")}
-            yield (
-                "On holidays",
-                "on {}",
-                _is_holiday(times.wall, decision.models.holidays),
-                kinds,
-                True,
-            )
+            holidays = Holidays.of(decision.models.holidays, np.sort(times.wall)).days
+            yield "On holidays", "on {}", 1 * np.isin(times.wall // DAY, holidays), kinds, True
     for period in others[:MOST_OTHER_CYCLES]:
         length = show_duration(period.length, times.dated)
         phase = ((times.elapsed - times.elapsed[0]) / period.length % 1 * PHASES + 1e-6).astype(int)
         shares = {i: f"{round(100 * i / PHASES)} %" for i in range(PHASES)}
         names = {i: (share, f"{share} of the cycle of {length}") for i, share in shares.items()}
         yield f"Through the cycle of {length}", "at {}", phase % PHASES, names, period.claimed
-
-
-def _is_holiday(wall: Array, holidays: Any) -> Array:
-    if isinstance(holidays, str):
-        days, _ = holiday_table(holidays, np.sort(wall))
-    else:
-        days = read_times(pd.DataFrame({"holidays": list(holidays)})).wall // DAY
-    return np.isin(wall // DAY, days).astype(int)
 
 
 def _effect(

@@ -3,7 +3,6 @@
 import warnings
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,6 +15,7 @@ from forelearn.estimator.prospective import (
 )
 from forelearn.rows import Array
 from forelearn.tables.reader import Labelled
+from forelearn.terms.holidays import HolidaySpec
 
 EMBEDDINGS = {
     "constant": "none",
@@ -48,8 +48,9 @@ class Models:
     """Fits models on runs of a table's rows. Classes are numbered as in `classes`."""
 
     table: Labelled
-    holidays: Any = None
-    _fitted: dict[tuple[str, int, int], Prospective] = field(default_factory=dict)
+    holidays: HolidaySpec = None
+    bounds: tuple[float | None, float | None] | None = None
+    _fitted: dict[tuple[str, int, int], Prospective] = field(default_factory=dict, init=False)
 
     @cached_property
     def classes(self) -> pd.Index:
@@ -62,6 +63,10 @@ class Models:
         if name is None:
             return np.zeros(len(self.table), dtype=int)
         return pd.factorize(self.table.features[name], use_na_sentinel=False)[0]
+
+    @property
+    def converged(self) -> bool:
+        return all(model.converged_ for model in self._fitted.values())
 
     def truth(self, known: int) -> Array:
         labels = self.table.labels(known)
@@ -82,6 +87,8 @@ class Models:
                 series=reading.series if EMBEDDINGS[name] in ("auto", "none") else None,
                 holidays=self.holidays if EMBEDDINGS[name] == "auto" else None,
             )
+            if self.bounds:
+                estimator.set_params(bounds=self.bounds)
             features = past.features[series] if name == "constant" else past.features
             labels = self.table.labels(known)[first:known]
             with warnings.catch_warnings():

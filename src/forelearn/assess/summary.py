@@ -17,6 +17,7 @@ from forelearn.embeddings.auto.finding import Finding, FoundPeriod
 from forelearn.embeddings.calendar import HOUR
 from forelearn.rows import Array
 from forelearn.tables.times import show_duration
+from forelearn.terms.holidays import Holidays, HolidaySpec
 
 FORMAT = 2
 HORIZON_BINS = 8
@@ -40,6 +41,7 @@ def summarise(decision: Decision, source: str) -> Summary:
         "changed_at": None if decision.surprise is None else table.times.show(decision.surprise),
         "recommended": _recommended(decision),
         "cautions": list(wording.cautions(decision)),
+        "converged": decision.model.converged_,
         "metric": decision.metric,
         "loss": LOSSES.get(decision.metric, decision.metric),
         "held_out": _held_out(decision, backtest) if backtest else None,
@@ -68,7 +70,7 @@ def largest_series(decision: Decision) -> dict[str | None, Array]:
 
 
 def _table(decision: Decision, source: str) -> Summary:
-    table, holidays = decision.table, decision.models.holidays
+    table = decision.table
     times, reading = table.times, table.reading
     return {
         "file": source,
@@ -85,10 +87,17 @@ def _table(decision: Decision, source: str) -> Summary:
         "threshold": table.threshold(len(table)),
         "features": list(table.features.columns),
         "series": reading.series,
-        "holidays": holidays
-        if holidays is None or isinstance(holidays, str)
-        else list(map(str, holidays)),
+        "holidays": _holidays(decision.models.holidays),
+        "bounds": decision.models.bounds and list(decision.models.bounds),
     }
+
+
+def _holidays(spec: HolidaySpec) -> Any:
+    if isinstance(spec, dict):
+        return {name: _holidays(dates) for name, dates in spec.items()}
+    if isinstance(spec, tuple):
+        return list(map(str, spec))
+    return spec.place if isinstance(spec, Holidays) else spec
 
 
 def _period(period: FoundPeriod, dated: bool) -> Summary:

@@ -18,7 +18,7 @@ WORTH_REFITTING = 0.1
 MOSTLY = 0.5
 ROWS_DECOMPOSED = 3000
 CYCLIC_TERMS = ("day", "week", "month", "year", "cycle", "changing rule")
-WANDERING_TERMS = ("level", "shocks")
+WANDERING_TERMS = ("level", "short-term")
 
 
 @dataclass

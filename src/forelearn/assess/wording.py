@@ -162,6 +162,10 @@ def expectation(decision: Decision) -> str:
 
 
 def cautions(decision: Decision) -> Iterator[str]:
+    if not decision.model.converged_:
+        yield "The saved model's fit did not converge: its predictions may be inaccurate."
+    elif not decision.models.converged:
+        yield "Some of the fits that were compared did not converge: their errors may be too high."
     if not (backtest := decision.backtest):
         return
     metric, trials = METRICS[decision.metric], backtest.trials

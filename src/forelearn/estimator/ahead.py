@@ -31,7 +31,7 @@ class Schedule:
     @classmethod
     def of(cls, t: Array, dated: bool) -> Self:
         times, nothing = np.unique(t).astype(float), np.zeros(0, dtype=int)
-        timeline = Timeline.fit(times, dated, nothing, nothing)
+        timeline = Timeline.fit(times, dated)
         last, step = float(times[-1]), timeline.tick
         if timeline.monthly:
             since, until = days_from_month_ends(dates_of(times))

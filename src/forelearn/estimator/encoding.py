@@ -1,6 +1,6 @@
 """Features as a matrix of floats, with categories learned from the past."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +15,9 @@ from forelearn.tables.values import LARGEST
 
 NUMERIC = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 TEMPORAL = {"datetime64", "datetime", "date", "timedelta64", "timedelta", "period"}
+EPSILON = float(np.finfo(np.float32).eps)
+MOST_ROUNDING = 1e-3
+"""The share of a column's spread that it may lose when learners get it as float32."""
 
 
 @dataclass
@@ -25,12 +28,20 @@ class Encoding:
     categories: list[list[str] | None]
     """Commonest first; None for a column of numbers."""
     indicators: int = MOST_INDICATORS
+    tells_blanks: bool = False
+    """Whether a rank is NaN for a blank and -1 for an unseen category. If not, both rank last."""
+    origins: Array | None = None
+    """Subtracted from the columns. It is 0 unless float32 would lose a column's differences."""
 
     @classmethod
     def fit(cls, features: pd.DataFrame, indicators: int = MOST_INDICATORS) -> Self:
         """With no indicators, a text column becomes one column of ranks."""
         categories = [_categories(column) for _, column in features.items()]
-        return cls(features.columns.tolist(), categories, indicators)
+        return cls(features.columns.tolist(), categories, indicators, tells_blanks=not indicators)
+
+    def with_origins(self, features: pd.DataFrame) -> Self:
+        origins = np.array([_origin(column) for column in self.transform(features).T])
+        return replace(self, origins=origins) if origins.any() else self
 
     @property
     def ranked(self) -> tuple[int, ...]:
@@ -61,10 +72,29 @@ class Encoding:
             if categories is None:
                 block = _numbers(column)
             else:
-                rank = pd.Index(categories, dtype="string[pyarrow]").get_indexer(as_text(column))
-                block = indicators(rank, len(categories), self.indicators)
+                block = self._encoded(as_text(column), categories)
             X[:, starts[each] : starts[each] + widths[each]] = block
+        if self.origins is not None:
+            X -= self.origins
         return X
+
+    def _encoded(self, text: pd.Series, categories: list[str]) -> Array:
+        rank = pd.Index(categories, dtype="string[pyarrow]").get_indexer(text)
+        if self.tells_blanks and categories:
+            return np.where((text == "").to_numpy(bool), np.nan, rank)[:, None]
+        return indicators(rank, len(categories), self.indicators)
+
+
+def _origin(values: Array) -> float:
+    """Return the middle value if rounding to float32 would blur the column, and otherwise 0."""
+    rounding = np.abs(values - values.astype(np.float32))
+    if not (rounding > 0).any():
+        return 0.0
+    # Medians of distinct values are moved neither by a code such as -999 nor by a common value.
+    distinct = np.unique(values[~np.isnan(values)])
+    middle = distinct[len(distinct) // 2]
+    spread = np.median(np.abs(distinct - middle))
+    return float(middle) if 0 < MOST_ROUNDING * spread < EPSILON * abs(middle) else 0.0
 
 
 def _categories(column: pd.Series) -> list[str] | None:

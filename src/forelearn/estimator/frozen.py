@@ -19,8 +19,7 @@ from forelearn.fitting import Predictor, embed
 from forelearn.rows import Array
 from forelearn.tables.columns import listed
 from forelearn.tables.times import Times
-from forelearn.terms.joint.model import JointLabels
-from forelearn.terms.model import Labels, Values
+from forelearn.terms.contract import AdditiveClassifier, AdditiveRegressor
 
 DEFAULT = "learner='auto' and embedding='auto' or 'none'"
 
@@ -48,7 +47,7 @@ class Frozen:
 
     def components_parsed(self, features: pd.DataFrame, times: Times) -> pd.DataFrame:
         model, inputs = self._terms("components", features, times)
-        if isinstance(model, Values):
+        if isinstance(model, AdditiveRegressor):
             return pd.DataFrame(model.components(*inputs), index=features.index)
         each = {
             self.classes_[label]: pd.DataFrame(terms, index=features.index)
@@ -99,7 +98,8 @@ class Frozen:
     def _terms(
         self, use: str, features: pd.DataFrame, times: Times
     ) -> tuple[Any, tuple[Array, Array]]:
-        if not isinstance(model := self.predictor_.model, Values | Labels | JointLabels):
+        model = self.predictor_.model
+        if not isinstance(model, AdditiveRegressor | AdditiveClassifier):
             raise InputError(f"{use} needs the default model: fit with {DEFAULT}.")
         X, t = self._inputs(features, times)
         return model, (embed(self.predictor_.embedding, X, t), t)
@@ -121,16 +121,32 @@ class FrozenClassifier(Frozen):
 
 class FrozenRegressor(Frozen):
     def interval_parsed(self, features: pd.DataFrame, times: Times, level: float) -> Array:
-        if not (isinstance(level, Real) and 0 < float(level) < 1):
+        if not _is_level(level):
             raise InputError(
                 f"{option('level')} must lie between 0 and 1, such as 0.9; it is {level!r}."
             )
         model, inputs = self._terms("An interval", features, times)
-        return model.interval(*inputs, level)
+        tail = max((1 - float(level)) / 2, np.finfo(float).eps)
+        return model.quantiles(*inputs, np.array([tail, 1 - tail]))
+
+    def quantiles_parsed(self, features: pd.DataFrame, times: Times, levels: Any) -> Array:
+        given = np.atleast_1d(np.array(levels, dtype=object))
+        if given.ndim > 1 or not given.size:
+            raise InputError(f"levels must be a list, such as [0.1, 0.5, 0.9]; it is {levels!r}.")
+        if wrong := [level for level in given if not _is_level(level)]:
+            raise InputError(
+                f"Each of levels must lie between 0 and 1, such as 0.9, unlike {listed(wrong)}."
+            )
+        model, inputs = self._terms("A quantile", features, times)
+        return model.quantiles(*inputs, given.astype(float))
 
     def _spread(self, features: pd.DataFrame, times: Times, level: float) -> dict[str, Array]:
-        if not isinstance(self.predictor_.model, Values):
+        if not isinstance(self.predictor_.model, AdditiveRegressor):
             return {}
         return dict(
             zip(("lower", "upper"), self.interval_parsed(features, times, level).T, strict=True)
         )
+
+
+def _is_level(level: Any) -> bool:
+    return isinstance(level, Real) and 0 < float(level) < 1

@@ -1,5 +1,6 @@
 """Splitting the user's X into features and times."""
 
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from sklearn.utils import check_array
 from forelearn.errors import InputError
 from forelearn.rows import Array
 from forelearn.tables.columns import listed
+from forelearn.tables.times import time_order
 
 
 def as_frame(X: Any) -> pd.DataFrame:
@@ -52,6 +54,19 @@ def same_columns(frame: pd.DataFrame, fitted: list[Any], estimator: str) -> pd.D
         adds = f" It adds {listed(unseen)}." if unseen else ""
         raise InputError(f"X does not have the columns that fit saw.{lacks}{adds}")
     return frame
+
+
+def sorted_by_name(frame: pd.DataFrame) -> pd.DataFrame:
+    """Return the columns in an order that the table's own does not affect."""
+    keys = [(0, int(name)) if isinstance(name, Integral) else (1, str(name)) for name in frame]
+    return frame.iloc[:, sorted(range(len(keys)), key=keys.__getitem__)]
+
+
+def row_order(t: Array, X: Array, y: Array) -> Array:
+    """Sort rows by time, and rows of one time in the same way in float32 as in float64."""
+    with np.errstate(over="ignore"):
+        rounded = pd.DataFrame(X.astype(np.float32), copy=False), pd.Series(y.astype(np.float32))
+    return time_order(t, *rounded, pd.Series(y))
 
 
 def checked_weights(sample_weight: Any, rows: int) -> Array:

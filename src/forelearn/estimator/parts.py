@@ -1,6 +1,8 @@
 """An estimator's `learner` and `embedding` parameters, as the package's own classes."""
 
+from collections.abc import Mapping, Set
 from dataclasses import dataclass, fields, is_dataclass, replace
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -18,14 +20,14 @@ from forelearn.embeddings.periods import Periods
 from forelearn.errors import InputError, option
 from forelearn.estimator.ahead import Schedule
 from forelearn.kinds import KINDS
-from forelearn.learners.auto import AutoLearner
 from forelearn.learners.base import Learner
 from forelearn.learners.one_pass import OnePass
 from forelearn.learners.scikit import ScikitLearner
 from forelearn.plugins import Plugin, build
 from forelearn.rows import Array
 from forelearn.tables.columns import listed
-from forelearn.tables.times import duration, read_times
+from forelearn.tables.times import Times, duration, read_times
+from forelearn.terms.holidays import Holidays, HolidaySpec, is_package_calendar, years_needed
 from forelearn.terms.learner import Terms
 from forelearn.terms.timeline import dates_of
 
@@ -54,27 +56,52 @@ class UsersCompleteLearner(UsersLearner):
 
 
 def asks_for_terms(learner: Any, embedding: Any) -> bool:
-    """Say whether the parameters stand for the sum of terms, with or without time."""
-    summing = _is(learner, "auto", AutoLearner) or _is(learner, "terms", Terms)
-    return summing and (_is(embedding, "auto", Auto) or _is(embedding, "none", NoTime))
+    """Say whether the parameters stand for the sum of terms, with or without time.
+
+    Only the word "auto" does: `AutoLearner()` and `Auto()` are fitted as they are.
+    """
+    summing = _is(learner, "auto", "terms") or type(learner) is Terms
+    return summing and (_is(embedding, "auto", "none") or type(embedding) is NoTime)
 
 
-def _is(part: Any, name: str, kind: type) -> bool:
-    return type(part) is kind or (isinstance(part, str) and part == name)
+def _is(part: Any, *names: str) -> bool:
+    return isinstance(part, str) and part in names
 
 
-def make_terms(learner: Any, embedding: Any, dated: bool, holidays: Any, series: Any) -> Terms:
-    if holidays is not None and not isinstance(holidays, str):
-        given = pd.DataFrame({option("holidays"): list(np.ravel(holidays))})
-        times = read_times(given) if len(given) else None
-        if times and not times.dated:
-            raise InputError(f"{option('holidays')} must be a country's code or a list of dates.")
-        holidays = tuple(dates_of(times.wall).tolist()) if times else None
-    timed = _is(embedding, "auto", Auto) or _is(learner, "terms", Terms)
-    terms = learner if isinstance(learner, Terms) else Terms(timed=timed)
-    return replace(
-        terms, dated=dated, holidays=holidays or terms.holidays, panel=series is not None
-    )
+def make_terms(learner: Any, embedding: Any, dated: bool, panel: bool) -> Terms:
+    if isinstance(learner, Terms):
+        return replace(learner, dated=dated, panel=panel)
+    return Terms(dated=dated, panel=panel, timed=_is(embedding, "auto") or _is(learner, "terms"))
+
+
+def holiday_spec(holidays: Any, times: Times) -> HolidaySpec:
+    """Return the user's holidays as plain data, or None if there are none."""
+    spec: HolidaySpec
+    if holidays is None or isinstance(holidays, str | Holidays):
+        spec = holidays
+    elif is_package_calendar(holidays):
+        years = years_needed(np.sort(times.wall)) if times.dated else None
+        spec = Holidays.of_package(holidays, years)
+    elif isinstance(holidays, Mapping):
+        spec = {str(name): days for name, each in holidays.items() if (days := _dates(each))}
+    else:
+        spec = _dates(holidays)
+    if spec and not times.dated:
+        raise InputError("Holidays need dates, and the time is a plain number.")
+    return spec or None
+
+
+def _dates(given: Any) -> tuple[date, ...]:
+    cells = list(given if isinstance(given, Set) else np.ravel(given))
+    if not cells:
+        return ()
+    times = read_times(pd.DataFrame({option("holidays"): cells}))
+    if not times.dated:
+        raise InputError(
+            f"{option('holidays')} must be a country's code, a list of dates, or each event's "
+            "name with its dates."
+        )
+    return tuple(np.unique(dates_of(times.wall)).tolist())
 
 
 def make_learner(learner: Any, t: Array, dated: bool) -> Learner:

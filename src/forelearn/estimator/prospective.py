@@ -1,12 +1,14 @@
 """Prospective ERM as scikit-learn estimators."""
 
 import warnings
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
@@ -16,13 +18,21 @@ from forelearn.embeddings.categories import MOST_INDICATORS
 from forelearn.embeddings.none import NoTime
 from forelearn.errors import InputError
 from forelearn.estimator.ahead import Schedule
+from forelearn.estimator.bounds import UNBOUNDED, checked_bounds, refuse_outside
 from forelearn.estimator.clock import Clock, time_columns
 from forelearn.estimator.encoding import Encoding
 from forelearn.estimator.frozen import DEFAULT, Frozen, FrozenClassifier, FrozenRegressor
-from forelearn.estimator.inputs import as_frame, checked_weights, same_columns
+from forelearn.estimator.inputs import (
+    as_frame,
+    checked_weights,
+    row_order,
+    same_columns,
+    sorted_by_name,
+)
 from forelearn.estimator.panel import Panel
 from forelearn.estimator.parts import (
     asks_for_terms,
+    holiday_spec,
     make_embedding,
     make_learner,
     make_terms,
@@ -32,7 +42,7 @@ from forelearn.estimator.training import Training, periods_of, reported
 from forelearn.fitting import Method
 from forelearn.rows import Array, Rows
 from forelearn.tables.columns import refuse_cells
-from forelearn.tables.times import Times, read_times, time_order
+from forelearn.tables.times import Times, read_times
 
 CLOCKS = ("auto", "wall", "elapsed")
 MOST_FRACTIONS = 20
@@ -44,6 +54,8 @@ class TooLittleHistory(UserWarning):
 
 class Prospective(BaseEstimator, Frozen):
     """What the classifier and the regressor share. The regressor lists the parameters."""
+
+    bounds: Any = None
 
     def __init__(
         self,
@@ -99,6 +111,9 @@ class Prospective(BaseEstimator, Frozen):
         if self.finding_ and self.finding_.too_little_history:
             message = f"Too little history in column {times.name!r}: this model ignores time."
             warnings.warn(message, TooLittleHistory, stacklevel=2)
+        if not self.converged_:
+            message = "The fit did not converge: its predictions and intervals may be inaccurate."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
 
     def fit_parsed(
@@ -125,16 +140,23 @@ class Prospective(BaseEstimator, Frozen):
         summed = asks_for_terms(self.learner, self.embedding)
         if not summed and (self.series is not None or self.holidays is not None):
             raise InputError(f"series and holidays need the default model: fit with {DEFAULT}.")
+        if not summed and self.bounds is not None:
+            raise InputError(f"bounds needs the default model: fit with {DEFAULT}.")
+        if (bounds := checked_bounds(self.bounds)) != UNBOUNDED:
+            target = pd.Series(y, name="y")
+            refuse_outside(target if weight is None else target[weight > 0], bounds)
+            targets = targets.clip(*bounds)
         self.panel_ = None if self.series is None else Panel.fit(features, self.series)
         others = features if self.series is None else features.drop(columns=[self.series])
-        self.encoding_ = Encoding.fit(others, 0 if summed else MOST_INDICATORS)
+        others = sorted_by_name(others) if summed else others
+        self.encoding_ = Encoding.fit(others, 0 if summed else MOST_INDICATORS).with_origins(others)
         self.clock_ = Clock.of(times, wall=self.clock != "elapsed")
         X, t = self._inputs(features, times)
         rows = Rows(X, targets, t, n_classes, self.encoding_.ranked)
-        order = time_order(times.elapsed, pd.DataFrame(X, copy=False), pd.Series(targets))
+        order = row_order(times.elapsed, X, targets)
         order = order if weight is None else order[weight[order] > 0]
         self.single_time_ = not np.ptp(t[order])
-        training = Training(self._method(t), self._seed(), order, weight)
+        training = Training(self._method(t, times), self._seed(), order, weight)
         if self.clock == "auto" and times.offset is not None and times.zone != "UTC":
             trained, self.clock_.wall = training.on_best_clock(rows, times.elapsed)
         else:
@@ -158,6 +180,12 @@ class Prospective(BaseEstimator, Frozen):
         if self.single_time_:
             return Finding(too_little_history=True)
         return reported(self.predictor_, "finding_")
+
+    @property
+    def converged_(self) -> bool:
+        """False if the default model's solver stopped before it had converged."""
+        check_is_fitted(self)
+        return bool(getattr(self.predictor_.model, "converged", True))
 
     @property
     def n_features_in_(self) -> int:
@@ -221,13 +249,13 @@ class Prospective(BaseEstimator, Frozen):
     def _encode_targets(self, y: Array) -> tuple[Array, int]:
         return check_array(y, dtype=np.float64, ensure_2d=False, input_name="y"), 0
 
-    def _method(self, t: Array) -> Method:
-        dated = self.clock_.dated
+    def _method(self, t: Array, times: Times) -> Method:
+        dated = times.dated
         if asks_for_terms(self.learner, self.embedding):
-            return Method(
-                NoTime(),
-                make_terms(self.learner, self.embedding, dated, self.holidays, self.series),
-            )
+            terms = make_terms(self.learner, self.embedding, dated, panel=self.series is not None)
+            holidays = holiday_spec(self.holidays, times) or terms.holidays
+            bounds = terms.bounds if self.bounds is None else checked_bounds(self.bounds)
+            return Method(NoTime(), replace(terms, holidays=holidays, bounds=bounds))
         embedding = make_embedding(self.embedding, dated)
         learner = make_learner(self.learner, t, dated)
         embedding = NoTime() if self.single_time_ else embedding
@@ -311,8 +339,11 @@ class ProspectiveRegressor(RegressorMixin, Prospective, FrozenRegressor):
         Whether cycles follow the wall clock through daylight saving.
     series : str, optional
         The column that names each series of a panel.
-    holidays : str or list of dates, optional
-        A country such as `"US"`, a region such as `"ES-MD"`, or the dates themselves.
+    holidays : str, dates, dict or holidays.HolidayBase, optional
+        A country such as `"US"`, a region such as `"ES-MD"`, an object of the holidays package,
+        the dates themselves, or each event's dates under its name.
+    bounds : (low, high), optional
+        Limits that the target cannot pass, and so no prediction does. Either may be None.
 
     Attributes
     ----------
@@ -329,6 +360,33 @@ class ProspectiveRegressor(RegressorMixin, Prospective, FrozenRegressor):
     [15.0, 15.0, 10.0]
     """
 
+    def __init__(
+        self,
+        time: Any = "t",
+        learner: Any = "auto",
+        embedding: Any = "auto",
+        random_state: Any = 0,
+        *,
+        time_format: str | None = None,
+        time_zone: str | None = None,
+        clock: str = "auto",
+        series: Any = None,
+        holidays: Any = None,
+        bounds: Any = None,
+    ) -> None:
+        super().__init__(
+            time,
+            learner,
+            embedding,
+            random_state,
+            time_format=time_format,
+            time_zone=time_zone,
+            clock=clock,
+            series=series,
+            holidays=holidays,
+        )
+        self.bounds = bounds
+
     def predict_interval(self, X: Any, level: float = 0.9) -> Array:
         """Return the lower and upper ends, shaped (rows, 2), that hold that share of outcomes.
 
@@ -340,3 +398,15 @@ class ProspectiveRegressor(RegressorMixin, Prospective, FrozenRegressor):
             The share, between 0 and 1.
         """
         return self.interval_parsed(*self._parse(X), level)
+
+    def predict_quantiles(self, X: Any, levels: Any) -> Array:
+        """Return quantiles of the distribution that gives the intervals, shaped (rows, levels).
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            The columns that `fit` saw.
+        levels : list of float
+            Each between 0 and 1, such as `[0.1, 0.5, 0.9]`.
+        """
+        return self.quantiles_parsed(*self._parse(X), levels)
