@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +11,8 @@ import numpy as np
 from forelearn.rows import Array
 
 LEAF = -1
-ROWS_AT_ONCE, WALKS_AT_ONCE = 2000, 50_000
+ROWS_AT_ONCE, WALKS_AT_ONCE = 2000, 16_000
+STEPS_AT_ONCE = 4
 
 
 @dataclass
@@ -69,15 +71,32 @@ class DecisionTrees:
 
     def leaves(self, X: Array) -> Array:
         """Return the node at which each row ends in each tree, shaped (trees, rows)."""
-        node, row = np.repeat(self.roots, len(X)), np.tile(np.arange(len(X)), len(self.roots))
+        following, feature, inner = self._steps
+        cells, missing = np.ravel(X), np.isnan(X).any()
+        node = np.repeat(self.roots, len(X))
+        row = np.tile(np.arange(len(X)) * X.shape[1], len(self.roots))
         for start in range(0, len(node), WALKS_AT_ONCE):
-            moving = np.arange(start, min(start + WALKS_AT_ONCE, len(node)))
-            while len(moving := moving[self.children[node[moving], 0] != LEAF]):
-                at = node[moving]
-                x = X[row[moving], self.feature[at]]
-                left = np.where(np.isnan(x), self.missing_goes_left[at], x <= self.threshold[at])
-                node[moving] = self.children[at, 1 - left]
+            moving = start + np.flatnonzero(inner[node[start : start + WALKS_AT_ONCE]])
+            at, first = node[moving], row[moving]
+            while len(moving):
+                # Finding the walks that have ended costs as much as a step, so it is done rarely.
+                for _ in range(STEPS_AT_ONCE):
+                    x = cells.take(first + feature.take(at))
+                    right = x > self.threshold.take(at)
+                    if missing:
+                        right |= np.isnan(x) & ~self.missing_goes_left.take(at)
+                    at = following.take(2 * at + right)
+                node[moving] = at
+                going = np.flatnonzero(inner.take(at))
+                moving, at, first = moving[going], at[going], first[going]
         return node.reshape(len(self.roots), len(X))
+
+    @cached_property
+    def _steps(self) -> tuple[Array, Array, Array]:
+        """Return flat children in which a leaf leads to itself, features, and the inner nodes."""
+        inner = self.children[:, 0] != LEAF
+        following = np.where(inner[:, None], self.children, np.arange(len(inner))[:, None])
+        return following.ravel(), np.where(inner, self.feature, 0).astype(np.intp), inner
 
     def total(self, X: Array) -> Array:
         """Return the sum of the trees' values, added in their order."""
