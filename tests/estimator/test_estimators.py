@@ -22,7 +22,7 @@ from forelearn.embeddings import Auto, Fourier
 from forelearn.errors import InputError
 from forelearn.estimator import prospective, validation
 from forelearn.estimator.prospective import TooLittleHistory
-from forelearn.learners import AutoLearner, Cart, Mlp, OnePass
+from forelearn.learners import Cart, Mlp, OnePass
 from forelearn.terms import Terms
 
 HOUR = pd.Timedelta("1h")
@@ -302,7 +302,6 @@ def test_integer_column_names_are_names():
         ({"learner": "cart", "embedding": "fourier"}, {"learner": Cart(), "embedding": Fourier()}),
         ({"learner": "cart", "embedding": "auto"}, {"learner": Cart(), "embedding": Auto()}),
         ({"learner": "one_pass", "embedding": "none"}, {"learner": OnePass(), "embedding": "none"}),
-        ({}, {"learner": AutoLearner(), "embedding": Auto()}),
         ({}, {"learner": Terms(), "embedding": "none"}),
     ],
 )

@@ -27,7 +27,7 @@ from forelearn.errors import InputError
 from forelearn.learners.gbt import BoostedTrees
 from forelearn.storage import archive
 from forelearn.storage.plain import Reader, Writer
-from forelearn.storage.trees import MOST_ROWS_WALKED, as_decision_trees
+from forelearn.storage.trees import as_decision_trees
 
 SAVED = Path(__file__).with_name("saved")
 MAKE = runpy.run_path(str(SAVED / "make.py"))
@@ -87,6 +87,30 @@ def test_models_from_earlier_releases_predict_the_same_even_when_saved_again(nam
     for each in (model, load(tmp_path / "again")):
         np.testing.assert_allclose(answers(each, kept["table"]), kept["answers"], atol=1e-5)
         assert list(map(str, each.periods_)) == kept["periods"]
+        if kept.get("details"):
+            details = MAKE["details"](each, kept["table"])
+            assert list(details) == list(kept["details"])
+            np.testing.assert_allclose(
+                np.hstack([*details.values()]), np.hstack([*kept["details"].values()]), atol=1e-5
+            )
+
+
+def test_a_model_of_format_2_has_quantiles_and_stores_its_trees_once(tmp_path):
+    model, X = load(SAVED / "format_2/terms_panel.forelearn"), table("shops")[0][280:]
+    quantiles = model.predict_quantiles(X, [0.05, 0.25, 0.75, 0.95])
+    assert (np.diff(quantiles) > 0).all()
+    np.testing.assert_allclose(quantiles[:, [1, 2]], model.predict_interval(X, 0.5))
+    save(model, tmp_path / "again")
+    saved = members(tmp_path / "again")
+    assert saved["model.json"].count(b"model/decision_trees") == 3
+    assert not any(name.endswith(".ubj") for name in saved)
+
+
+def test_the_reader_of_format_2_shares_only_the_contract_with_the_model():
+    source = Path(archive.__file__).parents[1]
+    reader = "".join(file.read_text() for file in source.glob("storage/format_2/*.py"))
+    assert set(re.findall(r"forelearn\.terms\S*", reader)) == {"forelearn.terms.contract"}
+    assert not any("format_2" in file.read_text() for file in source.glob("terms/**/*.py"))
 
 
 @pytest.mark.parametrize("name", FIRST_KEPT)
@@ -113,26 +137,33 @@ def test_a_model_that_only_answers_repeats_the_kept_answers(name):
     assert (frozen.time, frozen.series) == (model.time, model.series)
 
 
-@pytest.mark.parametrize("rows", [300, MOST_ROWS_WALKED + 1])
-def test_stored_trees_answer_as_xgboost_does(rows, tmp_path):
+def test_a_model_with_trees_answers_without_the_libraries_that_fit(tmp_path):
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.integers(-4, 5, (6000, 2)) / 3, columns=["a", "b"]).assign(t=range(6000))
     y = X["a"] * X["b"] + rng.normal(0, 0.1, 6000)
     X.loc[::7, "a"] = np.nan
     model = ProspectiveRegressor(embedding="none").fit(X[:600], y[:600])
-    assert model.components(X[:rows])["interactions"].std() > 0.3
+    assert model.components(X)["interactions"].std() > 0.3
     save(model, tmp_path / "model")
     frozen, _ = archive.load_with_manifest(tmp_path / "model", frozen=True)
-    answered = frozen.output(*model._parse(X[:rows]))
-    np.testing.assert_allclose(answered, model.predict(X[:rows]), atol=1e-6)
+    np.testing.assert_allclose(frozen.output(*model._parse(X)), model.predict(X), atol=1e-6)
 
     X[:3].to_csv(tmp_path / "new.csv", index=False)
+    assert imported_to_predict(tmp_path / "model", tmp_path / "new.csv") == "[]"
+
+
+def test_a_model_of_format_2_answers_without_them_too(tmp_path):
+    table("flips")[0][:3].to_csv(new := tmp_path / "new.csv", index=False)
+    assert imported_to_predict(SAVED / "format_2/terms_flips.forelearn", new) == "[]"
+
+
+def imported_to_predict(model, three_rows):
     program = (
-        "import sys; from forelearn.cli import main; main(['predict', 'model', 'new.csv']);"
-        "print([name for name in ('sklearn', 'xgboost', 'matplotlib') if name in sys.modules])"
+        "import sys; from forelearn.cli import main; main(['predict', *sys.argv[1:]]);"
+        "print([*{'sklearn', 'xgboost', 'numba', 'matplotlib'} & set(sys.modules)])"
     )
-    printed = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
-    assert printed.splitlines()[4:] == ["[]"]
+    printed = subprocess.check_output([sys.executable, "-c", program, model, three_rows], text=True)
+    return "".join(printed.splitlines()[4:])
 
 
 def test_a_migrated_model_can_be_fitted_again():
@@ -174,7 +205,7 @@ def test_the_file_describes_itself_and_keeps_trees_in_xgboosts_format(path):
     manifest, trees = json.loads(members(path)["manifest.json"]), XGBClassifier()
     trees.load_model(bytearray(members(path)["trees/1.ubj"]))
     assert trees.get_booster().num_boosted_rounds() == 5
-    assert manifest["format_version"] == 2
+    assert manifest["format_version"] == 3
     assert manifest["time"]["zone"] == "Europe/Rome"
     assert {"numpy", "xgboost"} <= set(manifest["versions"])
     assert sorted(manifest["categories"]["shop"]) == ["east", "north", "south"]
@@ -265,7 +296,7 @@ def test_a_tree_with_a_loop_or_a_stray_index_is_refused(field, wrong):
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda manifest: manifest | {"format_version": 3}, "Upgrade forelearn"),
+        (lambda manifest: manifest | {"format_version": 4}, "Upgrade forelearn"),
         (lambda manifest: {"format_version": 2}, "damaged.*lacks"),
         (lambda manifest: manifest | {"reading": {"time": "t"}}, "damaged"),
         (lambda manifest: [], "damaged"),

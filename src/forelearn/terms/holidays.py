@@ -67,7 +67,9 @@ class Holidays:
             calendar.get(date(year, 1, 1))
         first, last = _bounds(years)
         days = np.arange(first, last + 1)
-        off = np.array([parts[0].is_weekend(day) for day in days.astype("datetime64[D]").tolist()])
+        # Early releases of the package have this method only under a private name.
+        is_weekend = getattr(parts[0], "is_weekend", None) or parts[0]._is_weekend
+        off = np.array([is_weekend(day) for day in days.astype("datetime64[D]").tolist()])
         usual = tuple(sorted(_weekday(days[-7:][off[-7:]]).tolist()))
         off &= ~np.isin(days, _days(getattr(parts[0], "weekend_workdays", ())))
         codes = (getattr(parts[0], name, None) for name in ("country", "market", "subdiv"))

@@ -49,6 +49,9 @@ def table(name):
         kept = when[(when.day < 10) | (when.day == 24)]
         y = 50 + 4 * np.sin(kept.month) + 30 * ((kept.month == 3) & (kept.day == 24))
         return pd.DataFrame({"t": kept}), y + noise[: len(kept)]
+    if name == "spectra":
+        waves = np.sin(np.outer(noise, np.linspace(0, 3, 130)) + other[:, None])
+        return pd.DataFrame(waves).add_prefix("x").assign(t=later), noise * other
     t = later + 0.03 * third
     x, y = {
         "flips": (noise, (noise > 0) ^ (step % 20 < 10)),
@@ -94,6 +97,8 @@ def models():
     yield "terms_special_days", "days", values()
     yield "terms_classes", "dates_classes", classes()
     yield "terms_many_classes", "grades", classes(series="school")
+    yield "terms_flips", "flips", classes()
+    yield "terms_wide", "spectra", values()
     yield "auto_slides", "slides", classes()
     yield "auto_held_ramp", "steps_up", values()
     yield "auto_trend", "line", values()
@@ -121,6 +126,26 @@ def answers(model, name):
     return getattr(model, "predict_proba", model.predict)(table(name)[0][PAST:][::3])
 
 
+def details(model, name):
+    """Return what only the default model answers: components, intervals and a forecast."""
+    X = table(name)[0][PAST - 8 :][::12]
+    tables = {"components": model.components(X)}
+    if hasattr(model, "predict_interval"):
+        tables["interval"] = pd.DataFrame(model.predict_interval(X, 0.8))
+    if not model.encoding_.names:
+        tables["forecast"] = model.forecast(3).select_dtypes(float)
+    return {
+        f"{kind} {label}": column.round(7).tolist()
+        for kind, each in tables.items()
+        for label, column in each.items()
+    }
+
+
+def write(path, kept):
+    lines = [f"{json.dumps(name)}: {json.dumps(each)}" for name, each in kept.items()]
+    path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
 def main(folder):
     kept = {}
 
@@ -130,6 +155,8 @@ def main(folder):
             "answers": answers(model, data).round(7).tolist(),
             "periods": list(map(str, model.periods_)),
         }
+        if hasattr(model.predictor_.model, "components"):
+            kept[name]["details"] = details(model, data)
 
     for name, data, model in models():
         X, y = table(data)
@@ -142,8 +169,7 @@ def main(folder):
         subprocess.run([sys.executable, "-m", "forelearn", *words], check=True)
         (folder / "assessed.forelearn").write_bytes(Path(work, "model.forelearn").read_bytes())
         keep("assessed", "dates", load(work))
-    lines = [f"{json.dumps(name)}: {json.dumps(each)}" for name, each in kept.items()]
-    (folder / "kinds.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    write(folder / "kinds.json", kept)
 
 
 if __name__ == "__main__":
