@@ -151,6 +151,8 @@ def write(folder: Path, suite: dict[str, RDataset]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for name, dataset in suite.items():
         rows = dataset.frame().dropna(subset="t").sort_values("t", kind="stable")
+        if rows["t"].min().year < 1000:  # Some surveys number their years from 1, or from 1900.
+            rows["t"] = rows["t"].dt.year
         text = [column for column in rows if column in IDS or rows[column].dtype == object]
         rows = rows.astype(dict.fromkeys(text, "str") | {"y": float})
         rows.to_parquet(folder / f"{name}.parquet", index=False)

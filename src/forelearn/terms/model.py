@@ -1,142 +1,155 @@
-"""The fitted sum of terms."""
+"""The fitted model: a latent sum of components, and a likelihood."""
 
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import dataclass
-from statistics import NormalDist
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from forelearn.embeddings.auto.finding import Finding
-from forelearn.learners.base import Model
 from forelearn.rows import Array
-from forelearn.terms.base import Term, add_up
-from forelearn.terms.links import Link
-from forelearn.terms.timeline import Points, Timeline
+from forelearn.terms.components.base import SERIES
+from forelearn.terms.contract import AdditiveClassifier, AdditiveRegressor
+from forelearn.terms.likelihoods import Categorical, Numeric, Predictive
+from forelearn.terms.posterior import Forecast, Posterior
+from forelearn.terms.timeline import Layout, Points
+from forelearn.terms.trees import Trees
 from forelearn.threads import one_blas_thread
 
-FEW_ROWS, ROWS_AT_ONCE = 500, 20_000
-MOST_DOUBT = 8.0
-"""Beyond this variance the doubt about log odds is far from normal."""
+ROWS_AT_ONCE = 4000
 
 
 def in_parts(function: Callable[[Points], Array], points: Points) -> Array:
     starts = range(0, max(len(points), 1), ROWS_AT_ONCE)
-    with one_blas_thread() if len(points) > FEW_ROWS else nullcontext():
+    with one_blas_thread() if len(points) > ROWS_AT_ONCE / 8 else nullcontext():
         return np.concatenate([function(points[start : start + ROWS_AT_ONCE]) for start in starts])
 
 
-def sureness(doubt: Array) -> Array:
-    """Averaging over uncertain log odds shrinks them by this factor (MacKay's formula)."""
-    return 1 / np.sqrt(1 + np.pi / 8 * doubt.clip(max=MOST_DOUBT))
+@dataclass
+class Latent:
+    """f: the sum of the blocks, of which the first is the shared one, and of the trees."""
+
+    posteriors: list[Posterior]
+    trees: Trees | None
+
+    @property
+    def names(self) -> list[str]:
+        names = [each.name for part in self.posteriors for each in part.block.components]
+        return list(dict.fromkeys(names)) + ["interactions"] * bool(self.trees)
+
+    def moments(self, points: Points) -> tuple[Array, Array, Array]:
+        """Return the mean, the variance of the lasting components, and that of the short term."""
+        forecasts = [Forecast(each, points) for each in self.posteriors]
+        lasting, short_term = map(sum, zip(*(each.variance() for each in forecasts), strict=True))
+        mean = sum((each.mean() for each in forecasts), self.interactions(forecasts, points))
+        return mean, lasting, short_term
+
+    def terms(self, points: Points) -> Array:
+        """Return the mean of each of the `names`, as (rows, names, outputs)."""
+        forecasts = [Forecast(each, points) for each in self.posteriors]
+        terms = [sum(each.mean(name) for each in forecasts) for name in self.names]
+        terms[-1] += self.interactions(forecasts, points)
+        return np.stack(terms, axis=1)
+
+    def interactions(self, forecasts: list[Forecast], points: Points) -> Array | float:
+        if not self.trees:
+            return 0.0
+        ids = [each.mean() for each in forecasts[1:] if each.posterior.block.by != SERIES]
+        return self.trees(points, forecasts[0].X, ids)
 
 
 @dataclass
-class Sum(Term):
-    """The terms for one number: the target, or whether it is one class."""
-
-    terms: list[Term]
-    link: Link
-
-    def effects(self, points: Points) -> dict[str, Array]:
-        return add_up(term.effects(points) for term in self.terms)
-
-    def doubt(self, points: Points) -> Array:
-        return sum((term.doubt(points) for term in self.terms), np.zeros(len(points)))
-
-
-@dataclass
-class Layout:
-    """From a learner's inputs to the terms'."""
-
-    timeline: Timeline
-    series: Array | None
-    """The sorted numbers of the series in the past, if the last column holds such numbers."""
-    timed: bool
-    slopes: Array
-    """How fast each feature slides, which is taken out of it."""
-    origin: float = 0.0
-    """The time at which nothing is taken out."""
+class Fitted:
+    layout: Layout
+    latent: Latent
+    finding_: Finding
+    converged: bool
 
     def points(self, X: Array, t: Array) -> Points:
-        series = np.zeros(len(t), dtype=int)
-        if self.series is not None:
-            place = np.searchsorted(self.series, X[:, -1]).clip(max=len(self.series) - 1)
-            X, series = X[:, :-1], np.where(self.series[place] == X[:, -1], place, -1)
-        t = self.timeline.position(t) if self.timed else np.full(len(t), self.timeline.end)
-        if self.slopes.any():
-            X = X - np.outer(t - self.origin, self.slopes)
-        return Points(X, t, series, self.timeline)
+        points = self.layout.points(X, t)
+        if self.layout.timeline.dated:
+            self.layout.holidays.refuse_beyond(points.days)
+        return points
 
 
 @dataclass
-class Labels(Model):
-    layout: Layout
-    finding_: Finding
-    sums: dict[int, Sum]
-    """By class. Of two classes, only the second has one."""
+class Classifier(Fitted, AdditiveClassifier):
+    likelihood: Categorical
     seen: list[int]
     n_classes: int
+    most_variance: float
 
     def predict(self, X: Array, t: Array) -> Array:
-        return in_parts(self._probabilities, self.layout.points(X, t))
+        probabilities = np.zeros((len(t), self.n_classes))
+        probabilities[:, self.seen] = in_parts(self._probabilities, self.points(X, t))
+        return probabilities
 
     def _probabilities(self, points: Points) -> Array:
-        chances = np.zeros((len(points), self.n_classes))
-        for label, each in self.sums.items():
-            odds = each.total(points) * sureness(each.doubt(points))
-            chances[:, label] = each.link.mean(odds.clip(-30, 30))
-        if len(self.sums) < len(self.seen):
-            chances[:, self.seen[0]] = 1 - chances.sum(axis=1)
-        return chances / chances.sum(axis=1, keepdims=True)
+        mean, lasting, short_term = self.latent.moments(points)
+        return self.likelihood.probabilities(mean * self._shrinkage(lasting, short_term))
+
+    def _shrinkage(self, lasting: Array, short_term: Array) -> Array:
+        """Averaging over uncertain logits shrinks them by this factor (MacKay, 1992)."""
+        variance = np.minimum(lasting + short_term[:, None], self.most_variance)
+        return 1 / np.sqrt(1 + np.pi / 8 * variance)
 
     def components(self, X: Array, t: Array) -> dict[int, dict[str, Array]]:
-        """Return each class's terms, as log odds."""
-        points = self.layout.points(X, t)
-        return {label: each.effects(points) for label, each in self.sums.items()}
+        def logits(points: Points) -> Array:
+            return self.latent.terms(points) * self._shrinkage(*self.latent.moments(points)[1:])[:, None]
+
+        terms, shares = in_parts(logits, self.points(X, t)), self.likelihood.log_shares
+        terms[:, 0] += np.diff(shares) if len(shares) == 2 else shares
+        each = zip(self.seen[len(shares) == 2 :], terms.T, strict=True)
+        return {label: dict(zip(self.latent.names, own, strict=True)) for label, own in each}
 
 
 @dataclass
-class Values(Model):
-    layout: Layout
-    finding_: Finding
-    sum: Sum
-    origin: float
-    sizes: Array
-    """Each series' unit, and last that of a new series."""
-    least: float
+class Regressor(Fitted, AdditiveRegressor):
+    likelihood: Numeric
+    bounds: tuple[float, float]
     noise: Array
-    """Evenly spaced quantiles of the errors on the terms' scale."""
-    noisiness: Array
-    """Like `sizes`, for the noise."""
+    """The dispersions of each series, and last of a new one."""
+    volatility: Latent | None
+    """The log of the factor on the standard deviation of the noise and the short term."""
+    unknown_effects: Array
+    """For each feature, the variance that a blank adds."""
     caution: float
-    """The factor on the terms' own doubt, for what they do not model."""
+    most_variance: float
     outliers: Array
 
     def predict(self, X: Array, t: Array) -> Array:
-        points = self.layout.points(X, t)
-        return self._values(in_parts(self.sum.total, points), points, self.sizes)
+        def mean(points: Points) -> Array:
+            return self._mean(self._predictive(points))
 
-    def interval(self, X: Array, t: Array, level: float) -> Array:
-        points, tails = self.layout.points(X, t), [(1 - level) / 2, (1 + level) / 2]
-        total, normal = in_parts(self.sum.total, points), NormalDist().inv_cdf(tails[1])
-        doubt = self.caution * normal**2 * in_parts(self.sum.doubt, points)
-        noise = np.interp(tails, np.linspace(0, 1, len(self.noise)), self.noise)
-        below, above = np.sqrt(np.outer(noise, self.noisiness[points.series]) ** 2 + doubt)
-        # A new series may be as small or as large as the known ones.
-        sizes = [np.append(self.sizes[:-1], size) for size in np.quantile(self.sizes[:-1], tails)]
-        ends = [
-            self._values(total + side, points, size) for side in (-below, above) for size in sizes
-        ]
-        return np.column_stack([np.min(ends, axis=0), np.max(ends, axis=0)])
+        return in_parts(mean, self.points(X, t))
+
+    def quantiles(self, X: Array, t: Array, levels: Array) -> Array:
+        def quantiles(points: Points) -> Array:
+            f = self._predictive(points)
+            return self.likelihood.quantiles(replace(f, variance=self.caution * f.variance), levels)
+
+        return in_parts(quantiles, self.points(X, t)).clip(*self.bounds)
 
     def components(self, X: Array, t: Array) -> dict[str, Array]:
-        """Return what each term adds to the level and the terms before it, in the target's unit."""
-        points = self.layout.points(X, t)
-        effects = self.sum.effects(points)
-        reached = self._values(np.cumsum(list(effects.values()), axis=0), points, self.sizes)
-        return dict(zip(effects, np.diff(reached, axis=0, prepend=0), strict=True))
+        """Return what each term adds to the level and the terms before it."""
 
-    def _values(self, total: Array, points: Points, sizes: Array) -> Array:
-        values = self.origin + sizes[points.series] * self.sum.link.mean(total)
-        return np.maximum(values, self.least)
+        def reached(points: Points) -> Array:
+            f, sums = self._predictive(points), self.latent.terms(points)[..., 0].cumsum(axis=1)
+            return np.column_stack([self._mean(replace(f, mean=each)) for each in sums.T])
+
+        terms = np.diff(in_parts(reached, self.points(X, t)), prepend=0)
+        return dict(zip(self.latent.names, terms.T, strict=True))
+
+    def _predictive(self, points: Points) -> Predictive:
+        mean, lasting, short_term = self.latent.moments(points)
+        lasting = lasting[:, 0] + np.isnan(points.X) @ self.unknown_effects
+        noise = self.noise[points.series]
+        if self.volatility:
+            factor = np.exp(2 * self.volatility.moments(points)[0].clip(-2, 2))
+            noise, short_term = noise * factor, short_term * factor[:, 0]
+        return Predictive(mean[:, 0], lasting, short_term, noise, points.series)
+
+    def _mean(self, f: Predictive) -> Array:
+        # Far ahead, a log-normal mean would rest on a tail that no past can vouch for.
+        capped = replace(f, variance=np.minimum(f.variance, self.most_variance))
+        return self.likelihood.mean(capped).clip(*self.bounds)

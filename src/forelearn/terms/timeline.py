@@ -8,9 +8,7 @@ import numpy as np
 
 from forelearn.embeddings.calendar import DAY, FIRST_WEEKDAY, MONTH
 from forelearn.rows import Array
-
-NO_HOLIDAY = 30
-"""Distances to a holiday stop at this many days."""
+from forelearn.terms.holidays import Holidays
 
 
 def dates_of(t: Array) -> Array:
@@ -32,17 +30,18 @@ class Timeline:
     end: float
     tick: float
     """The usual gap between two times."""
-    holidays: Array
-    """Sorted days since 1970."""
-    holiday_kinds: Array
 
     @classmethod
-    def fit(cls, t: Array, dated: bool, holidays: Array, kinds: Array) -> Self:
+    def fit(cls, t: Array, dated: bool) -> Self:
         times = np.unique(t).astype(float)
         monthly = dated and _are_months(times)
         times = _mid_month(times) if monthly else times
-        tick = float(np.quantile(np.diff(times), 0.5, method="lower")) if len(times) > 1 else 1.0
-        return cls(dated, monthly, float(times[0]), float(times[-1]), tick, holidays, kinds)
+        gaps = np.sort(np.diff(times)) if len(times) > 1 else np.ones(1)
+        tick = gaps[(len(gaps) - 1) // 2]
+        if len(times) > 1:
+            # Where rows have become more frequent, the latest pace is the future's.
+            tick = min(tick, np.diff(times[-len(times) // 10 - 12 :]).max())
+        return cls(dated, monthly, float(times[0]), float(times[-1]), float(tick))
 
     @property
     def span(self) -> float:
@@ -70,7 +69,7 @@ def _mid_month(t: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Points:
-    """The rows at which terms are evaluated."""
+    """The rows at which components are evaluated."""
 
     X: Array
     t: Array
@@ -78,6 +77,7 @@ class Points:
     series: Array
     """From 0, and -1 for a series that the past did not hold."""
     timeline: Timeline
+    holidays: Holidays
 
     def __len__(self) -> int:
         return len(self.t)
@@ -86,35 +86,60 @@ class Points:
         return replace(self, X=self.X[index], t=self.t[index], series=self.series[index])
 
     def less_series_means(self, values: Array) -> Array:
-        _, series = np.unique(self.series, return_inverse=True)
-        return values - (np.bincount(series, values) / np.bincount(series))[series]
+        counts = np.bincount(self.series).clip(min=1)
+        return values - (np.bincount(self.series, values) / counts)[self.series]
 
     @cached_property
     def dates(self) -> Array:
         return dates_of(self.t)
 
     @cached_property
-    def weekday(self) -> Array:
-        return (self.dates.astype(int) + FIRST_WEEKDAY) % 7
+    def days(self) -> Array:
+        return self.dates.astype(int)
 
     @cached_property
-    def month(self) -> Array:
-        return self.dates.astype("datetime64[M]").astype(int) % 12
+    def weekday(self) -> Array:
+        return (self.days + FIRST_WEEKDAY) % 7
 
     @cached_property
     def day_of_month(self) -> tuple[Array, Array]:
         return days_from_month_ends(self.dates)
 
     @cached_property
-    def nearest_holiday(self) -> tuple[Array, Array]:
-        """Return the days since the nearest holiday, negative before it, and its kind."""
-        days, kinds = self.timeline.holidays, self.timeline.holiday_kinds
-        if not len(days):
-            return np.full(len(self), NO_HOLIDAY), np.zeros(len(self), dtype=int)
-        today = self.dates.astype(int)
-        nearest = np.searchsorted((days[1:] + days[:-1]) / 2, today)
-        return np.clip(today - days[nearest], -NO_HOLIDAY, NO_HOLIDAY), kinds[nearest]
+    def weekend(self) -> Array:
+        return self.holidays.weekend(self.days)
 
-    @property
+    @cached_property
     def day_off(self) -> Array:
-        return (self.weekday > 4) | (self.nearest_holiday[0] == 0)
+        return self.weekend | np.isin(self.days, self.holidays.days)
+
+
+@dataclass
+class Layout:
+    """From a learner's inputs to points."""
+
+    timeline: Timeline
+    holidays: Holidays
+    series: Array | None
+    """The sorted numbers of the series in the past, if the last column holds such numbers."""
+    timed: bool
+    slopes: Array
+    """How fast each feature slides, which is taken out of it."""
+    origin: float = 0.0
+    """The time at which nothing is taken out."""
+
+    def points(self, X: Array, t: Array) -> Points:
+        series = np.zeros(len(t), dtype=int)
+        if self.series is not None:
+            X, series = X[:, :-1], positions(self.series, X[:, -1])
+        t = self.timeline.position(t) if self.timed else np.full(len(t), self.timeline.end)
+        if self.slopes.any():
+            X = X - np.outer(t - self.origin, self.slopes)
+        return Points(X, t, series, self.timeline, self.holidays)
+
+
+def positions(known: Array, values: Array) -> Array:
+    """Return each value's position among the sorted known ones, or -1. NaN equals NaN."""
+    place = np.searchsorted(known, values).clip(max=len(known) - 1)
+    same = (known[place] == values) | (np.isnan(known[place]) & np.isnan(values))
+    return np.where(same, place, -1)

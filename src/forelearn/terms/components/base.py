@@ -1,0 +1,104 @@
+"""A component, and a block: the components that vary by the same grouping of the rows."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from forelearn.rows import Array
+from forelearn.terms.components.kernels import Kernel
+from forelearn.terms.timeline import Points
+
+SERIES = -1
+"""Stands for the series where a column is expected."""
+SHORT_TERM = "short-term"
+
+
+class Basis(ABC):
+    @abstractmethod
+    def __call__(self, points: Points) -> Array:
+        """Return the basis functions at the points, shaped (rows, functions)."""
+
+
+@dataclass
+class Intercept(Basis):
+    def __call__(self, points: Points) -> Array:
+        return np.ones((len(points), 1))
+
+
+@dataclass
+class Product(Basis):
+    """The tensor product of two bases."""
+
+    left: Basis
+    right: Basis
+
+    def __call__(self, points: Points) -> Array:
+        product = self.left(points)[:, :, None] * self.right(points)[:, None, :]
+        return product.reshape(len(points), product.shape[1] * product.shape[2])
+
+
+@dataclass
+class Component:
+    name: str
+    """Users see the sum of the components of each name."""
+    basis: Basis
+    kernel: Kernel | None = None
+    """How the coefficients move. None stands for fixed ones that all rows share."""
+
+
+class Prior(NamedTuple):
+    """Student's t distribution for a component's log variance, around its family's centre."""
+
+    family: str
+    mean: float
+    scale: float
+    optional: bool = True
+    """Whether the component is dropped when the evidence is against it."""
+
+
+Proposal = tuple[Component, Prior]
+
+
+@dataclass
+class Block:
+    by: int | None
+    """Each value of this column has its own coefficients. With None, all rows share them."""
+    components: list[Component]
+
+    @property
+    def moving(self) -> list[Component]:
+        return [each for each in self.components if each.kernel]
+
+    @property
+    def fixed(self) -> list[Component]:
+        return [each for each in self.components if not each.kernel]
+
+    def codes(self, points: Points) -> Array:
+        if self.by is None:
+            return np.zeros(len(points))
+        return points.series if self.by == SERIES else points.X[:, self.by]
+
+    def design(self, points: Points, moving: bool) -> tuple[Array, Array]:
+        """Return the rows' loadings on the states or else on the fixed coefficients, and for
+        each of those the position of its component."""
+        places = [k for k, each in enumerate(self.components) if bool(each.kernel) == moving]
+        bases = [self.components[k].basis(points) for k in places]
+        orders = [kernel.order if (kernel := self.components[k].kernel) else 1 for k in places]
+        widths = [basis.shape[1] * order for basis, order in zip(bases, orders, strict=True)]
+        design, start = np.zeros((len(points), sum(widths))), 0
+        for basis, order, width in zip(bases, orders, widths, strict=True):
+            design[:, start : start + width : order] = basis
+            start += width
+        return design, np.repeat(np.array(places, dtype=int), widths)
+
+    def transitions(self, gaps: Array, owners: Array) -> Array:
+        """Return `Kernel.transitions` for all the states, given each one's component."""
+        widths = np.bincount(owners, minlength=len(self.components))
+        tables = [
+            np.tile(each.kernel.transitions(gaps), width // each.kernel.order)
+            for each, width in zip(self.components, widths, strict=True)
+            if each.kernel
+        ]
+        return np.ascontiguousarray(np.concatenate(tables, axis=2))

@@ -1,0 +1,90 @@
+"""Bases in the features: lines, splines and indicators."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from forelearn.glm import mean_and_spread, standardised
+from forelearn.rows import Array
+from forelearn.terms import priors
+from forelearn.terms.components.base import Basis
+from forelearn.terms.timeline import Points, positions
+
+
+@dataclass
+class Linear(Basis):
+    """Standardised columns. A missing value counts as the mean."""
+
+    columns: Array
+    mean: Array
+    spread: Array
+    low: Array
+    high: Array
+
+    @classmethod
+    def fit(cls, X: Array, columns: Array) -> Self:
+        mean, spread = mean_and_spread(X[:, columns])
+        scaled = standardised(X[:, columns], mean, spread)
+        # A column with outliers in the past will have worse ones, which a line would follow.
+        wild = np.abs(scaled).max(axis=0) > priors.WILD_FEATURE
+        ends = np.array([scaled.min(axis=0), scaled.max(axis=0)])
+        inner = np.quantile(scaled, [0.002, 0.998], axis=0)
+        low, high = np.where(wild, np.where(inner[0] < inner[1], inner, ends), [[-np.inf], [np.inf]])
+        return cls(columns, mean, spread, low, high)
+
+    def __call__(self, points: Points) -> Array:
+        scaled = standardised(points.X[:, self.columns], self.mean, self.spread)
+        return scaled.clip(self.low, self.high)
+
+
+@dataclass
+class Spline(Basis):
+    """A linear spline whose values at the knots are a random walk. It is flat beyond them."""
+
+    column: int
+    knots: Array
+    mean: Array
+
+    @classmethod
+    def fit(cls, points: Points, column: int) -> Self:
+        values = points.X[:, column]
+        levels = np.linspace(0.005, 0.995, priors.KNOTS)
+        knots = np.unique(np.quantile(values[~np.isnan(values)], levels, method="nearest"))
+        spline = cls(column, knots.astype(float), np.zeros(len(knots) - 1))
+        spline.mean = spline(points).sum(axis=0) / np.sum(~np.isnan(values))
+        return spline
+
+    def __call__(self, points: Points) -> Array:
+        ramps = (points.X[:, [self.column]] - self.knots[:-1]) / np.diff(self.knots)
+        return np.nan_to_num(ramps.clip(0, 1) - self.mean, copy=False)
+
+
+@dataclass
+class OneHot(Basis):
+    """Indicators less their means, so that an unseen value, which sets none, is average."""
+
+    column: int
+    values: Array
+    """Sorted. NaN stands for a blank."""
+    mean: Array
+
+    @classmethod
+    def fit(cls, X: Array, column: int, values: Array) -> Self:
+        counts = np.bincount(positions(values, X[:, column]) + 1, minlength=len(values) + 1)
+        return cls(column, values, counts[1:] / len(X))
+
+    def __call__(self, points: Points) -> Array:
+        place = positions(self.values, points.X[:, self.column])
+        return (place[:, None] == np.arange(len(self.values))) - self.mean
+
+
+@dataclass
+class Written(Basis):
+    """Whether a cell is blank or not, less the mean."""
+
+    column: int
+    mean: float
+
+    def __call__(self, points: Points) -> Array:
+        return ~np.isnan(points.X[:, [self.column]]) - self.mean

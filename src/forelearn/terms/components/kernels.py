@@ -1,0 +1,100 @@
+"""How a coefficient moves in time: Gaussian processes in state-space form, at unit variance.
+
+Over a gap, the state goes to `diag(decay) (I + shear) state`, plus a Gaussian disturbance. A kernel
+has one or two states, of which the first is the coefficient.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from forelearn.rows import Array
+
+DECAY, SHEAR, VARIANCE, COVARIANCE = range(4)
+"""The rows of a transition. A state's shear and covariance are with the next state."""
+Entries = tuple[Array | float, ...]
+
+
+class Kernel(ABC):
+    order: ClassVar[int] = 1
+    initial: ClassVar[Entries]
+    """The entries of the transition that draws a first state."""
+
+    @abstractmethod
+    def entries(self, gap: Array) -> Entries:
+        """Return decay, shear, variance and covariance for each state in turn."""
+
+    def transitions(self, gaps: Array) -> Array:
+        """Return one transition for each gap and last the initial one, as (gaps + 1, 4, order)."""
+        table = np.empty((4 * self.order, len(gaps) + 1))
+        table[:, -1] = self.initial
+        for row, entry in zip(table, self.entries(gaps), strict=True):
+            row[:-1] = entry
+        return table.reshape(self.order, 4, -1).T
+
+
+@dataclass
+class Constant(Kernel):
+    initial = (0, 0, 1, 0)
+
+    def entries(self, gap: Array) -> Entries:
+        return 1, 0, 0, 0
+
+
+@dataclass
+class RandomWalk(Kernel):
+    """Changes that last. Their variance reaches 1 after `span`."""
+
+    span: float
+    initial = (0, 0, 0, 0)
+
+    def entries(self, gap: Array) -> Entries:
+        return 1, 0, gap / self.span, 0
+
+
+@dataclass
+class OrnsteinUhlenbeck(Kernel):
+    """Changes that fade: an AR(1) process in continuous time."""
+
+    memory: float
+    initial = (0, 0, 1, 0)
+
+    def entries(self, gap: Array) -> Entries:
+        return np.exp(-gap / self.memory), 0, -np.expm1(-2 * gap / self.memory), 0
+
+
+@dataclass
+class Matern(Kernel):
+    """Smooth changes that fade: Matérn 3/2, an AR(2) process with a double root."""
+
+    memory: float
+    order = 2
+    initial = (0, 0, 1, 1, 0, 0, 2, 0)
+
+    def entries(self, gap: Array) -> Entries:
+        x = gap / self.memory
+        decay = np.exp(-x)
+        variance, covariance = 1 - decay**2 * (1 + 2 * x + 2 * x**2), 1 - decay**2 * (1 + 2 * x)
+        return decay, x, variance, covariance, decay, 0, 2 - 2 * decay**2, 0
+
+
+@dataclass
+class DampedTrend(Kernel):
+    """The integral of an Ornstein-Uhlenbeck slope. Its variance reaches 1 after `span`."""
+
+    memory: float
+    span: float
+    reach: float = np.inf
+    """A forecast carries the slope no further than this."""
+    order = 2
+    initial = (0, 0, 0, 0, 0, 0, 1, 0)
+
+    def entries(self, gap: Array) -> Entries:
+        x, whole = gap / self.memory, self.span / self.memory
+        unit = 1 / np.sqrt(2 * (whole + np.expm1(-whole)))
+        lost, lost_twice = -np.expm1(-x), -np.expm1(-2 * x)
+        gained = -unit * np.expm1(-np.minimum(gap, self.reach) / self.memory)
+        variance = unit**2 * np.maximum(2 * x - 4 * lost + lost_twice, 0)
+        return 1, gained, variance, unit * lost**2, 1 - lost, 0, lost_twice, 0

@@ -1,0 +1,47 @@
+"""Bases in time: Fourier series for cycles, and curves for growth."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from forelearn.embeddings.auto.pattern import harmonics_of
+from forelearn.rows import Array
+from forelearn.terms.components.base import Basis
+from forelearn.terms.timeline import Points
+
+
+@dataclass
+class Fourier(Basis):
+    period: float
+    waves: Array
+    """Which of cos(a), sin(a), cos(2a), sin(2a), ... are used, where a is the phase angle."""
+    amplitudes: Array
+
+    @classmethod
+    def of(cls, period: float, tick: float, harmonics: range, decay: float) -> Self:
+        """Keep the harmonics that rows a `tick` apart can show. Power falls as k ** -decay."""
+        waves = np.arange(2 * harmonics.start - 2, 2 * harmonics.stop - 2)
+        waves = waves[waves < round(period / tick) - 1]
+        power = (waves // 2 + 1.0) ** -decay
+        return cls(period, waves, np.sqrt(2 * power / power.sum()))
+
+    def __call__(self, points: Points) -> Array:
+        phase = (points.t - points.timeline.end) / self.period % 1
+        turns = np.ascontiguousarray(harmonics_of(phase, self.waves[-1] // 2 + 1))
+        return turns.view(float)[:, self.waves] * self.amplitudes
+
+
+@dataclass
+class Growth(Basis):
+    """Time, in spans since the end of the past. With a `rate`, the log of steady growth."""
+
+    rate: float = 0.0
+    """The share of the latest level that was gained over the past."""
+    reach: float = np.inf
+    """A forecast carries the growth no further than this."""
+
+    def __call__(self, points: Points) -> Array:
+        timeline = points.timeline
+        ahead = (points.t - timeline.end).clip(-timeline.span, self.reach)[:, None] / timeline.span
+        return np.log1p(self.rate * ahead) / -np.log1p(-self.rate) if self.rate else ahead

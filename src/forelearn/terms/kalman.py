@@ -1,0 +1,221 @@
+"""The Kalman filter and the disturbance smoother (Durbin and Koopman, 2012, chapters 4 and 6).
+
+Rows come group by group, each in order of time. They share these arguments:
+    Z          each row's loadings on the states
+    table      transitions, as `Kernel.transitions` gives them
+    step       each row's transition, or -1 where no time has passed
+    group      each row's group
+    variances  for each group and state, the factor on the disturbance's variance
+    shifts     each row's extra variance in the disturbance of the first state
+"""
+
+import numpy as np
+
+from forelearn.compiled import compiled
+from forelearn.rows import Array
+from forelearn.terms.components.kernels import COVARIANCE, DECAY, SHEAR, VARIANCE
+
+
+@compiled
+def gains(
+    Z: Array, table: Array, step: Array, group: Array, variances: Array, shifts: Array, noise: Array
+) -> tuple[Array, Array, Array]:
+    """Return the gains, the innovations' variances, and each group's last state covariance."""
+    n, s = Z.shape
+    K, F, last = np.zeros((n, s)), np.empty(n), np.empty((len(variances), s, s))
+    P, M = np.zeros((s, s)), np.empty(s)
+    for i in range(n):
+        g, at = group[i], step[i]
+        if at >= 0:
+            for j in range(s - 1):
+                shear = table[at, SHEAR, j]
+                if shear:
+                    for k in range(s):
+                        P[j, k] += shear * P[j + 1, k]
+                    for k in range(s):
+                        P[k, j] += shear * P[k, j + 1]
+            decay = table[at, DECAY]
+            for j in range(s):
+                d = decay[j]
+                for k in range(s):
+                    P[j, k] *= d * decay[k]
+            for j in range(s):
+                P[j, j] += table[at, VARIANCE, j] * variances[g, j]
+            for j in range(s - 1):
+                P[j, j + 1] += table[at, COVARIANCE, j] * variances[g, j]
+                P[j + 1, j] = P[j, j + 1]
+            P[0, 0] += shifts[i]
+        M[:] = 0
+        for j in range(s):
+            z = Z[i, j]
+            if z:
+                for k in range(s):
+                    M[k] += z * P[j, k]
+        spread = 0.0
+        for j in range(s):
+            spread += Z[i, j] * M[j]
+        F[i] = max(spread, 0.0) + noise[i]
+        for j in range(s):
+            gain = M[j] / F[i]
+            K[i, j] = gain
+            for k in range(s):
+                P[j, k] -= gain * M[k]
+        if i == n - 1 or group[i + 1] != g:
+            last[g] = P
+    return K, F, last
+
+
+@compiled
+def whiten(Z: Array, table: Array, step: Array, K: Array, F: Array, Y: Array) -> tuple[Array, Array]:
+    """Return the standardised innovations of each column of `Y`, and their last filtered states."""
+    (n, s), m = Z.shape, Y.shape[1]
+    out, a, v = np.empty((n, m)), np.zeros((s, m)), np.empty(m)
+    for i in range(n):
+        at = step[i]
+        for c in range(m):
+            v[c] = Y[i, c]
+        for j in range(s):
+            if at >= 0:
+                shear = table[at, SHEAR, j]
+                if shear:
+                    for c in range(m):
+                        a[j, c] += shear * a[j + 1, c]
+                decay = table[at, DECAY, j]
+                if decay != 1:
+                    for c in range(m):
+                        a[j, c] *= decay
+            z = Z[i, j]
+            if z:
+                for c in range(m):
+                    v[c] -= z * a[j, c]
+        for j in range(s):
+            gain = K[i, j]
+            for c in range(m):
+                a[j, c] += gain * v[c]
+        scale = 1 / np.sqrt(F[i])
+        for c in range(m):
+            out[i, c] = scale * v[c]
+    return out, a
+
+
+@compiled
+def smooth(
+    Z: Array, table: Array, step: Array, group: Array, K: Array, F: Array, E: Array
+) -> tuple[Array, Array, Array, Array, Array]:
+    """Run the smoother's backward pass over standardised innovations `E`.
+
+    Return the smoothing errors u and cumulants r of the first column. Then, summed over the other
+    columns: u squared, r squared, and r'Qr for each group and state.
+    """
+    (n, s), m = Z.shape, E.shape[1]
+    first_u, first_r = np.empty(n), np.empty((n, s))
+    u_squares, r_squares, forms = np.empty(n), np.empty((n, s)), np.zeros((group[-1] + 1, s))
+    r, u = np.zeros((s, m)), np.empty(m)
+    for i in range(n - 1, -1, -1):
+        at, scale = step[i], 1 / np.sqrt(F[i])
+        for c in range(m):
+            u[c] = scale * E[i, c]
+        for j in range(s):
+            gain = K[i, j]
+            for c in range(m):
+                u[c] -= gain * r[j, c]
+        total = 0.0
+        for c in range(m):
+            total += u[c] * u[c]
+        first_u[i], u_squares[i] = u[0], total - u[0] * u[0]
+        for j in range(s - 1, -1, -1):
+            z, total = Z[i, j], 0.0
+            for c in range(m):
+                r[j, c] += z * u[c]
+                total += r[j, c] * r[j, c]
+            first_r[i, j] = r[j, 0]
+            total -= r[j, 0] * r[j, 0]
+            r_squares[i, j] = total
+            if at >= 0:
+                forms[group[i], j] += table[at, VARIANCE, j] * total
+                covariance = table[at, COVARIANCE, j]
+                if covariance:
+                    total = -r[j, 0] * r[j + 1, 0]
+                    for c in range(m):
+                        total += r[j, c] * r[j + 1, c]
+                    forms[group[i], j] += 2 * covariance * total
+        if at >= 0:
+            for j in range(s - 1, -1, -1):
+                decay = table[at, DECAY, j]
+                if decay != 1:
+                    for c in range(m):
+                        r[j, c] *= decay
+                shear = table[at, SHEAR, j]
+                if shear:
+                    for c in range(m):
+                        r[j + 1, c] += shear * r[j, c]
+    return first_u, first_r, u_squares, r_squares, forms
+
+
+@compiled
+def information(
+    Z: Array, table: Array, step: Array, group: Array, K: Array, F: Array
+) -> tuple[Array, Array, Array]:
+    """Return the variances of u and of r, and tr(NQ) for each group and state."""
+    n, s = Z.shape
+    D, diagonal, traces = np.empty(n), np.empty((n, s)), np.zeros((group[-1] + 1, s))
+    N, M = np.zeros((s, s)), np.empty(s)
+    for i in range(n - 1, -1, -1):
+        at = step[i]
+        M[:] = 0
+        for j in range(s):
+            gain = K[i, j]
+            for k in range(s):
+                M[k] += gain * N[j, k]
+        D[i] = 1 / F[i]
+        for j in range(s):
+            D[i] += K[i, j] * M[j]
+        for j in range(s):
+            M[j] -= 0.5 * D[i] * Z[i, j]
+        for j in range(s):
+            z, m = Z[i, j], M[j]
+            for k in range(s):
+                N[j, k] -= z * M[k] + m * Z[i, k]
+        for j in range(s):
+            diagonal[i, j] = N[j, j]
+        if at >= 0:
+            for j in range(s):
+                traces[group[i], j] += table[at, VARIANCE, j] * N[j, j]
+            for j in range(s - 1):
+                traces[group[i], j] += 2 * table[at, COVARIANCE, j] * N[j, j + 1]
+            decay = table[at, DECAY]
+            for j in range(s):
+                d = decay[j]
+                for k in range(s):
+                    N[j, k] *= d * decay[k]
+            for j in range(s - 1):
+                shear = table[at, SHEAR, j]
+                if shear:
+                    for k in range(s):
+                        N[j + 1, k] += shear * N[j, k]
+                    for k in range(s):
+                        N[k, j + 1] += shear * N[k, j]
+    return D, diagonal, traces
+
+
+@compiled
+def smoothed_states(
+    table: Array, step: Array, group: Array, variances: Array, shifts: Array, r: Array
+) -> Array:
+    """Return each row's posterior mean state, from the smoothing cumulants."""
+    n, s = r.shape
+    states, x = np.empty((n, s)), np.zeros(s + 1)
+    for i in range(n):
+        g, at = group[i], step[i]
+        if at >= 0:
+            for j in range(s):
+                x[j] = table[at, DECAY, j] * (x[j] + table[at, SHEAR, j] * x[j + 1])
+                x[j] += table[at, VARIANCE, j] * variances[g, j] * r[i, j]
+            for j in range(s - 1):
+                covariance = table[at, COVARIANCE, j] * variances[g, j]
+                x[j] += covariance * r[i, j + 1]
+                x[j + 1] += covariance * r[i, j]
+            x[0] += shifts[i] * r[i, 0]
+        for j in range(s):
+            states[i, j] = x[j]
+    return states

@@ -1,0 +1,224 @@
+"""How the target depends on the latent function f, which has one column for each output."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import ClassVar
+
+import numpy as np
+
+from forelearn.rows import Array
+
+
+class Likelihood(ABC):
+    linear: ClassVar[bool] = False
+    """Whether the working response is the same for every f."""
+    dispersions: ClassVar[int]
+    """How many variances of noise there are to learn."""
+
+    @abstractmethod
+    def start(self, y: Array) -> Array:
+        """Return a first f, close to the response `y`."""
+
+    @abstractmethod
+    def working(self, y: Array, f: Array, output: int | slice) -> tuple[Array, Array]:
+        """Return the working residual of iteratively reweighted least squares, and its variance.
+
+        The variance has a last axis of terms: a known one, and one to multiply by each dispersion.
+        """
+
+
+class Transform(ABC):
+    """An increasing function that makes the target additive."""
+
+    @abstractmethod
+    def forward(self, y: Array) -> Array: ...
+
+    @abstractmethod
+    def inverse(self, z: Array) -> Array: ...
+
+    @abstractmethod
+    def log_derivative(self, y: Array) -> Array: ...
+
+
+@dataclass
+class BoxCox(Transform):
+    power: float
+    least: float = 0.0
+    """Smaller values count as this, since zero has no logarithm."""
+
+    def forward(self, y: Array) -> Array:
+        if self.power == 1:
+            return y - 1
+        log = np.log(np.maximum(y, self.least))
+        return np.expm1(self.power * log) / self.power if self.power else log
+
+    def inverse(self, z: Array) -> Array:
+        if self.power == 1:
+            return z + 1
+        if not self.power:
+            return np.exp(np.minimum(z, 100))
+        return np.exp(np.minimum(np.log1p(np.maximum(self.power * z, 1e-12 - 1)) / self.power, 100))
+
+    def log_derivative(self, y: Array) -> Array:
+        return (self.power - 1) * np.log(np.maximum(y, self.least)) if self.power < 1 else 0 * y
+
+
+@dataclass
+class Logit(Transform):
+    low: float
+    high: float
+
+    def forward(self, y: Array) -> Array:
+        return np.log((y - self.low) / (self.high - y))
+
+    def inverse(self, z: Array) -> Array:
+        return self.low + (self.high - self.low) * (1 + np.tanh(z / 2)) / 2
+
+    def log_derivative(self, y: Array) -> Array:
+        return np.log(1 / (y - self.low) + 1 / (self.high - y))
+
+
+@dataclass
+class Predictive:
+    """For each row, the normal distribution of f, and the factor on the noise."""
+
+    mean: Array
+    variance: Array
+    """Of the lasting components."""
+    short_term: Array
+    noise: Array
+    """The dispersions, as (rows, dispersions)."""
+    series: Array
+
+
+class Numeric(Likelihood):
+    @abstractmethod
+    def response(self, y: Array, series: Array) -> Array:
+        """Return the target as `working` takes it."""
+
+    @abstractmethod
+    def mean(self, f: Predictive) -> Array: ...
+
+    @abstractmethod
+    def quantiles(self, f: Predictive, levels: Array) -> Array: ...
+
+
+@dataclass
+class Gaussian(Numeric):
+    """f plus noise is the target, after a transform. The noise keeps the shape that it had."""
+
+    transform: Transform
+    origin: float
+    sizes: Array
+    """Each series' unit, and last that of a new series."""
+    centre: float
+    spread: float
+    """Those of the transformed target, which is standardised."""
+    residuals: Array
+    """The sorted standardised residuals, averaged within bins."""
+    shares: Array
+    """Each bin's probability."""
+    linear = True
+    dispersions = 1
+
+    def response(self, y: Array, series: Array) -> Array:
+        z = self.transform.forward((y - self.origin) / self.sizes[series])
+        return (z[:, None] - self.centre) / self.spread
+
+    def start(self, y: Array) -> Array:
+        return y
+
+    def working(self, y: Array, f: Array, output: int | slice) -> tuple[Array, Array]:
+        residual = y[..., output] - f[..., output]
+        return residual, np.broadcast_to([0.0, 1.0], (*residual.shape, 2))
+
+    def mean(self, f: Predictive) -> Array:
+        return self._values(f, self.shares.cumsum() - self.shares / 2) @ self.shares
+
+    def quantiles(self, f: Predictive, levels: Array) -> Array:
+        return self._values(f, levels if self.sizes[0] > 0 else 1 - levels)
+
+    def _values(self, f: Predictive, levels: Array) -> Array:
+        normal, known = map(_normal, (levels, self.shares.cumsum() - self.shares / 2))
+        shaped = normal + np.interp(normal, known, self.residuals - known)
+        near = np.sqrt(f.noise[:, 0] + f.short_term)[:, None]
+        z = f.mean[:, None] + near * shaped + (np.hypot(near, np.sqrt(f.variance)[:, None]) - near) * normal
+        values = self.transform.inverse(self.centre + self.spread * z)
+        return self.origin + self.sizes[f.series, None] * values
+
+
+def _normal(levels: Array) -> Array:
+    return np.array([NormalDist().inv_cdf(level) for level in levels])
+
+
+@dataclass
+class NegativeBinomial(Numeric):
+    """Counts of a `unit`, with mean m = exp(f) and variance a m + b m^2.
+
+    Amounts have a tiny unit, which makes this a gamma distribution with a mass at zero.
+    """
+
+    unit: float
+    scale: float
+    """The mean where f is 0."""
+    least: float
+    """The least value of a."""
+    smearing: float = 1.0
+    dispersions = 2
+
+    def response(self, y: Array, series: Array) -> Array:
+        return y[:, None] / self.scale
+
+    def start(self, y: Array) -> Array:
+        return np.log((y + 1) / 2)
+
+    def working(self, y: Array, f: Array, output: int | slice) -> tuple[Array, Array]:
+        inverse = np.exp(-f[..., output].clip(-20, 20))
+        terms = [inverse * self.least / self.scale, inverse, np.ones_like(inverse)]
+        return y[..., output] * inverse - 1, np.stack(terms, axis=-1)
+
+    def mean(self, f: Predictive) -> Array:
+        return self.scale * self.smearing * np.exp(np.minimum(f.mean, 100))
+
+    def parameters(self, f: Predictive) -> tuple[Array, Array]:
+        """Return the number of successes and their probability, in scipy's convention."""
+        mean, latent = self.mean(f) + 1e-300, np.minimum(f.variance + f.short_term, 2)
+        excess = (1 + f.noise[:, 1]) * np.exp(latent) - 1
+        ratio = (self.least + f.noise[:, 0] * self.scale + excess * mean) / self.unit + 1e-6
+        return mean / self.unit / (ratio - 1), 1 / ratio
+
+    def quantiles(self, f: Predictive, levels: Array) -> Array:
+        from scipy.special import nbdtrik
+
+        size, chance = (each[:, None] for each in self.parameters(f))
+        counts = np.ceil(nbdtrik(levels, size, chance))
+        return self.unit * np.where(chance**size >= levels, 0, counts)
+
+
+@dataclass
+class Categorical(Likelihood):
+    """The softmax of f. Of two classes, the first has no output and a logit of zero."""
+
+    log_shares: Array
+    """Each class's logit where f is 0."""
+    dispersions = 0
+
+    def response(self, labels: Array) -> Array:
+        classes = len(self.log_shares)
+        return labels[:, None] == np.arange(classes == 2, classes)
+
+    def start(self, y: Array) -> Array:
+        return np.zeros(y.shape)
+
+    def probabilities(self, f: Array) -> Array:
+        if f.shape[-1] < len(self.log_shares):
+            f = np.concatenate([np.zeros_like(f), f], axis=-1)
+        logits = f + self.log_shares
+        odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
+        return odds / odds.sum(axis=-1, keepdims=True)
+
+    def working(self, y: Array, f: Array, output: int | slice) -> tuple[Array, Array]:
+        p = self.probabilities(f)[..., -f.shape[-1] :][..., output]
+        variance = 1 / np.maximum(p * (1 - p), 1e-6)
+        return (y[..., output] - p) * variance, variance[..., None]

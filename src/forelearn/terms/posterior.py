@@ -1,0 +1,89 @@
+"""A fitted block, and what it says of any rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from forelearn.rows import Array
+from forelearn.terms.components.base import SHORT_TERM, Block
+from forelearn.terms.components.kernels import DECAY, SHEAR, VARIANCE
+from forelearn.terms.timeline import Points, positions
+
+
+@dataclass
+class Posterior:
+    block: Block
+    codes: Array
+    """The groups, sorted."""
+    knot_groups: Array
+    knot_times: Array
+    """Where states are kept: at each group's last time, and at some before it."""
+    states: Array
+    """The smoothed states, as (knots, states, outputs)."""
+    covariance: Array
+    """Of each group's last state given the fixed coefficients: (outputs, groups, states, states)."""
+    variances: Array
+    """Each state's prior variance in each group, and last in a new group."""
+    coefficients: Array
+    """The fixed ones, as (columns, outputs)."""
+    root: Array
+    """Their posterior covariance is root' root. It has no rows if there are several outputs."""
+    on_columns: Array
+    """How the last state falls as each fixed coefficient rises."""
+
+
+class Forecast:
+    """A block's posterior at some points: each state is carried on from the knot before."""
+
+    def __init__(self, posterior: Posterior, points: Points) -> None:
+        self.posterior, block, timeline = posterior, posterior.block, points.timeline
+        self.names = np.array([each.name for each in block.components])
+        self.X, self.column_owners = block.design(points, moving=False)
+        Z, self.state_owners = block.design(points, moving=True)
+        self.group = positions(posterior.codes, block.codes(points))
+        new, group = self.group < 0, self.group.clip(min=0)
+
+        def key(group: Array, t: Array) -> Array:
+            return 2 * group + ((t - timeline.start) / timeline.span).clip(0, 1)
+
+        knots = key(posterior.knot_groups, posterior.knot_times)
+        first, after = np.searchsorted(posterior.knot_groups, [group, group + 1])
+        self.knot = np.maximum(np.searchsorted(knots, key(group, points.t), "right") - 1, first)
+        since = np.where(new, timeline.start, posterior.knot_times[self.knot])
+        gaps, step = np.unique((points.t - since).clip(min=0), return_inverse=True)
+        table = block.transitions(gaps, self.state_owners)
+        # Short-term states are known only at a group's end: elsewhere they are like noise.
+        self.short = self.names[self.state_owners] == SHORT_TERM
+        unknown = new[:, None] | ((self.knot < after - 1)[:, None] & self.short)
+        self.loadings = Z * table[step, DECAY] * ~unknown
+        self.loadings[:, 1:] += (self.loadings * table[step, SHEAR])[:, :-1]
+        disturbance = np.maximum(table[step, VARIANCE], unknown * table[-1, VARIANCE])
+        self.disturbance = Z**2 * disturbance * posterior.variances[self.group]
+
+    def mean(self, name: str | None = None) -> Array:
+        """Return the sum of the components of one name, or of all, as (rows, outputs)."""
+        loadings, X = self.only(name)
+        states = self.posterior.states[self.knot]
+        return np.einsum("is,iso->io", loadings, states) + X @ self.posterior.coefficients
+
+    def only(self, name: str | None) -> tuple[Array, Array]:
+        if name is None:
+            return self.loadings, self.X
+        chosen = self.names == name
+        return self.loadings * chosen[self.state_owners], self.X * chosen[self.column_owners]
+
+    def variance(self) -> tuple[Array, Array]:
+        """Return the variance of the lasting components, and that of new short-term changes."""
+        lasting = self.uncertainty(self.loadings, self.X) + self.disturbance @ ~self.short[:, None]
+        return lasting, self.disturbance @ self.short
+
+    def uncertainty(self, loadings: Array, X: Array) -> Array:
+        """Return the posterior variance of these sums of the last states and the coefficients."""
+        posterior = self.posterior
+        weighted = [
+            loadings @ each[0] if len(each) == 1 else (loadings[:, None] @ each[self.group])[:, 0]
+            for each in posterior.covariance
+        ]
+        of_states = np.einsum("ois,is->io", np.array(weighted), loadings).clip(min=0)
+        of_columns = (X - loadings @ posterior.on_columns) @ posterior.root.T
+        return of_states + np.einsum("ic,ic->i", of_columns, of_columns)[:, None]

@@ -1,0 +1,85 @@
+"""Every tuned value of the default model, each with its reason. Only fitting reads them.
+
+A `Prior` is for a log variance. Its mean is relative to the centre of its family, which is learned.
+"""
+
+from forelearn.terms.components.base import Prior
+
+CENTRE = Prior("", -2.0, 4.0)
+LOGIT_CENTRE = Prior("", -3.0, 2.5)
+NOISE = Prior("noise", 1.0, 4.0)
+TAILS = 4.0
+INTERCEPT = Prior("intercept", 6.0, 0.1, False)
+GROUP = Prior("group", 0.0, 1.0, False)
+GROUP_SPREAD = 1.5
+
+WALK = Prior("time", 0.0, 2.3, False)
+FADING = {0.12: Prior("time", -2.8, 2.0), 0.03: Prior("time", -3.2, 2.0)}
+SHORT = Prior("time", -4.5, 2.0)
+SMOOTH_SHORT = Prior("time", -5.5, 2.0)
+SMOOTH_MEMORIES = (1.5, 6)
+TRENDS = {0.25: Prior("time", 0.0, 1.8, False), 1.0: Prior("time", 1.0, 1.8, False), 100: Prior("time", -0.5, 1.8, False)}
+NEAR = 0.5
+START = 0.3
+GROWTH = Prior("time", 1.0, 1.8, False)
+REACH = 0.5
+SURE_TREND = 3.0
+
+SMOOTH, SHARP, FINE = (range(1, 3), 2.0), (range(1, 7), 0.7), (range(7, 27), 1.5)
+YEAR_PRIORS = Prior("time", 0.2, 2.4), Prior("time", -1.0, 2.4), Prior("time", -3.0, 2.4)
+YEAR_DRIFT = Prior("time", -3.0, 2.4), Prior("time", -1.8, 2.4)
+YEAR_MEMORY = 7.0
+FEWEST_YEARS = 0.4
+CYCLE = Prior("calendar", 0.0, 2.0)
+DETAIL = Prior("calendar", -3.0, 2.0)
+MONTHLY = Prior("calendar", -6.0, 2.5)
+CYCLE_DRIFT = Prior("calendar", -3.0, 2.0)
+CYCLE_MEMORY = 15.0
+HOLIDAY = Prior("calendar", -1.0, 2.0)
+
+LINE = Prior("features", 0.0, 2.0, False)
+CURVE = Prior("features", -2.0, 2.0)
+CATEGORY = Prior("features", 0.0, 2.0)
+SLOPE_DRIFT = Prior("features", -2.5, 2.0)
+OWN_SLOPE = Prior("features", -2.0, 2.0)
+RULE = Prior("rule", 2.0, 1.0)
+KNOTS = 9
+WILD_FEATURE = 6.0
+MOST_LINES, MOST_CURVES, MOST_DRIFTING = 128, 16, 4
+MOST_LEVELS = 16
+MOST_IDS = 8
+
+AXES, MOST_ANCHORS = 40, 3000
+SHARE_ON_AXES = 0.6
+KERNEL_PENALTY = 0.03
+ANY_PHASE = 0.2
+
+OUTLIER = 3.0
+SHIFT = 8.0
+LAMBDA_ROWS = 35
+CAUTION = 1.5
+MOST_VARIANCE = 0.25
+TOLERANCE = 0.03
+MOST_ITERATIONS = 60
+IDLE = 3.0
+LOG_VARIANCES = (-18.0, 8.0)
+MOST_KNOTS = 2000
+WARM_UP = 3
+MOST_OUTPUTS = 6
+LONGEST_STEP = 1.5
+STEP_TOLERANCE = 5
+FEWEST_ROWS_TO_PRUNE = 500
+FEWEST_TREE_ROWS = 60
+FEWEST_TIMES = 8
+SURE_GAIN = 1.0
+CEILING = 7.0
+SKETCH = 4
+
+FOLDS, STRETCHES = 3, 18
+DEPTH, RATE, L2, BINS = 6, 0.12, 10.0, 48
+ROW_SHARE, COLUMN_SHARE = 0.7, 0.6
+MOST_TREES, PATIENCE = 400, 20
+MOST_ROWS = 60_000
+MOST_TRIED = 24
+LEAST_GAIN = 1e-5
+RIDGE = True

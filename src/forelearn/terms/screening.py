@@ -1,0 +1,66 @@
+"""Quick looks at the past that propose components. The model judges what they propose."""
+
+import numpy as np
+from scipy.ndimage import median_filter
+
+from forelearn.embeddings.auto.features import CycleFeatures
+from forelearn.embeddings.calendar import DAY
+from forelearn.rows import Array
+from forelearn.tables.times import show_duration
+from forelearn.terms.components.calendar import yearly_names
+from forelearn.terms.components.found import ChangingRule, FoundCycle
+from forelearn.terms.timeline import Points, Timeline
+
+
+def own_cycles(found: CycleFeatures, timeline: Timeline) -> dict[str, FoundCycle]:
+    """Return the cycles found that the calendar's components do not cover, by name."""
+    if not (ticks := found.ticks):
+        return {}
+    span = (timeline.end - max(timeline.start, found.since)) / ticks.length
+    # On months, the year's component holds all the shorter seasons too.
+    harmonics = range(1, 7 if timeline.monthly else 2)
+    return {
+        f"cycle {show_duration(each.period * ticks.length, timeline.dated)}": FoundCycle(ticks, each)
+        for each in found.pattern.cycles
+        if not any(ticks.is_natural(each.period * k, span * k) for k in harmonics)
+    }
+
+
+def changing_rule(found: CycleFeatures, points: Points) -> ChangingRule | None:
+    """Return the search's own model, if products of a feature and a cycle carry much of it."""
+    if not (found.score and found.basis and found.ticks):
+        return None
+    score = found.score
+    weights = score.glm.weights / score.glm.spread[:, None]
+    rule = ChangingRule(found.basis, found.ticks, found.pattern, score.of_x, score.of_t, weights)
+    g, f = rule.factors(points[-2000:])
+    cyclic = score.of_t < found.pattern.shapes(np.zeros(1)).shape[1] - bool(found.pattern.ramp)
+    # Uncentred, a product would also hold each factor's effect by itself.
+    part, whole = (g - g.mean(axis=0)) * (f - f.mean(axis=0)) * cyclic @ weights, g * f @ weights
+    return rule if part.var(axis=0).sum() > 0.3 * whole.var(axis=0).sum() else None
+
+
+def anniversaries(points: Points, z: Array) -> Array:
+    """Return the days of the year on which a column of `z` has stood out at least twice."""
+    _, first, which = np.unique(points.t // DAY, return_index=True, return_inverse=True)
+    days, found = points[first], []
+    names = yearly_names(days)
+    row, name = np.nonzero(names >= 0)[0], names[names >= 0]
+    count = np.bincount(name)
+    for column in z.T:
+        residuals = np.bincount(which, column) / np.bincount(which)
+        for _ in range(2):
+            for weekday in np.unique(days.weekday):
+                residuals[days.weekday == weekday] -= np.median(residuals[days.weekday == weekday])
+            residuals -= median_filter(residuals, 21, mode="mirror")
+        residuals[np.isin(days.days, points.holidays.days)] = 0
+        noise = np.quantile(np.abs(residuals), 0.9) / 1.645 + 1e-300
+        while len(found) < 24:
+            # Clipping keeps one wild day from speaking for its date.
+            sums = np.bincount(name, np.clip(residuals[row] / noise, -4, 4))
+            gain = sums**2 / np.maximum(count, 2)
+            if gain.max() < 2 * np.log(np.count_nonzero(count)) + 6:
+                break
+            found.append(int(gain.argmax()))
+            residuals[row[name == found[-1]]] = 0
+    return np.unique(np.array(found, dtype=int))
