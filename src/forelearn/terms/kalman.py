@@ -3,7 +3,7 @@
 Rows come group by group, each in order of time. They share these arguments:
     Z          each row's loadings on the states
     table      transitions, as `Kernel.transitions` gives them
-    step       each row's transition, or -1 where no time has passed
+    step       each row's transition, which is 0 where no time has passed
     group      each row's group
     variances  for each group and state, the factor on the disturbance's variance
     shifts     each row's extra variance in the disturbance of the first state
@@ -26,7 +26,7 @@ def gains(
     P, M = np.zeros((s, s)), np.empty(s)
     for i in range(n):
         g, at = group[i], step[i]
-        if at >= 0:
+        if at:
             for j in range(s - 1):
                 shear = table[at, SHEAR, j]
                 if shear:
@@ -69,33 +69,29 @@ def gains(
 def whiten(Z: Array, table: Array, step: Array, K: Array, F: Array, Y: Array) -> tuple[Array, Array]:
     """Return the standardised innovations of each column of `Y`, and their last filtered states."""
     (n, s), m = Z.shape, Y.shape[1]
-    out, a, v = np.empty((n, m)), np.zeros((s, m)), np.empty(m)
+    out, a, gain = np.empty((n, m)), np.zeros((s, m)), np.zeros(s)
+    last, v = np.zeros(m), np.empty(m)
     for i in range(n):
         at = step[i]
         for c in range(m):
             v[c] = Y[i, c]
+        # One pass adds the last row's innovation, moves the state on, and takes it from this row.
         for j in range(s):
-            if at >= 0:
-                shear = table[at, SHEAR, j]
-                if shear:
-                    for c in range(m):
-                        a[j, c] += shear * a[j + 1, c]
-                decay = table[at, DECAY, j]
-                if decay != 1:
-                    for c in range(m):
-                        a[j, c] *= decay
-            z = Z[i, j]
-            if z:
+            decay, shear, z, k = table[at, DECAY, j], table[at, SHEAR, j], Z[i, j], gain[j]
+            if shear:
+                k += shear * gain[j + 1]
                 for c in range(m):
-                    v[c] -= z * a[j, c]
-        for j in range(s):
-            gain = K[i, j]
+                    a[j, c] += shear * a[j + 1, c]
             for c in range(m):
-                a[j, c] += gain * v[c]
+                moved = decay * (a[j, c] + k * last[c])
+                a[j, c] = moved
+                v[c] -= z * moved
+            gain[j] = K[i, j]
         scale = 1 / np.sqrt(F[i])
         for c in range(m):
+            last[c] = v[c]
             out[i, c] = scale * v[c]
-    return out, a
+    return out, a + np.outer(gain, last)
 
 
 @compiled
@@ -104,52 +100,44 @@ def smooth(
 ) -> tuple[Array, Array, Array, Array, Array]:
     """Run the smoother's backward pass over standardised innovations `E`.
 
-    Return the smoothing errors u and cumulants r of the first column. Then, summed over the other
+    Return the smoothing errors u and cumulants r of the last column. Then, summed over the other
     columns: u squared, r squared, and r'Qr for each group and state.
     """
     (n, s), m = Z.shape, E.shape[1]
-    first_u, first_r = np.empty(n), np.empty((n, s))
+    last_u, last_r = np.empty(n), np.empty((n, s))
     u_squares, r_squares, forms = np.empty(n), np.empty((n, s)), np.zeros((group[-1] + 1, s))
-    r, u = np.zeros((s, m)), np.empty(m)
+    r, u, coming = np.zeros((s, m)), np.empty(m), np.zeros(m)
     for i in range(n - 1, -1, -1):
-        at, scale = step[i], 1 / np.sqrt(F[i])
+        at, g, scale, total = step[i], group[i], 1 / np.sqrt(F[i]), 0.0
         for c in range(m):
-            u[c] = scale * E[i, c]
-        for j in range(s):
-            gain = K[i, j]
-            for c in range(m):
-                u[c] -= gain * r[j, c]
-        total = 0.0
-        for c in range(m):
+            u[c] = scale * E[i, c] - coming[c]
+            coming[c] = 0
             total += u[c] * u[c]
-        first_u[i], u_squares[i] = u[0], total - u[0] * u[0]
-        for j in range(s - 1, -1, -1):
-            z, total = Z[i, j], 0.0
+        last_u[i], u_squares[i] = u[-1], total - u[-1] * u[-1]
+        for j in range(s - 1):  # A kernel's second state has no loading of its own.
+            covariance, z = table[at, COVARIANCE, j], Z[i, j]
+            if covariance:
+                total = -(r[j, -1] + z * u[-1]) * r[j + 1, -1]
+                for c in range(m):
+                    total += (r[j, c] + z * u[c]) * r[j + 1, c]
+                forms[g, j] += 2 * covariance * total
+        for j in range(s):
+            decay, shear, z, k = table[at, DECAY, j], table[at, SHEAR, j - 1], Z[i, j], K[i - 1, j]
+            last_r[i, j] = r[j, -1] + z * u[-1]
+            total = -(last_r[i, j] ** 2)
             for c in range(m):
-                r[j, c] += z * u[c]
-                total += r[j, c] * r[j, c]
-            first_r[i, j] = r[j, 0]
-            total -= r[j, 0] * r[j, 0]
+                cumulant = r[j, c] + z * u[c]
+                total += cumulant * cumulant
+                r[j, c] = decay * cumulant
+                coming[c] += k * decay * cumulant
             r_squares[i, j] = total
-            if at >= 0:
-                forms[group[i], j] += table[at, VARIANCE, j] * total
-                covariance = table[at, COVARIANCE, j]
-                if covariance:
-                    total = -r[j, 0] * r[j + 1, 0]
-                    for c in range(m):
-                        total += r[j, c] * r[j + 1, c]
-                    forms[group[i], j] += 2 * covariance * total
-        if at >= 0:
-            for j in range(s - 1, -1, -1):
-                decay = table[at, DECAY, j]
-                if decay != 1:
-                    for c in range(m):
-                        r[j, c] *= decay
-                shear = table[at, SHEAR, j]
-                if shear:
-                    for c in range(m):
-                        r[j + 1, c] += shear * r[j, c]
-    return first_u, first_r, u_squares, r_squares, forms
+            forms[g, j] += table[at, VARIANCE, j] * total
+            if shear:
+                for c in range(m):
+                    moved = shear * r[j - 1, c]
+                    r[j, c] += moved
+                    coming[c] += k * moved
+    return last_u, last_r, u_squares, r_squares, forms
 
 
 @compiled
@@ -178,7 +166,7 @@ def information(
                 N[j, k] -= z * M[k] + m * Z[i, k]
         for j in range(s):
             diagonal[i, j] = N[j, j]
-        if at >= 0:
+        if at:
             for j in range(s):
                 traces[group[i], j] += table[at, VARIANCE, j] * N[j, j]
             for j in range(s - 1):
@@ -207,7 +195,7 @@ def smoothed_states(
     states, x = np.empty((n, s)), np.zeros(s + 1)
     for i in range(n):
         g, at = group[i], step[i]
-        if at >= 0:
+        if at:
             for j in range(s):
                 x[j] = table[at, DECAY, j] * (x[j] + table[at, SHEAR, j] * x[j + 1])
                 x[j] += table[at, VARIANCE, j] * variances[g, j] * r[i, j]

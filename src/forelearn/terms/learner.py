@@ -1,32 +1,43 @@
 """The default learner: from a past to a fitted additive model."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import AllowInfNan
 
 from forelearn.embeddings.auto.features import CycleFeatures
+from forelearn.embeddings.auto.finding import Finding
 from forelearn.embeddings.auto.history import find_pattern
 from forelearn.errors import InputError
-from forelearn.learners.base import Constant, Learner, Model, Past
+from forelearn.learners.base import Learner, Model, Past
 from forelearn.rows import Array, Rows
 from forelearn.settings import settings
 from forelearn.terms import priors
 from forelearn.terms.holidays import Holidays, HolidaySpec
-from forelearn.terms.latent import finish
-from forelearn.terms.likelihoods import Categorical, Gaussian, Logit, Numeric
+from forelearn.terms.latent import extend, fit_latent, sample_of
+from forelearn.terms.likelihoods import Categorical, Gaussian, Numeric
 from forelearn.terms.model import Classifier, Regressor
-from forelearn.terms.noise import mistakes, noise_model, unknown_effects
+from forelearn.terms.noise import calibrated, mistakes, unknown_effects
 from forelearn.terms.proposals import Catalogue
-from forelearn.terms.screening import own_cycles
-from forelearn.terms.selection import choose, gaussian
-from forelearn.terms.significance import judge
+from forelearn.terms.screening import growth_of, own_cycles
+from forelearn.terms.selection import choose, gaussian, limits
 from forelearn.terms.solver import Solver
-from forelearn.terms.timeline import Layout, Timeline
+from forelearn.terms.timeline import Layout, Points, Timeline
 from forelearn.threads import one_blas_thread
 
 Limit = Annotated[float, AllowInfNan(True)]
+
+
+@dataclass
+class Data:
+    """The rows that count, as the components see them."""
+
+    layout: Layout
+    points: Points
+    y: Array
+    weight: Array
+    found: CycleFeatures | None = None
 
 
 @settings
@@ -49,94 +60,112 @@ class Terms(Learner):
     def fit(self, past: Past) -> Model:
         if self.holidays and not self.dated:
             raise InputError("Holidays need dates, and the time is a plain number.")
-        weight = np.ones(len(past.rows)) if past.weight is None else past.weight
+        rows = past.rows
+        weight = np.ones(len(rows)) if past.weight is None else past.weight
         with one_blas_thread():
-            return (self._labels if past.rows.n_classes else self._values)(past.rows, weight, past.seed)
+            return (self._classifier if rows.n_classes else self._regressor)(rows, weight, past.seed)
 
-    def _layout(self, rows: Rows) -> Layout:
-        timeline, times = Timeline.fit(rows.t, self.dated), len(np.unique(rows.t))
-        timed = self.timed and times >= priors.FEWEST_TIMES
-        return Layout(
+    def _data(self, rows: Rows, weight: Array) -> Data:
+        timeline = Timeline.fit(rows.t, self.dated)
+        timed = self.timed and len(np.unique(rows.t)) >= priors.FEWEST_TIMES
+        layout = Layout(
             timeline if timed else replace(timeline, start=timeline.end),
             Holidays.of(self.holidays, rows.t),
             np.unique(rows.X[:, -1]) if self.panel else None,
             timed,
             np.zeros(0),
         )
+        y = rows.y if rows.n_classes else rows.y.astype(float)
+        return Data(layout, layout.points(rows.X, rows.t), y, weight)
 
-    def _search(self, rows: Rows, layout: Layout, z: Array) -> tuple[CycleFeatures | None, Layout, Array]:
-        """Return what the search proposes, the layout that follows, and the rows to keep."""
-        kept = np.ones(len(rows), dtype=bool)
-        if not layout.timed:
-            return None, layout, kept
-        points = layout.points(rows.X, rows.t)
-        found = find_pattern(points.X, z, points.t, self.dated, max(3000, len(z) // 10))
-        if own_cycles(found, layout.timeline) and found.since > -np.inf:
-            kept = points.t >= found.since
-            layout = self._layout(rows[kept])
+    def _searched(self, rows: Rows, weight: Array) -> Data:
+        """Let the search propose periods and sliding features, and drop rows that it outdates."""
+        data = self._data(rows, weight)
+        if not data.layout.timed:
+            return data
+        points, most = data.points, max(priors.SEARCHED_ROWS, len(rows) // 10)
+        z = rows.y if rows.n_classes else self._rough(data)[1]
+        found = find_pattern(points.X, z, points.t, self.dated, most)
+        if own_cycles(found, points.timeline) and not (kept := points.t >= found.since).all():
+            rows = rows[kept]
+            data = self._data(rows, weight[kept])
+        layout = data.layout
         if found.ticks and found.slopes.any():
             layout.slopes, layout.origin = found.slopes / found.ticks.length, found.ticks.origin
             layout.slopes[list(rows.categorical)] = 0
-        return found, layout, kept
+        return replace(data, points=layout.points(rows.X, rows.t), found=found)
 
-    def _labels(self, rows: Rows, weight: Array, seed: int) -> Classifier:
-        found, layout, kept = self._search(rows, self._layout(rows), rows.y)
-        rows, weight = rows[kept], weight[kept]
-        points = layout.points(rows.X, rows.t)
-        seen, labels = np.unique(rows.y, return_inverse=True)
-        likelihood = Categorical(np.log(np.bincount(labels, weight) / weight.sum()))
+    def _rough(self, data: Data) -> tuple[Gaussian, Array]:
+        """Return the first likelihood to try, and its response less each series' mean."""
+        first = gaussian(data.y, data.points.series, self.bounds)
+        z = first.response(data.y, data.points.series)[:, 0]
+        return first, data.points.less_series_means(z)
+
+    def _classifier(self, rows: Rows, weight: Array, seed: int) -> Classifier:
+        data = self._searched(rows, weight)
+        seen, labels = np.unique(data.y, return_inverse=True)
+        likelihood = Categorical(np.log(np.bincount(labels, data.weight) / data.weight.sum()))
         y = likelihood.response(labels)
-        catalogue = Catalogue(points, y * 1.0, rows.categorical, found)
-        latent, solver = finish(Solver(catalogue.blocks(), points, likelihood, y, weight), catalogue, seed)
-        finding = judge(latent, catalogue, self.timed)
-        return Classifier(layout, latent, finding, solver.converged, likelihood, seen.tolist(), rows.n_classes, 8.0)
+        some = sample_of(data.points, y.shape[1], seed)
+        catalogue = Catalogue(data.points[some], y[some] * 1.0, rows.categorical, data.found)
+        solver = Solver(catalogue.blocks(), catalogue.points, likelihood, y[some], data.weight[some])
+        fit = fit_latent(solver, catalogue, seed)
+        extend(fit, data.points, y, data.weight)
+        return Classifier(
+            data.layout,
+            fit.latent,
+            fit.finding or Finding(too_little_history=self.timed),
+            fit.converged,
+            likelihood,
+            seen.tolist(),
+            rows.n_classes,
+            priors.MOST_LOGIT_VARIANCE,
+        )
 
-    def _values(self, rows: Rows, weight: Array, seed: int) -> Regressor:
-        layout = self._layout(rows)
-        wrong = mistakes(layout.points(rows.X, rows.t), rows.y, rows.categorical)
-        if len(wrong):
-            others = np.delete(np.arange(len(rows)), wrong)
-            rows, weight = rows[others], weight[others]
-            layout = self._layout(rows)
-        points = layout.points(rows.X, rows.t)
-        z = points.less_series_means(gaussian(rows.y, points.series, self.bounds).response(rows.y, points.series)[:, 0])
-        found, layout, kept = self._search(rows, layout, z)
-        rows, weight, z = rows[kept], weight[kept], z[kept]
-        points, y = layout.points(rows.X, rows.t), rows.y.astype(float)
-        growth = _growth(points, y) if found and y.min() >= 0 else 0.0
-        catalogue = Catalogue(points, z[:, None], rows.categorical, found, growth)
+    def _regressor(self, rows: Rows, weight: Array, seed: int) -> Regressor:
+        wrong = self._mistakes(rows, weight, seed)
+        others = np.delete(np.arange(len(rows)), wrong) if len(wrong) else slice(None)
+        data = self._searched(rows[others], weight[others])
+        (first, z), some = self._rough(data), sample_of(data.points, 1, seed)
+        points, y = data.points[some], data.y[some]
+        growth = growth_of(points, y) if data.found and y.min() >= 0 else 0.0
+        catalogue = Catalogue(points, z[some, None], rows.categorical, data.found, growth)
         blocks = catalogue.blocks()
 
         def start(likelihood: Numeric) -> Solver:
-            return Solver(blocks, points, likelihood, likelihood.response(y, points.series), weight)
+            response = likelihood.response(y, points.series)
+            return Solver(blocks, points, likelihood, response, data.weight[some])
 
-        latent, solver = finish(choose(start, y, points.series, self.bounds), catalogue, seed)
-        likelihood, noise, volatility = noise_model(latent, solver, catalogue)
-        low, high = self.bounds
-        multiplies = not isinstance(likelihood, Gaussian) or getattr(likelihood.transform, "power", 0) < 0.7
-        if y.min() >= 0 and (y.min() == 0 or not (y % 1).any() or multiplies):
-            low = max(low, 0.0)
-        if y.max() in (1, 100) and np.sum(y == y.max()) > 0.02 * len(y) + 1 and y.min() >= 0 and np.ptp(y):
-            high = min(high, y.max())
+        fit = fit_latent(choose(start, first, y, data.y, self.bounds), catalogue, seed)
+        likelihood, volatility = calibrated(fit.solver, catalogue)
+        extend(fit, data.points, likelihood.response(data.y, data.points.series), data.weight)
         return Regressor(
-            layout,
-            latent,
-            judge(latent, catalogue, self.timed),
-            solver.converged,
+            data.layout,
+            fit.latent,
+            fit.finding or Finding(too_little_history=self.timed),
+            fit.converged,
             likelihood,
-            (low, high),
-            noise,
+            limits(data.y, likelihood, self.bounds),
+            fit.noise,
             volatility,
-            unknown_effects(latent, catalogue),
+            unknown_effects(fit.latent, points, catalogue.strongest),
             priors.CAUTION,
             priors.MOST_VARIANCE / getattr(likelihood, "spread", 1) ** 2,
             wrong,
         )
 
+    def _mistakes(self, rows: Rows, weight: Array, seed: int) -> Array:
+        data = self._data(rows, weight)
 
-def _growth(points, y: Array) -> float:
-    """Return the share of a straight line's last value that it gained over the past."""
-    y = y / (np.bincount(points.series, y) / np.bincount(points.series) + 1e-300)[points.series]
-    age = (points.timeline.end - points.t) / points.timeline.span
-    gain = -np.cov(age, y, bias=True)[0, 1] / (age.var() or 1)
-    return float(gain / (y.mean() + abs(gain) * age.mean())) if gain > 0 else 0.0
+        def residuals(suspects: Array) -> Array:
+            (first, z), some = self._rough(data), sample_of(data.points, 1, seed)
+            some = np.union1d(some, suspects)
+            nothing = CycleFeatures(np.zeros(0), Finding()) if data.layout.timed else None
+            points = data.points[some]
+            blocks = Catalogue(points, z[some, None], rows.categorical, nothing).blocks()
+            y = first.response(data.y[some], points.series)
+            solver = Solver(blocks, points, first, y, weight[some])
+            solver.fit(priors.WARM_UP)
+            return solver.standardised_residuals()[np.searchsorted(some, suspects)]
+
+        return mistakes(data.y, data.points.series, residuals)

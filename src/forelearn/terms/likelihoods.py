@@ -137,7 +137,10 @@ class Gaussian(Numeric):
         return self._values(f, self.shares.cumsum() - self.shares / 2) @ self.shares
 
     def quantiles(self, f: Predictive, levels: Array) -> Array:
-        return self._values(f, levels if self.sizes[0] > 0 else 1 - levels)
+        values = self._values(f, levels if self.sizes[0] > 0 else 1 - levels) - self.origin
+        # A new series may be as small or as large as the known ones.
+        sizes = np.exp(np.log(np.abs(self.sizes[:-1])).std() * _normal(levels) * np.sign(values))
+        return self.origin + values * np.where(f.series[:, None] < 0, sizes, 1)
 
     def _values(self, f: Predictive, levels: Array) -> Array:
         normal, known = map(_normal, (levels, self.shares.cumsum() - self.shares / 2))
@@ -212,13 +215,12 @@ class Categorical(Likelihood):
         return np.zeros(y.shape)
 
     def probabilities(self, f: Array) -> Array:
-        if f.shape[-1] < len(self.log_shares):
-            f = np.concatenate([np.zeros_like(f), f], axis=-1)
-        logits = f + self.log_shares
-        odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
-        return odds / odds.sum(axis=-1, keepdims=True)
+        """Return the probability of each output's class."""
+        odds = np.exp(f.clip(-50, 50) + self.log_shares[-f.shape[-1] :])
+        without_output = np.exp(self.log_shares[: -f.shape[-1]]).sum()
+        return odds / (without_output + np.einsum("...o->...", odds)[..., None])
 
     def working(self, y: Array, f: Array, output: int | slice) -> tuple[Array, Array]:
-        p = self.probabilities(f)[..., -f.shape[-1] :][..., output]
+        p = self.probabilities(f)[..., output]
         variance = 1 / np.maximum(p * (1 - p), 1e-6)
         return (y[..., output] - p) * variance, variance[..., None]

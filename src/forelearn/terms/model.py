@@ -44,10 +44,20 @@ class Latent:
         mean = sum((each.mean() for each in forecasts), self.interactions(forecasts, points))
         return mean, lasting, short_term
 
+    def mean(self, points: Points, without: int | None = None) -> Array:
+        """Return the mean, or else the mean less one block."""
+        forecasts = [Forecast(each, points) for each in self.posteriors]
+        others = (each.mean() for k, each in enumerate(forecasts) if k != without)
+        return sum(others, self.interactions(forecasts, points))
+
+    def volatility(self, points: Points) -> Array:
+        """Return the factor on a standard deviation, if this f is the log of one."""
+        return np.exp(self.mean(points)[:, 0].clip(-1.5, 1.5))
+
     def terms(self, points: Points) -> Array:
         """Return the mean of each of the `names`, as (rows, names, outputs)."""
         forecasts = [Forecast(each, points) for each in self.posteriors]
-        terms = [sum(each.mean(name) for each in forecasts) for name in self.names]
+        terms = [sum(each.mean(each.names == name) for each in forecasts) for name in self.names]
         terms[-1] += self.interactions(forecasts, points)
         return np.stack(terms, axis=1)
 
@@ -86,7 +96,8 @@ class Classifier(Fitted, AdditiveClassifier):
 
     def _probabilities(self, points: Points) -> Array:
         mean, lasting, short_term = self.latent.moments(points)
-        return self.likelihood.probabilities(mean * self._shrinkage(lasting, short_term))
+        p = self.likelihood.probabilities(mean * self._shrinkage(lasting, short_term))
+        return p if p.shape[1] == len(self.seen) else np.hstack([1 - p, p])
 
     def _shrinkage(self, lasting: Array, short_term: Array) -> Array:
         """Averaging over uncertain logits shrinks them by this factor (MacKay, 1992)."""
@@ -145,8 +156,8 @@ class Regressor(Fitted, AdditiveRegressor):
         lasting = lasting[:, 0] + np.isnan(points.X) @ self.unknown_effects
         noise = self.noise[points.series]
         if self.volatility:
-            factor = np.exp(2 * self.volatility.moments(points)[0].clip(-2, 2))
-            noise, short_term = noise * factor, short_term * factor[:, 0]
+            factor = self.volatility.volatility(points) ** 2
+            noise, short_term = noise * factor[:, None], short_term * factor
         return Predictive(mean[:, 0], lasting, short_term, noise, points.series)
 
     def _mean(self, f: Predictive) -> Array:

@@ -1,6 +1,6 @@
 """A fitted block, and what it says of any rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -32,6 +32,20 @@ class Posterior:
     """How the last state falls as each fixed coefficient rises."""
 
 
+def joined(parts: list[Posterior]) -> Posterior:
+    """Return the posterior of one block from those of consecutive runs of its groups."""
+    before = np.cumsum([0, *(len(each.codes) for each in parts[:-1])])
+    return replace(
+        parts[0],
+        codes=np.concatenate([each.codes for each in parts]),
+        knot_groups=np.concatenate([a.knot_groups + b for a, b in zip(parts, before, strict=True)]),
+        knot_times=np.concatenate([each.knot_times for each in parts]),
+        states=np.concatenate([each.states for each in parts]),
+        covariance=np.concatenate([each.covariance for each in parts], axis=1),
+        variances=np.vstack([*(each.variances[:-1] for each in parts), parts[0].variances[-1]]),
+    )
+
+
 class Forecast:
     """A block's posterior at some points: each state is carried on from the knot before."""
 
@@ -60,16 +74,13 @@ class Forecast:
         disturbance = np.maximum(table[step, VARIANCE], unknown * table[-1, VARIANCE])
         self.disturbance = Z**2 * disturbance * posterior.variances[self.group]
 
-    def mean(self, name: str | None = None) -> Array:
-        """Return the sum of the components of one name, or of all, as (rows, outputs)."""
-        loadings, X = self.only(name)
+    def mean(self, chosen: Array | None = None) -> Array:
+        """Return the sum of the chosen components, or of all, as (rows, outputs)."""
+        loadings, X = (self.loadings, self.X) if chosen is None else self.only(chosen)
         states = self.posterior.states[self.knot]
         return np.einsum("is,iso->io", loadings, states) + X @ self.posterior.coefficients
 
-    def only(self, name: str | None) -> tuple[Array, Array]:
-        if name is None:
-            return self.loadings, self.X
-        chosen = self.names == name
+    def only(self, chosen: Array) -> tuple[Array, Array]:
         return self.loadings * chosen[self.state_owners], self.X * chosen[self.column_owners]
 
     def variance(self) -> tuple[Array, Array]:

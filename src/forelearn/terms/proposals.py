@@ -65,6 +65,7 @@ class Catalogue:
         self.year = bool(self.found) and self.timeline.dated and self.tick < YEAR / 1.5
         self.year &= self.span > priors.FEWEST_YEARS * YEAR
         self.cycles = own_cycles(self.found, self.timeline) if self.found else {}
+        self.rule = changing_rule(self.found, self.points) if self.found else None
         self.levels = {column: np.unique(self.points.X[:, column]) for column in self.categorical}
 
     def blocks(self) -> dict[int | None, list[Proposal]]:
@@ -74,10 +75,10 @@ class Catalogue:
         shared += [*self.short_term(), *self.seasons(), *self.holidays(), *self.features()]
         blocks: dict[int | None, list[Proposal]] = {None: shared}
         if panel:
-            blocks[SERIES] = list(self.own(self.points.series.max() + 1))
+            blocks[SERIES] = list(self.own(len(np.unique(self.points.series))))
         for column in self.ids:
-            each = self.own(len(self.levels[column]))
-            blocks[column] = [(replace(part, name="features"), prior) for part, prior in each]
+            each = self.own(len(self.levels[column]), False)
+            blocks[column] = [(part if part.name == SHORT_TERM else replace(part, name="features"), prior) for part, prior in each]
         return blocks
 
     def level(self, trends: bool = True) -> Proposals:
@@ -133,10 +134,16 @@ class Catalogue:
         if self.week:
             yield _one("week", calendar.Weekend(), priors.CYCLE)
             yield _one("week", calendar.Weekdays(), priors.HOLIDAY)
-            drift = OrnsteinUhlenbeck(max(priors.CYCLE_MEMORY * WEEK, self.span / 2))
+            drift = RandomWalk(self.span)
             yield _one("week", calendar.Weekend(), priors.CYCLE_DRIFT, drift)
+            for weeks in (0.3, 4):
+                fading = OrnsteinUhlenbeck(weeks * WEEK)
+                yield _one(SHORT_TERM, calendar.Weekend(), priors.MONTHLY, fading)
             if not self.hours:
                 yield _one("week", calendar.Weekdays(), priors.CYCLE_DRIFT, drift)
+            if self.year and self.span > YEAR:
+                seasonal = Product(calendar.Weekend(), self.fourier(YEAR, priors.SHARP))
+                yield _one("week", seasonal, priors.MONTHLY)
         if self.days and self.span > YEAR / 4:
             yield _one("month", self.fourier(MONTH, priors.SMOOTH), priors.MONTHLY)
             yield _one("month", calendar.DayOfMonth(np.array([0, -1])), priors.MONTHLY)
@@ -184,23 +191,47 @@ class Catalogue:
             best = best[: max(np.sum(squares > 2 * np.log(len(squares) * z.shape[1])), 1)]
         return columns[best]
 
+    @property
+    def strongest(self) -> Array:
+        few = [column for column in self.levels if column not in self.ids]
+        return np.array([*self.numbers[: priors.MOST_CURVES], *few[: priors.MOST_CURVES]], int)
+
+    def volatility(self) -> Proposals:
+        """Yield what the size of the noise may depend on."""
+        yield _one("level", Intercept(), priors.INTERCEPT, Constant())
+        if self.found:  # Sizes come in runs, which must not be taken for a season.
+            for memory in (self.span / 300, self.span / 30):
+                yield _one(SHORT_TERM, Intercept(), priors.DETAIL, OrnsteinUhlenbeck(memory))
+        bases: list[Basis] = [calendar.DayOff()] * self.week
+        bases += [Fourier.of(DAY, HOUR, *priors.SMOOTH)] * self.hours
+        if self.year and self.span > YEAR:
+            bases += [self.fourier(YEAR, priors.SMOOTH), self.fourier(YEAR, priors.SHARP)]
+        bases += [Spline.fit(self.points, each) for each in self.numbers[: priors.MOST_DRIFTING]]
+        for column in np.intersect1d(self.strongest, self.categorical).astype(int):
+            bases += [OneHot.fit(self.points.X, column, self.levels[column])]
+        bases += self.blanks()[: priors.MOST_CURVES]
+        yield from (_one("noise", basis, priors.DETAIL) for basis in bases)
+
+    def blanks(self) -> list[Written]:
+        written = np.mean(~np.isnan(self.points.X), axis=0)
+        return [Written(column, written[column]) for column in np.flatnonzero(written % 1).tolist()]
+
     def features(self) -> Proposals:
         X, found = self.points.X, self.found
         pattern = Pattern(found.pattern.cycles if found else [])
         if smoother := kernel_ridge(self.points, self.z, found.ticks if found else None, pattern):
             yield _one("features", smoother, priors.RULE)
             return
-        if found and (rule := changing_rule(found, self.points)):
-            yield _one("changing rule", rule, priors.RULE)
+        if self.rule:
+            yield _one("changing rule", self.rule, priors.RULE)
         for column in self.numbers[: priors.MOST_CURVES].tolist():
             yield _one("features", Linear.fit(X, np.array([column])), priors.LINE)
             if len((spline := Spline.fit(self.points, column)).knots) > 2:
                 yield _one("features", spline, priors.CURVE)
         if len(others := self.numbers[priors.MOST_CURVES :]):
             yield _one("features", Linear.fit(X, others), priors.CURVE)
-        written = np.mean(~np.isnan(X), axis=0)
-        for column in np.flatnonzero(written % 1)[: priors.MOST_LINES].tolist():
-            yield _one("features", Written(column, written[column]), priors.CATEGORY)
+        for written in self.blanks()[: priors.MOST_LINES]:
+            yield _one("features", written, priors.CATEGORY)
         for column, levels in list(self.levels.items())[: priors.MOST_LINES]:
             if 1 < len(levels) <= priors.MOST_LEVELS:
                 yield _one("features", OneHot.fit(X, column, levels), priors.CATEGORY)
@@ -208,17 +239,17 @@ class Catalogue:
             lines = Linear.fit(X, self.numbers[: priors.MOST_DRIFTING])
             yield _one("features", lines, priors.SLOPE_DRIFT, RandomWalk(self.span))
             fading = OrnsteinUhlenbeck(min(priors.FADING) * self.span)
-            yield _one("features", lines, priors.SLOPE_DRIFT, fading)
+            yield _one(SHORT_TERM, lines, priors.SLOPE_DRIFT, fading)
             yield _one("features", Product(lines, Growth()), priors.SLOPE_DRIFT)
 
-    def own(self, groups: int) -> Proposals:
+    def own(self, groups: int, series=True) -> Proposals:
         """Yield how each group, such as a series, departs from what all share."""
         rows = len(self.points) / groups
         yield from self.level(trends=rows > 8)
         yield _one("level", Intercept(), priors.GROUP, Constant())
         if rows > 30:
             yield from self.short_term()
-        if rows < 8:
+        if rows < 8 or not (series or priors.ID_SEASONS):
             return
         seasons: list[tuple[str, Basis]] = list(self.cycles.items())
         if self.year:
@@ -229,6 +260,6 @@ class Catalogue:
         if self.hours:
             seasons += [("day", Fourier.of(DAY, HOUR, *priors.SHARP))]
         yield from (_one(name, basis, priors.CYCLE_DRIFT, Constant()) for name, basis in seasons)
-        for column in self.numbers[: priors.MOST_DRIFTING]:
+        for column in self.numbers[: priors.MOST_DRIFTING if series else priors.ID_SLOPES]:
             line = Linear.fit(self.points.X, np.array([column]))
             yield _one("features", line, priors.OWN_SLOPE, Constant())

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
+from scipy.linalg import solve_triangular
 from scipy.linalg.blas import dtrmm
 
 from forelearn.rows import Array
@@ -26,7 +26,9 @@ class Design:
         points, self.group = points[self.order], group[self.order]
         self.t = points.t
         self.Z, self.state_owners = block.design(points, moving=True)
-        self.X, self.column_owners = block.design(points, moving=False)
+        X, self.column_owners = block.design(points, moving=False)
+        self.augmented = np.column_stack([X, np.zeros(len(X))])
+        """The fixed columns, and room for the target."""
         first = np.diff(self.group, prepend=-1) > 0
         self.starts = np.flatnonzero(first)
         gap = np.diff(self.t, prepend=0) * ~first
@@ -34,8 +36,12 @@ class Design:
             fraction, exponent = np.frexp(gap)
             gap = np.ldexp(np.round(fraction * 128) / 128, exponent)
         gaps, step = np.unique(gap, return_inverse=True)
-        self.step = np.where(first, len(gaps), np.where(gap > 0, step, -1))
+        self.step = np.where(first, len(gaps), step)
         self.table = block.transitions(gaps, self.state_owners)
+
+    @property
+    def X(self) -> Array:
+        return self.augmented[:, :-1]
 
     def keep(self, kept: Array) -> None:
         """Drop the components that are not marked."""
@@ -43,7 +49,7 @@ class Design:
         self.block, place = Block(self.block.by, components), np.cumsum(kept) - 1
         states, columns = kept[self.state_owners], kept[self.column_owners]
         self.Z, self.table = self.Z.compress(states, 1), self.table.compress(states, 2)
-        self.X = self.X.compress(columns, 1)
+        self.augmented = self.augmented.compress(np.append(columns, True), 1)
         self.state_owners = place[self.state_owners[states]]
         self.column_owners = place[self.column_owners[columns]]
 
@@ -51,6 +57,9 @@ class Design:
         """Return about `most` rows of each group that end a time, with its last among them."""
         part = np.floor((self.t - self.t.max()) / (np.ptp(self.t) or 1) * most)
         return np.flatnonzero(np.append((np.diff(part) != 0) | (np.diff(self.group) > 0), True))
+
+    def named(self, name: str) -> Array:
+        return np.array([each.name == name for each in self.block.components])
 
     def members(self, owners: Array) -> Array:
         """Return the matrix that sums states or columns by their component."""
@@ -81,20 +90,23 @@ class Regression:
         self.K, self.F, self.covariance = kalman.gains(
             d.Z, d.table, d.step, d.group, self.state_variances, self.shifts, self.noise
         )
-        self.X, self.on_columns = self.whiten(d.X)
+        d.augmented[:, -1] = self.z
+        whitened, last_states = self.whiten(d.augmented)
+        self.X, self.innovations = whitened[:, :-1], whitened[:, -1]
+        self.on_columns, gram = last_states[:, :-1], whitened.T @ whitened
         self.spread = np.sqrt(self.variances[0, d.column_owners])
-        gram = self.X.T @ self.X * np.outer(self.spread, self.spread)
+        self.gram = gram[:-1, :-1]
+        scaled = self.gram * np.outer(self.spread, self.spread)
         # The small ridge outweighs the rounding in `gram`, where columns repeat each other.
-        lower = cholesky(gram + np.diag(1 + 1e-12 * np.diag(gram)), lower=True, check_finite=False)
+        lower = np.linalg.cholesky(scaled + np.diag(1 + 1e-12 * np.diag(scaled)))
         self.root = solve_triangular(lower, np.diag(self.spread), lower=True, check_finite=False)
         """The coefficients' posterior covariance is root' root."""
-        self.innovations = self.whiten(self.z[:, None])[0][:, 0]
-        self.coefficients = self.root.T @ (self.root @ (self.innovations @ self.X))
+        self.coefficients = self.root.T @ (self.root @ gram[:-1, -1])
 
-        E = np.empty((len(self.z), 1 + self.X.shape[1]))
-        E[:, 0] = self.innovations - self.X @ self.coefficients
-        if self.X.size:
-            E[:, 1:] = dtrmm(1.0, self.root, self.X.T, lower=1).T
+        # The columns become uncorrelated ones, and the target becomes its residual.
+        mixing = np.eye(len(gram), order="F")
+        mixing[:-1, :-1], mixing[-1, :-1] = self.root, -self.coefficients
+        E = dtrmm(1.0, mixing, whitened.T, lower=1).T
         filtered = (d.Z, d.table, d.step, d.group, self.K, self.F)
         self.alpha, r, u_squares, r_squares, forms = kalman.smooth(*filtered, E)
         D, N, traces = kalman.information(*filtered)
@@ -109,6 +121,13 @@ class Regression:
     def whiten(self, Y: Array) -> tuple[Array, Array]:
         d = self.design
         return kalman.whiten(d.Z, d.table, d.step, self.K, self.F, np.ascontiguousarray(Y))
+
+    def inverse(self, values: Array) -> Array:
+        """Return V^-1 times the values. Both are in the points' order."""
+        d = self.design
+        innovations = self.whiten(values[d.order, None])[0]
+        innovations -= self.X @ (self.root.T @ (self.root @ (self.X.T @ innovations)))
+        return kalman.smooth(d.Z, d.table, d.step, d.group, self.K, self.F, innovations)[0][d.inverse]
 
     @cached_property
     def moving_effects(self) -> Array:
@@ -143,9 +162,10 @@ class Regression:
         d = self.design
         effects = np.hstack([self.moving_effects, noise_terms * self.alpha[:, None]])
         moving = np.r_[np.unique(d.state_owners), len(d.block.components) : effects.shape[1]]
-        whitened = np.zeros_like(effects)
-        whitened[:, moving] = self.whiten(effects[:, moving])[0]
-        fixed, starts = np.unique(d.column_owners, return_index=True)
-        if len(fixed):
-            whitened[:, fixed] = np.add.reduceat(self.X * self.coefficients, starts, axis=1)
-        return self.products(whitened) / 2
+        whitened = self.whiten(effects.take(moving, axis=1))[0]
+        # Sums over the rows are taken once, of the columns, and then added up by component.
+        crossed, places = self.X.T @ whitened, np.eye(effects.shape[1])
+        weights = np.vstack([places[d.column_owners] * self.coefficients[:, None], places[moving]])
+        gram = np.block([[self.gram, crossed], [crossed.T, whitened.T @ whitened]]) @ weights
+        explained = self.root @ gram[: len(crossed)]
+        return (weights.T @ gram - explained.T @ explained) / 2

@@ -7,6 +7,7 @@ from forelearn.embeddings.auto.features import CycleFeatures
 from forelearn.embeddings.calendar import DAY
 from forelearn.rows import Array
 from forelearn.tables.times import show_duration
+from forelearn.terms import priors
 from forelearn.terms.components.calendar import yearly_names
 from forelearn.terms.components.found import ChangingRule, FoundCycle
 from forelearn.terms.timeline import Points, Timeline
@@ -40,6 +41,14 @@ def changing_rule(found: CycleFeatures, points: Points) -> ChangingRule | None:
     return rule if part.var(axis=0).sum() > 0.3 * whole.var(axis=0).sum() else None
 
 
+def growth_of(points: Points, y: Array) -> float:
+    """Return the share of a straight line's last value that it gained over the past."""
+    y = y / (y - points.less_series_means(y) + 1e-300)
+    age = (points.timeline.end - points.t) / points.timeline.span
+    gain = -np.cov(age, y, bias=True)[0, 1] / (age.var() or 1)
+    return float(gain / (y.mean() + abs(gain) * age.mean())) if gain > 0 else 0.0
+
+
 def anniversaries(points: Points, z: Array) -> Array:
     """Return the days of the year on which a column of `z` has stood out at least twice."""
     _, first, which = np.unique(points.t // DAY, return_index=True, return_inverse=True)
@@ -47,7 +56,7 @@ def anniversaries(points: Points, z: Array) -> Array:
     names = yearly_names(days)
     row, name = np.nonzero(names >= 0)[0], names[names >= 0]
     count = np.bincount(name)
-    for column in z.T:
+    for column in z.T[np.argsort(-z.sum(axis=0), kind="stable")[: priors.MOST_OUTPUTS]]:
         residuals = np.bincount(which, column) / np.bincount(which)
         for _ in range(2):
             for weekday in np.unique(days.weekday):

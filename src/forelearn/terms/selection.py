@@ -44,25 +44,54 @@ def standardised(likelihood: Gaussian, transform: Transform, y: Array, series: A
     return replace(likelihood, transform=transform, centre=z.mean(), spread=spread)
 
 
-def choose(start: Callable[[Numeric], Solver], y: Array, series: Array, bounds: Bounds) -> Solver:
-    """Begin a fit with each likelihood that the values allow, and return the likeliest."""
-    zeros, solvers = np.mean(y == 0), []
-    counted = y.min() >= 0 and y.any() and (zeros > 0.01 or (not (y % 1).any() and np.median(y) < 10))
-    unit = 1.0 if not (y % 1).any() else np.abs(y[y != 0]).min()
-    if counted:
-        solvers.append(start(NegativeBinomial(unit, y.mean(), max(unit, np.quantile(y[y > 0], 0.1) * (y % 1).any()))))
+def choose(
+    start: Callable[[Numeric], Solver], first: Gaussian, y: Array, every: Array, bounds: Bounds
+) -> Solver:
+    """Begin a fit of the sample `y` with each likelihood that `every` value allows, and return
+    the likeliest."""
+    zeros, whole, solvers = np.mean(every == 0), not (every % 1).any(), []
+    unit = 1.0 if whole else np.abs(every[every != 0]).min()
+    few = zeros > priors.ZEROS[0] or (whole and np.median(every) < priors.SMALL_COUNT)
+    if counted := every.min() >= 0 and y.any() and few:
+        # Else a run of zeros could send the mean to zero at no cost.
+        least = unit if whole else np.quantile(y[y > 0], 0.1)
+        solvers.append(start(NegativeBinomial(unit, y.mean(), least)))
         solvers[0].fit(priors.WARM_UP + 1)
-    if not counted or zeros < 0.5:
-        solvers.append(start(gaussian(y, series, bounds)))
+    if not counted or zeros < priors.ZEROS[1]:
+        solvers.append(start(first))
         solvers[-1].fit(priors.WARM_UP)
-        _choose_transform(solvers[-1], y, bounds)
+        _choose_transform(solvers[-1], y, _ceiling(every, first.origin, bounds))
     if len(solvers) == 1:
         return solvers[0]
     solvers[-1].fit(1)
     return max(solvers, key=lambda solver: _leave_one_out_score(solver, y, unit))
 
 
-def _choose_transform(solver: Solver, y: Array, bounds: Bounds) -> None:
+def limits(y: Array, likelihood: Numeric, bounds: Bounds) -> Bounds:
+    """Return the bounds, narrowed to 0, 1 or 100 where the past shows that the target stops there."""
+    low, high = bounds
+    transform = likelihood.transform if isinstance(likelihood, Gaussian) else None
+    multiplies = not isinstance(transform, BoxCox) or transform.power < priors.MULTIPLIES
+    if y.min() == 0 or (y.min() > 0 and (multiplies or not (y % 1).any())):
+        low = max(low, 0.0)
+    if y.min() >= 0 and y.max() in (1, 100) and np.sum(y == y.max()) > np.sum(y == np.unique(y)[-2:][0]) / 2 + 2:
+        high = min(high, y.max())
+    return low, high
+
+
+def _ceiling(y: Array, low: float, bounds: Bounds) -> Logit | None:
+    """Return the logit between the bounds, or else up to a 1 or 100 that the values come near."""
+    high = bounds[1]
+    if high == np.inf:
+        high = next((each for each in (1.0, 100.0) if each / 2 < y.max() <= each), np.inf)
+    if not low <= y.min() < high < np.inf:
+        return None
+    # A value at a bound counts as half way to the next.
+    below, above = np.diff(np.unique(np.r_[low, y, high]))[[0, -1]] / 2
+    return Logit(low - below * (y.min() == low), high + above * (y.max() == high))
+
+
+def _choose_transform(solver: Solver, y: Array, logit: Logit | None) -> None:
     first, series = solver.likelihood, solver.points.series
     assert isinstance(first, Gaussian) and isinstance(first.transform, BoxCox)
     if first.transform.power == 1:
@@ -70,13 +99,9 @@ def _choose_transform(solver: Solver, y: Array, bounds: Bounds) -> None:
     # A logarithm cannot reach zero.
     powers = np.linspace(0.2 * np.any(y == first.origin), 1, 5)
     candidates = [standardised(first, replace(first.transform, power=p), y, series) for p in powers]
-    low, high = max(bounds[0], first.origin), bounds[1]
-    if high == np.inf:
-        high = next((each for each in (1.0, 100.0) if each / 2 < y.max() <= each), np.inf)
-    if low < high < np.inf:
-        margin = np.diff(np.unique([low, *y, high]))[[0, -1]] / 2 * [y.min() == low, y.max() == high]
+    if logit:
         plain = replace(first, origin=0.0, sizes=np.ones_like(first.sizes))
-        candidates.append(standardised(plain, Logit(low - margin[0], high + margin[1]), y, series))
+        candidates.append(standardised(plain, logit, y, series))
     evidence = _evidence(solver, candidates, y)
     # Rows are never as independent as the model takes them to be, and a power near the middle
     # does the least harm to a long forecast.

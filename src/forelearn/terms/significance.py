@@ -1,4 +1,4 @@
-"""Which trends and cycles are significant. A trend that is not is carried only a little way."""
+"""Which cycles and trends are significant, and how far a forecast carries each trend."""
 
 from dataclasses import replace
 
@@ -9,26 +9,101 @@ from forelearn.embeddings.auto.finding import Finding, FoundPeriod
 from forelearn.embeddings.auto.peaks import FEWEST_CYCLES
 from forelearn.embeddings.auto.search import CLAIM, USE
 from forelearn.embeddings.calendar import CALENDAR
+from forelearn.rows import Array
 from forelearn.terms import priors
-from forelearn.terms.components.base import Product
+from forelearn.terms.block_fit import BlockFit
+from forelearn.terms.components.base import Component, Product
 from forelearn.terms.components.kernels import DampedTrend
 from forelearn.terms.components.seasons import Growth
-from forelearn.terms.model import Latent
-from forelearn.terms.posterior import Forecast
+from forelearn.terms.posterior import Forecast, Posterior
 from forelearn.terms.proposals import Catalogue
+from forelearn.terms.timeline import Points
 
 
-def judge(latent: Latent, catalogue: Catalogue, timed: bool) -> Finding:
-    found, timeline = catalogue.found, catalogue.timeline
-    if not found:
-        return Finding(too_little_history=timed)
-    shared, last = latent.posteriors[0], catalogue.points[[-1, -1]]
-    ahead = Forecast(shared, replace(last, t=timeline.end + np.array([0, timeline.span])))
-    loadings, X = (np.diff(each, axis=0) for each in ahead.only("trend"))
-    slope = np.max(np.diff(ahead.mean("trend"), axis=0) ** 2 / (ahead.uncertainty(loadings, X) + 1e-300)) ** 0.5
-    for posterior in latent.posteriors:
-        for each in posterior.block.components:
-            part = each.basis.right if isinstance(each.basis, Product) else each.kernel or each.basis
-            if isinstance(part, DampedTrend | Growth) and slope < priors.SURE_TREND:
-                part.reach = priors.REACH * timeline.span
-    return Finding(found.finding.periods, trend=bool(slope > 2), trend_claimed=bool(slope > priors.SURE_TREND))
+def p_value(shared: BlockFit, name: str) -> float:
+    """Return a Wald test's p-value for the fixed coefficients of this name all being zero.
+
+    Shrinkage makes the statistic a weighted sum of chi-squares, whose tail is bounded by that of
+    one chi-square with the largest weight.
+    """
+    design = shared.design
+    columns = design.named(name)[design.column_owners]
+    if not columns.any():
+        return 1.0
+    spread, statistic, weights = shared.last.spread[columns], 0.0, []
+    for _, _, coefficients, root in shared.kept.values():
+        root = root[:, columns] / spread
+        variances, axes = np.linalg.eigh(root.T @ root)
+        statistic += np.sum((coefficients[columns] / spread @ axes) ** 2 / variances.clip(1e-14))
+        weights.append((1 - variances).clip(1e-14))
+    largest = np.max(weights)
+    return float(chdtrc(np.sum(weights) / largest, statistic / largest))
+
+
+def idle_cycles(shared: BlockFit, catalogue: Catalogue) -> list[str]:
+    """Return the cycles found that the other components account for about as well."""
+    searched = catalogue.span / catalogue.tick
+    return [name for name in catalogue.cycles if p_value(shared, name) * searched > np.exp(-CLAIM)]
+
+
+def finding(shared: BlockFit, catalogue: Catalogue, trend: float) -> Finding:
+    """`trend` is the shared trend's z-score."""
+    assert catalogue.found
+    searched = catalogue.found.finding
+    own = [each.length for each in catalogue.cycles.values()]
+    periods = [each for each in searched.periods if each.length in own or catalogue.rule]
+    for name, length in zip(("day", "week", "month", "year"), CALENDAR, strict=True):
+        listed = np.isclose(length, [each.length for each in periods], rtol=2e-3).any()
+        if catalogue.span > FEWEST_CYCLES * length and not listed:
+            # Each of the calendar's periods was tried, and so was each of its components.
+            p = min(priors.CALENDAR_TESTS * p_value(shared, name), 1.0)
+            if p < np.exp(-USE):
+                claimed = bool(p < np.exp(-CLAIM))
+                periods.append(FoundPeriod(length, catalogue.span / length, p, claimed))
+    moving = bool(catalogue.rule or catalogue.found.slopes.any())
+    used, claimed = (trend > limit for limit in priors.TREND_SCORES)
+    return Finding(
+        periods,
+        trend=used or (moving and searched.trend),
+        trend_claimed=claimed or (moving and searched.trend_claimed),
+    )
+
+
+def damp_trends(posterior: Posterior, points: Points) -> float:
+    """Set each trend's reach from its z-score, and return the z-score of the level's trend."""
+    span, components = points.timeline.span, posterior.block.components
+    rows = points[:: len(points) // 50 + 1]
+    of_level = np.array([_trend_of(each) is not None for each in components])
+    of_features = of_level & [isinstance(each.basis, Product) for each in components]
+    score = 0.0
+    for chosen in (of_features, of_level & ~of_features):
+        if not chosen.any():
+            continue
+        slopes, variances = _slopes(posterior, rows, chosen, 0.0)
+        score = float(np.sqrt(np.max(np.sum(slopes**2, axis=0) / variances.sum(axis=0))))
+        reach = span * (priors.REACH + priors.REACH2 * score**2)
+        if posterior.block.by is None and chosen is not of_features and slopes.shape[1] == 1:
+            # Growth that has been slowing goes on slowing, at the same rate.
+            before = _slopes(posterior, rows[:1], chosen, priors.SLOWING * span)[0].item()
+            now = slopes[0, 0]
+            ratio = before * np.sign(now) / (abs(now) + priors.SLOWED * np.sqrt(variances[0, 0]))
+            reach = min(reach, priors.SLOWING * span / np.log(ratio)) if ratio > 1 else reach
+        for k in np.flatnonzero(chosen):
+            _trend_of(components[k]).reach = float(reach)
+    return score
+
+
+def _trend_of(component: Component) -> DampedTrend | Growth | None:
+    part = component.kernel or component.basis
+    part = part.right if isinstance(part, Product) else part
+    return part if isinstance(part, DampedTrend | Growth) else None
+
+
+def _slopes(posterior: Posterior, rows: Points, chosen: Array, ago: float) -> tuple[Array, Array]:
+    """Return the mean and the variance of what the chosen components gain in a short time."""
+    start, step = rows.timeline.end - ago, rows.timeline.span * priors.SLOPE_STEP
+    first, then = (
+        Forecast(posterior, replace(rows, t=np.full(len(rows), t))) for t in (start, start + step)
+    )
+    loadings, X = (b - a for a, b in zip(first.only(chosen), then.only(chosen), strict=True))
+    return then.mean(chosen) - first.mean(chosen), then.uncertainty(loadings, X) + 1e-300

@@ -8,102 +8,14 @@ import numpy as np
 
 from forelearn.rows import Array
 from forelearn.terms import priors
-from forelearn.terms.components.base import SERIES, SHORT_TERM, Block, Proposal
-from forelearn.terms.components.kernels import RandomWalk
+from forelearn.terms.block_fit import BlockFit, reconcile
+from forelearn.terms.components.base import SERIES, SHORT_TERM, Proposal
 from forelearn.terms.likelihoods import Likelihood
-from forelearn.terms.posterior import Posterior
-from forelearn.terms.regression import Design, Regression
+from forelearn.terms.regression import Regression
 from forelearn.terms.timeline import Points
-from forelearn.terms.variances import Variances, group_factors
+from forelearn.terms.variances import group_factors
 
 Blocks = dict[int | None, list[Proposal]]
-
-
-class BlockFit:
-    """A block's variances, and what its last regressions said. Rows are in the points' order."""
-
-    def __init__(
-        self, by: int | None, proposals: list[Proposal], points: Points, outputs: int, noises: int
-    ) -> None:
-        self.design = d = Design(Block(by, [each for each, _ in proposals]), points)
-        centre = priors.CENTRE if noises else priors.LOGIT_CENTRE
-        each = [prior for _, prior in proposals] + [priors.NOISE] * noises
-        logs = np.array([prior.mean * (priors.START if prior.mean < 0 else 1) for prior in each]) + centre.mean
-        self.variances = Variances(each, centre, logs)
-        self.factors = np.zeros((len(d.codes), len(proposals)))
-        """The log of each group's factor on each variance."""
-        self.shifts = np.zeros((outputs, len(points)))
-        shape = (4, outputs, len(points))
-        self.mean, self.variance, self.lasting, self.filtered = np.zeros(shape).transpose(0, 2, 1)
-        """Leaving each row out: the block's mean and variance, its mean without the short term,
-        and its mean from the earlier rows alone."""
-        self.lasting_variance = np.zeros(len(points))
-        self.idle: Array | None = None
-        """The components to drop before the next solve."""
-        self.kept: dict[int, tuple[Array, Array, Array]] = {}
-        self.knots = d.knots(max(priors.MOST_KNOTS // len(d.codes) // outputs, 1))
-
-    def solve(self, z: Array, noise: Array, output: int) -> Regression:
-        d = self.design
-        self.used = self.variances.logs[: self.factors.shape[1]] + self.factors
-        self.last = r = Regression(
-            d, z[d.order], noise[d.order], np.exp(self.used), self.shifts[output]
-        )
-        short = np.array([each.name == SHORT_TERM for each in d.block.components])
-        variance = np.maximum(1 / r.precision - r.noise, 0)
-        freedom = r.statistics[1].sum(axis=0)
-        lasting = variance * (freedom @ ~short) / freedom.sum()
-        mean = r.z - r.noise * r.alpha
-        self.mean[d.order, output] = mean - variance * r.alpha
-        self.variance[d.order, output] = variance
-        self.lasting[d.order, output] = mean - r.moving_effects @ short - lasting * r.alpha
-        self.lasting_variance[d.order] = lasting
-        self.filtered[d.order, output] = r.z - r.innovations * np.sqrt(r.F)
-        self.kept[output] = r.states[self.knots], r.covariance, r.coefficients
-        return r
-
-    def find_shifts(self, r: Regression, output: int) -> bool:
-        """Give a step of the level its own variance where the rows call for it, and say if any
-        step came or went (de Jong and Penzer, 1998)."""
-        d, shifts = self.design, self.shifts[output]
-        if not isinstance(d.block.components[0].kernel, RandomWalk):
-            return False
-        score, known = r.shock_score[:, 0], np.maximum(r.shock_precision[:, 0], 1e-9)
-        evidence = score**2 / known / np.maximum(1 - shifts * known, 1e-9) * (d.step >= 0)
-        evidence[d.starts] = 0
-        # A step must explain the rows better than an outlier or a shock that fades.
-        short = np.array([each.name == SHORT_TERM for each in d.block.components])[d.state_owners]
-        passing = r.shock_score[:, short] ** 2 / np.maximum(r.shock_precision[:, short], 1e-9)
-        outlier = r.alpha**2 / r.precision
-        rival = np.maximum(np.maximum(outlier, np.roll(outlier, 1)), passing.max(axis=1, initial=0))
-        clear = evidence > 2 * np.log(len(shifts)) + priors.SHIFT
-        best = evidence == np.maximum.reduceat(evidence * (shifts == 0), d.starts)[d.group]
-        best &= evidence > 2 + 1.1 * rival
-        chosen = clear & (best | (shifts > 0))
-        self.shifts[output], changed = chosen * (score / known) ** 2, chosen != (shifts > 0)
-        return bool(changed.any())
-
-    def keep(self, kept: Array) -> None:
-        self.design.keep(kept)
-        self.factors = self.factors[:, kept]
-        self.variances.keep(np.r_[kept, [True] * (len(self.variances.logs) - len(kept))] > 0)
-
-    def posterior(self) -> Posterior:
-        d, last = self.design, self.last
-        states, covariance, coefficients = zip(*map(self.kept.get, sorted(self.kept)), strict=True)
-        variances = np.exp(np.vstack([self.used, self.used.mean(axis=0)]))
-        return Posterior(
-            d.block,
-            d.codes,
-            d.group[self.knots],
-            d.t[self.knots],
-            np.stack(states, axis=-1),
-            np.array(covariance),
-            variances[:, d.state_owners],
-            np.column_stack(coefficients),
-            last.root if len(self.kept) == 1 else last.root[:0],
-            last.on_columns,
-        )
 
 
 class Solver:
@@ -122,91 +34,102 @@ class Solver:
         sizes = y.shape[1], likelihood.dispersions
         self.blocks = [BlockFit(by, each, points, *sizes) for by, each in blocks.items()]
         self.noise = np.full(likelihood.dispersions, priors.CENTRE.mean + priors.NOISE.mean)
-        self.noise_factors = np.zeros((points.series.max() + 1, likelihood.dispersions))
+        self.series, self.series_of_row = np.unique(points.series, return_inverse=True)
+        self.noise_factors = np.zeros((len(self.series), likelihood.dispersions))
         """The logs of the dispersions, and of each series' factors on them."""
         self.outlying = np.zeros(len(y))
         self.iterations, self.converged = 0, False
+        self.tolerance = priors.TOLERANCE * (1 + len(y) / priors.TOLERANCE_ROWS)
+        self.relaxation, self.last_change = 1.0, np.inf
+        self.prune = len(y) > priors.FEWEST_ROWS_TO_PRUNE
         for block in self.blocks:
             if block.design.block.by == SERIES and likelihood.dispersions:
                 # Else the shared level would first take series that come and go for a change.
                 first = self.f[:, 0] - self.offset[:, 0]
                 block.mean[:, 0] = first - points.less_series_means(first) - first.mean()
 
-    def fit(self, iterations: int | None = None, prune: bool = True) -> None:
+    def fit(self, iterations: int | None = None) -> None:
         """Go on until the variances and f settle, or for so many more iterations."""
+        self.converged = False
         common = np.argsort(-self.y.sum(axis=0), kind="stable")
-        tolerance = priors.TOLERANCE * (1 + len(self.y) / 1000)
         for _ in range(iterations or priors.MOST_ITERATIONS):
             self.iterations += 1
-            settled = self.iterations > priors.WARM_UP
-            change = sum(
-                self.update(block, common[: priors.MOST_OUTPUTS], True, settled and prune)
-                for block in self.blocks
-            )
-            if settled and change < tolerance:
+            change = self.sweep(common[: priors.MOST_OUTPUTS], learn=True)
+            if self.warm and change < self.tolerance:
                 self.converged = True
                 break
+            if self.warm and change > self.last_change:
+                self.relaxation = max(0.7 * self.relaxation, 0.3)
+            self.last_change = change
         if len(common) > priors.MOST_OUTPUTS and not iterations:
-            for _ in range(priors.MOST_ITERATIONS):
-                change = sum(self.update(block, common, False, False) for block in self.blocks)
-                if change < tolerance * len(common):
-                    return
-            self.converged = False
+            self.relaxation = 1.0
+            self.converged &= any(
+                self.sweep(common, learn=False) < self.tolerance * len(common)
+                for _ in range(priors.MOST_ITERATIONS)
+            )
+
+    @property
+    def warm(self) -> bool:
+        return self.iterations > priors.WARM_UP
+
+    @property
+    def finest(self) -> BlockFit:
+        """The block that is hardest to tell from the noise, with which the noise is learned."""
+        return max(reversed(self.blocks), key=lambda block: block.freedom)
 
     def dispersions(self) -> Array:
         """Return each row's factors on the terms of the likelihood's variance."""
         logs = np.insert(self.noise + self.noise_factors, 0, 0, axis=1)
-        return np.exp(logs)[self.points.series] / self.weight[:, None]
+        return np.exp(logs)[self.series_of_row] / self.weight[:, None]
 
-    def update(self, block: BlockFit, outputs: Array, learn: bool, prune: bool) -> float:
-        """Solve one block and improve its variances. Return the change, in nats."""
-        if block.idle is not None:
-            block.keep(~block.idle)
-            block.idle = None
-        d, others = block.design, [each for each in self.blocks if each is not block]
-        settled = self.iterations > priors.WARM_UP
-        statistics, information, change = 0.0, 0.0, 0.0
+    def sweep(self, outputs: Array, learn: bool) -> float:
+        """Solve each block, and then improve the variances. Return the change, in nats."""
+        finest, dispersions, change = self.finest, self.dispersions(), 0.0
+        others = [block for block in self.blocks if block is not finest]
+        for block in self.blocks:
+            block.begin()
         for output in outputs:
             residual, terms = self.likelihood.working(self.y, self.f, output)
-            terms = terms * self.dispersions()
-            noise = terms.sum(axis=1) + self.outlying
-            z = self.f[:, output] + residual
-            r = block.solve(
-                z - sum((each.mean[:, output] for each in others), self.offset[:, output]),
-                sum((each.variance[:, output] for each in others), noise),
-                output,
-            )
+            terms = terms * dispersions
+            noise = np.einsum("ik->i", terms) + self.outlying
+            z = self.f[:, output] + residual - self.offset[:, output]
+            for block in [*others, finest]:
+                rest = [each for each in self.blocks if each is not block]
+                r = block.solve(
+                    z - sum(each.mean[:, output] for each in rest),
+                    noise + sum(each.variance[:, output] for each in rest),
+                    output,
+                )
+                if learn:
+                    block.count(r, terms[:, 1:])
+                if learn and self.warm and self.iterations < priors.MOST_ITERATIONS / 3:
+                    change += block.find_shifts(r, output)
+            if others:
+                change += reconcile(others, finest, output, self.tolerance)
             if not self.likelihood.linear:
-                step = residual - noise * r.alpha[d.inverse]
+                step = residual - noise * r.alpha[r.design.inverse]
                 step = step.clip(-priors.LONGEST_STEP, priors.LONGEST_STEP)
-                self.f[:, output] += step
+                self.f[:, output] += self.relaxation * step
                 change += np.sum(step**2 / noise) / 2 / priors.STEP_TOLERANCE
-            if not learn:
-                continue
-            terms = terms[d.order, 1:]
-            of_noise = [d.by_group(terms * each[:, None]) for each in (r.alpha**2, r.precision)]
-            statistics = statistics + np.concatenate([r.statistics, of_noise], axis=2)
-            information = information + r.average_information(terms)
-            if settled and block.find_shifts(r, output):
-                change += np.inf if self.iterations < priors.MOST_ITERATIONS / 2 else 0
-            if settled and self.likelihood.linear and block is self.blocks[-1]:
+            elif self.warm:
                 self.outlying = self._outlying(r)
-        return change + self._learn(block, statistics, information, prune) if learn else change
+        if learn:
+            change += sum(self._learn(block, block is finest) for block in self.blocks)
+            if self.prune and self.warm and change < priors.NEAR * self.tolerance:
+                for block in self.blocks:
+                    block.mark_idle()
+        return change
 
-    def _learn(self, block: BlockFit, statistics: Array, information: Array, prune: bool) -> float:
+    def _learn(self, block: BlockFit, with_noise: bool) -> float:
         count, variances = block.factors.shape[1], block.variances
-        penalty, freedom = statistics = statistics.clip(min=1e-12)
+        statistics = block.statistics.clip(min=1e-12)
         variances.logs[count:] = self.noise
-        gain = variances.step(penalty.sum(axis=0), freedom.sum(axis=0), information)
-        self.noise = variances.logs[count:].copy()
+        learned = (np.arange(len(variances.logs)) < count) | with_noise
+        gain = variances.step(*statistics.sum(axis=1), block.information, learned)
+        self.noise, block.freedom = variances.logs[count:].copy(), statistics[1, :, :count].sum()
         if block.design.block.by == SERIES and self.iterations > 1:
             factors = group_factors(np.hstack([block.factors, self.noise_factors]), *statistics)
             block.factors, self.noise_factors = factors[:, :count], factors[:, count:]
-        if prune and gain < priors.NEAR * (1 + len(self.y) / 1000) and len(self.y) > priors.FEWEST_ROWS_TO_PRUNE:
-            penalty, freedom = statistics.sum(axis=1)[:, :count]
-            idle = (penalty < freedom) & (freedom < priors.IDLE)
-            idle &= np.array([prior.optional for prior in variances.priors[:count]])
-            block.idle = idle if idle.any() else None
         return gain
 
     def _outlying(self, r: Regression) -> Array:
@@ -220,13 +143,50 @@ class Solver:
         """f without its short-term components, each row's from the other rows alone."""
         return sum((block.lasting for block in self.blocks), self.offset)
 
-    def warm_start(self, other: "Solver") -> None:
-        """Take another fit's variances for the components that this one shares with it."""
-        self.noise, self.iterations = other.noise, priors.WARM_UP - 1
+    def standardised_residuals(self) -> Array:
+        """Return each row's leave-one-out residual, in standard deviations."""
+        last = self.finest.last
+        return (last.alpha / np.sqrt(last.precision))[last.design.inverse]
+
+    def short_term_variance(self) -> Array:
+        """Return each row's prior variance of the short-term components."""
+        total = np.zeros(len(self.y))
+        for block in self.blocks:
+            d = block.design
+            variances = (np.exp(block.used) * d.named(SHORT_TERM))[:, d.state_owners]
+            total[d.order] += np.einsum("is,is,is->i", d.Z, d.Z, variances[d.group])
+        return total
+
+    def drop(self, names: list[str]) -> None:
+        for block in self.blocks:
+            idle = np.any([block.design.named(name) for name in names], axis=0)
+            block.idle = np.append(idle, np.zeros(len(self.noise), dtype=bool))
+
+    def states_only(
+        self, blocks: list[BlockFit], points: Points, y: Array, weight: Array, offset: Array
+    ) -> "Solver":
+        """Return a solver for these blocks' states, which starts from their variances."""
+        moving = [np.unique(block.design.state_owners) for block in blocks]
+        proposals: Blocks = {
+            block.design.block.by: [
+                (block.design.block.components[k], block.variances.priors[k]) for k in places
+            ]
+            for block, places in zip(blocks, moving, strict=True)
+        }
+        new = Solver(proposals, points, self.likelihood, y, weight, offset)
+        new.noise, new.iterations, new.prune = self.noise, priors.WARM_UP - 1, False
+        for block, source, places in zip(new.blocks, blocks, moving, strict=True):
+            block.variances.logs[: len(places)] = source.variances.logs[places]
+            block.freedom = source.freedom
+        return new
+
+    def resume(self, other: "Solver", gained: Array) -> None:
+        """Go on from a fit of the same rows, to whose f `gained` has been added."""
+        self.noise_factors, self.outlying = other.noise_factors, other.outlying
+        self.f = other.f + gained
         for block, source in zip(self.blocks, other.blocks, strict=True):
-            moving = np.unique(source.design.state_owners)
-            block.variances.logs[: len(moving)] = source.variances.logs[moving]
-            if self.points is other.points:
-                block.factors, block.shifts = source.factors[:, moving], source.shifts
-                block.mean, block.variance = source.mean.copy(), source.variance.copy()
-                self.noise_factors, self.f = other.noise_factors, other.f.copy()
+            block.factors = source.factors[:, np.unique(source.design.state_owners)]
+            block.mean, block.variance = source.mean.copy(), source.variance.copy()
+            block.shifts = source.shifts
+        design, kept = other.blocks[0].design, other.blocks[0].kept
+        self.blocks[0].mean -= np.column_stack([design.X @ kept[k][2] for k in sorted(kept)])

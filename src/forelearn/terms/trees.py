@@ -12,6 +12,8 @@ from forelearn.terms.timeline import Points
 class TreeInputs:
     """What the trees see: the features, the calendar, and what the other components make of them."""
 
+    blanks: Array
+    """What stands in for each feature's missing values."""
     periods: list[float]
     calendar: bool
     directions: Array
@@ -24,12 +26,12 @@ class TreeInputs:
     def __call__(self, points: Points, columns: Array, effects: list[Array]) -> Array:
         """`effects` are those of the rows' ids."""
         own = [each @ self.directions for each in effects]
-        inputs = [points.X, points.series, columns @ self.parts, *own]
+        inputs = [np.where(np.isnan(points.X), self.blanks, points.X), points.series, columns @ self.parts, *own]
         inputs += [sum(own, columns @ self.totals)]
         inputs += [(points.t / period).round(6) % 1 for period in self.periods]
         if self.calendar:
             inputs += [points.weekday, points.day_off]
-        return np.nan_to_num(np.column_stack(inputs).T.astype(np.float32, order="C"), nan=-3e38)
+        return np.column_stack(inputs).T.astype(np.float32, order="C")
 
 
 @dataclass

@@ -40,7 +40,7 @@ class Variances:
         precision = np.diag(weights) - same * np.outer(weights, weights / total)
         return -precision @ deviation, precision
 
-    def step(self, penalty: Array, freedom: Array, information: Array) -> float:
+    def step(self, penalty: Array, freedom: Array, information: Array, learned: Array) -> float:
         """Take a Newton step, and return about how many nats it gains."""
         gradient, precision = self.prior()
         gradient += (penalty - freedom) / 2
@@ -48,7 +48,7 @@ class Variances:
         scale = np.sqrt(_logarithmic_mean(penalty, freedom) / penalty)
         curvature = information * np.outer(scale, scale) + precision
         low, high = priors.LOG_VARIANCES
-        free = ((self.logs > low) | (gradient > 0)) & ((self.logs < high) | (gradient < 0))
+        free = learned & ((self.logs > low) | (gradient > 0)) & ((self.logs < high) | (gradient < 0))
         step = np.zeros(len(free))
         step[free] = np.linalg.solve(curvature[np.ix_(free, free)], gradient[free])
         turned = step * self.last_step < 0

@@ -17,6 +17,10 @@ class FoundCycle(Basis):
     ticks: Ticks
     cycle: Cycle
 
+    @property
+    def length(self) -> float:
+        return self.cycle.period * self.ticks.length
+
     def __call__(self, points: Points) -> Array:
         return self.cycle.shapes(self.ticks.count(points.t))
 

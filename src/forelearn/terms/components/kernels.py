@@ -17,6 +17,11 @@ DECAY, SHEAR, VARIANCE, COVARIANCE = range(4)
 Entries = tuple[Array | float, ...]
 
 
+def damped(ahead: Array, reach: float) -> Array:
+    """Return how far a trend is carried: all the way at first, and never beyond `reach`."""
+    return ahead / (1 + np.maximum(ahead, 0) / reach)
+
+
 class Kernel(ABC):
     order: ClassVar[int] = 1
     initial: ClassVar[Entries]
@@ -95,6 +100,6 @@ class DampedTrend(Kernel):
         x, whole = gap / self.memory, self.span / self.memory
         unit = 1 / np.sqrt(2 * (whole + np.expm1(-whole)))
         lost, lost_twice = -np.expm1(-x), -np.expm1(-2 * x)
-        gained = -unit * np.expm1(-np.minimum(gap, self.reach) / self.memory)
+        gained = -unit * np.expm1(-damped(gap, self.reach) / self.memory)
         variance = unit**2 * np.maximum(2 * x - 4 * lost + lost_twice, 0)
         return 1, gained, variance, unit * lost**2, 1 - lost, 0, lost_twice, 0

@@ -8,6 +8,7 @@ import numpy as np
 from forelearn.embeddings.auto.pattern import harmonics_of
 from forelearn.rows import Array
 from forelearn.terms.components.base import Basis
+from forelearn.terms.components.kernels import damped
 from forelearn.terms.timeline import Points
 
 
@@ -43,5 +44,5 @@ class Growth(Basis):
 
     def __call__(self, points: Points) -> Array:
         timeline = points.timeline
-        ahead = (points.t - timeline.end).clip(-timeline.span, self.reach)[:, None] / timeline.span
+        ahead = (damped(points.t - timeline.end, self.reach) / timeline.span).clip(min=-1)[:, None]
         return np.log1p(self.rate * ahead) / -np.log1p(-self.rate) if self.rate else ahead

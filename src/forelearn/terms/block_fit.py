@@ -1,0 +1,153 @@
+"""One block while it is being fitted: its variances, and what it tells the other blocks."""
+
+import numpy as np
+
+from forelearn.rows import Array
+from forelearn.terms import priors
+from forelearn.terms.components.base import SHORT_TERM, Block, Proposal
+from forelearn.terms.components.kernels import RandomWalk
+from forelearn.terms.posterior import Posterior
+from forelearn.terms.regression import Design, Regression
+from forelearn.terms.timeline import Points
+from forelearn.terms.variances import Variances
+
+
+class BlockFit:
+    """A block's variances, and what its last regressions said. Rows are in the points' order."""
+
+    def __init__(
+        self, by: int | None, proposals: list[Proposal], points: Points, outputs: int, noises: int
+    ) -> None:
+        self.design = d = Design(Block(by, [each for each, _ in proposals]), points)
+        centre = priors.CENTRE if noises else priors.LOGIT_CENTRE
+        each = [prior for _, prior in proposals] + [priors.NOISE] * noises
+        logs = np.array([prior.mean * (priors.START if prior.mean < 0 else 1) for prior in each]) + centre.mean
+        self.variances = Variances(each, centre, logs)
+        self.factors = np.zeros((len(d.codes), len(proposals)))
+        """The log of each group's factor on each variance."""
+        self.shifts = np.zeros((outputs, len(points)))
+        shape = (4, outputs, len(points))
+        self.mean, self.variance, self.lasting, self.filtered = np.zeros(shape).transpose(0, 2, 1)
+        """Leaving each row out: the block's mean and variance, its mean without the short term,
+        and its mean from the earlier rows alone."""
+        self.lasting_variance = np.zeros(len(points))
+        self.freedom = 0.0
+        self.idle = np.zeros(1, dtype=bool)
+        self.kept: dict[int, tuple[Array, Array, Array, Array]] = {}
+        self.knots = d.knots(max(priors.MOST_KNOTS // len(d.codes) // outputs, 1))
+
+    def solve(self, z: Array, noise: Array, output: int) -> Regression:
+        d = self.design
+        self.used = self.variances.logs[: self.factors.shape[1]] + self.factors
+        self.last = r = Regression(
+            d, z[d.order], noise[d.order], np.exp(self.used), self.shifts[output]
+        )
+        short = d.named(SHORT_TERM)
+        variance = np.maximum(1 / r.precision - r.noise, 0)
+        freedom = r.statistics[1].sum(axis=0)
+        lasting = variance * (freedom @ ~short) / freedom.sum()
+        mean = r.z - r.noise * r.alpha
+        self.mean[d.order, output] = mean - variance * r.alpha
+        self.variance[d.order, output] = variance
+        self.lasting[d.order, output] = mean - r.moving_effects @ short - lasting * r.alpha
+        self.lasting_variance[d.order] = lasting
+        self.filtered[d.order, output] = r.z - r.innovations * np.sqrt(r.F)
+        self.kept[output] = r.states[self.knots], r.covariance, r.coefficients, r.root
+        return r
+
+    def find_shifts(self, r: Regression, output: int) -> float:
+        """Give a step of the level its own variance where the rows call for it, and say if any
+        step came or went (de Jong and Penzer, 1998)."""
+        d, shifts = self.design, self.shifts[output]
+        first = d.block.components[0]
+        if first.name != "level" or not isinstance(first.kernel, RandomWalk):
+            return 0.0
+        score, known = r.shock_score[:, 0], np.maximum(r.shock_precision[:, 0], 1e-9)
+        evidence = score**2 / known / np.maximum(1 - shifts * known, 1e-9) * (d.step > 0)
+        evidence[d.starts] = 0
+        ends = np.append(d.starts[1:], len(shifts))[d.group]
+        evidence[ends - np.arange(len(shifts)) < priors.LASTED] = 0
+        # A step must explain the rows better than an outlier or a shock that fades.
+        short = d.named(SHORT_TERM)[d.state_owners]
+        passing = r.shock_score[:, short] ** 2 / np.maximum(r.shock_precision[:, short], 1e-9)
+        outlier = r.alpha**2 / r.precision
+        rival = np.maximum(np.maximum(outlier, np.roll(outlier, 1)), passing.max(axis=1, initial=0))
+        clear = evidence > 2 * np.log(len(shifts)) + priors.SHIFT
+        best = evidence == np.maximum.reduceat(evidence * (shifts == 0), d.starts)[d.group]
+        best &= evidence > 2 + 1.1 * rival
+        chosen = clear & (best | (shifts > 0))
+        gain = np.sum(evidence[chosen & (shifts == 0)]) / 2
+        self.shifts[output] = chosen * (score / known) ** 2
+        return float(gain)
+
+    def count(self, r: Regression, noise_terms: Array) -> None:
+        """Add one output's share to the sweep's statistics."""
+        terms = noise_terms[self.design.order]
+        of_noise = [r.design.by_group(terms * each[:, None]) for each in (r.alpha**2, r.precision)]
+        self.statistics = self.statistics + np.concatenate([r.statistics, of_noise], axis=2)
+        self.information = self.information + r.average_information(terms)
+
+    def mark_idle(self) -> None:
+        """Mark the components that do little, and that the evidence would make smaller still."""
+        penalty, freedom = self.statistics.sum(axis=1)
+        optional = np.array([prior.optional for prior in self.variances.priors])
+        self.idle = (penalty < freedom) & (freedom < priors.IDLE) & optional
+
+    def begin(self) -> None:
+        """Drop the idle components, and start a sweep's statistics."""
+        if self.idle.any():
+            kept = ~self.idle[: self.factors.shape[1]]
+            self.design.keep(kept)
+            self.variances.keep(~self.idle)
+            self.factors = self.factors[:, kept]
+        self.idle, self.statistics, self.information = np.zeros((3, 1), dtype=bool)
+
+    def posterior(self) -> Posterior:
+        d, last = self.design, self.last
+        states, covariance, coefficients, _ = zip(*map(self.kept.get, sorted(self.kept)), strict=True)
+        variances = np.exp(np.vstack([self.used, self.used.mean(axis=0)]))
+        return Posterior(
+            d.block,
+            d.codes,
+            d.group[self.knots],
+            d.t[self.knots],
+            np.stack(states, axis=-1),
+            np.array(covariance),
+            variances[:, d.state_owners],
+            np.column_stack(coefficients),
+            last.root if len(self.kept) == 1 else last.root[:0],
+            last.on_columns,
+        )
+
+
+def reconcile(others: list[BlockFit], finest: BlockFit, output: int, tolerance: float) -> float:
+    """Move the blocks' means towards their joint posterior, and return the nats gained.
+
+    Where two blocks can explain the same thing, solving them in turn would take hundreds of sweeps.
+    These are conjugate gradients with the finest block integrated out, and the others' own
+    regressions as the preconditioner. Each direction is a change of a mean, K a, and of its a.
+    """
+    fits, last = [block.last for block in others], finest.last
+    noise = np.array([fit.noise[fit.design.inverse] for fit in fits])
+    gradient = last.alpha[last.design.inverse] - [fit.alpha[fit.design.inverse] for fit in fits]
+    direction, moved = np.zeros((2, 2, *gradient.shape))
+    absorbed, gain, previous = np.zeros(noise.shape[1]), 0.0, np.inf
+    for done in range(priors.MOST_GRADIENTS):
+        duals = np.array([fit.inverse(each) for fit, each in zip(fits, noise * gradient)])
+        means = noise * (gradient - duals)
+        if (size := np.vdot(gradient, means)) < 1e-9:
+            break
+        direction, previous = np.array([means, duals]) + size / previous * direction, size
+        through = last.inverse(direction[0].sum(axis=0))
+        curved = through + direction[1]
+        if (curvature := np.vdot(direction[0], curved)) < 1e-6 * size:  # Rounding has taken over.
+            break
+        length = size / curvature
+        moved, absorbed = moved + length * direction, absorbed + length * through
+        gradient, gain = gradient - length * curved, gain + length * size / 2
+        if length * size < max(tolerance / 20, gain / 20):
+            break
+    for block, mean in zip(others, moved[0], strict=True):
+        block.mean[:, output] += mean
+    finest.mean[:, output] += absorbed / last.precision[last.design.inverse] - moved[0].sum(axis=0)
+    return gain
