@@ -58,7 +58,7 @@ def test_the_filter_gives_what_dense_algebra_does(seed, groups):
     design = Design(Block(SERIES, components), points)
     points, variances = points[design.order], rng.lognormal(size=(groups, len(components)))
     z, noise = rng.normal(size=n), rng.lognormal(size=n)
-    fit = Regression(design, z, noise, variances, np.zeros(n))
+    fit = Regression(design, z, noise, variances, np.zeros((n, 0)))
 
     def dense(k, group):
         own = points[points.series == group]
@@ -87,7 +87,7 @@ def test_a_local_level_is_smoothed_as_statsmodels_does():
     z = rng.normal(size=200).cumsum() + rng.normal(0, 2, 200)
     components = [Component("", Intercept(), each) for each in (RandomWalk(1), Constant())]
     design = Design(Block(None, components), points_at(np.arange(200.0)))
-    fit = Regression(design, z, np.full(200, 4.0), np.array([[1, 1e6]]), np.zeros(200))
+    fit = Regression(design, z, np.full(200, 4.0), np.array([[1, 1e6]]), np.zeros((200, 0)))
     theirs = UnobservedComponents(z, "local level").smooth([4.0, 1.0])
     np.testing.assert_allclose(fit.states.sum(axis=1), theirs.smoothed_state[0], atol=1e-5)
     assert fit.covariance.sum() == pytest.approx(theirs.filtered_state_cov[0, 0, -1], rel=1e-5)

@@ -20,12 +20,15 @@ class BlockFit:
     ) -> None:
         self.design = d = Design(Block(by, [each for each, _ in proposals]), points)
         centre = priors.CENTRE if noises else priors.LOGIT_CENTRE
-        each = [prior for _, prior in proposals] + [priors.NOISE] * noises
+        each = [prior for _, prior in proposals] + list(priors.NOISE[:noises])
         logs = np.array([prior.mean * (priors.START if prior.mean < 0 else 1) for prior in each]) + centre.mean
+        logs = np.minimum(logs, [prior.most for prior in each])
         self.variances = Variances(each, centre, logs)
         self.factors = np.zeros((len(d.codes), len(proposals)))
         """The log of each group's factor on each variance."""
-        self.shifts = np.zeros((outputs, len(points)))
+        first = proposals[0][0]
+        steps = first.name == "level" and isinstance(first.kernel, RandomWalk)
+        self.shifts = np.zeros((outputs, len(points), 2 * steps))
         shape = (4, outputs, len(points))
         self.mean, self.variance, self.lasting, self.filtered = np.zeros(shape).transpose(0, 2, 1)
         """Leaving each row out: the block's mean and variance, its mean without the short term,
@@ -56,29 +59,27 @@ class BlockFit:
         return r
 
     def find_shifts(self, r: Regression, output: int) -> float:
-        """Give a step of the level its own variance where the rows call for it, and say if any
-        step came or went (de Jong and Penzer, 1998)."""
+        """Give each group's clearest step a variance of its own (de Jong and Penzer, 1998).
+
+        A step that has lasted goes to the random walk, and a recent one to the fading level.
+        Return the nats that the new steps gain.
+        """
         d, shifts = self.design, self.shifts[output]
-        first = d.block.components[0]
-        if first.name != "level" or not isinstance(first.kernel, RandomWalk):
+        if not shifts.size:
             return 0.0
-        score, known = r.shock_score[:, 0], np.maximum(r.shock_precision[:, 0], 1e-9)
-        evidence = score**2 / known / np.maximum(1 - shifts * known, 1e-9) * (d.step > 0)
+        rows, sizes = np.arange(len(shifts)), np.diff(d.starts, append=len(shifts))[d.group]
+        later = d.starts[d.group] + sizes - rows
+        state = (later < np.maximum(priors.LASTED[0], priors.LASTED[1] * sizes)) * 1
+        score, known = r.shock_score[rows, state], r.shock_precision[rows, state].clip(min=1e-9)
+        now = shifts[rows, state]
+        evidence = score**2 / known / np.maximum(1 - now * known, 1e-9) * (d.step > 0)
         evidence[d.starts] = 0
-        ends = np.append(d.starts[1:], len(shifts))[d.group]
-        evidence[ends - np.arange(len(shifts)) < priors.LASTED] = 0
-        # A step must explain the rows better than an outlier or a shock that fades.
-        short = d.named(SHORT_TERM)[d.state_owners]
-        passing = r.shock_score[:, short] ** 2 / np.maximum(r.shock_precision[:, short], 1e-9)
         outlier = r.alpha**2 / r.precision
-        rival = np.maximum(np.maximum(outlier, np.roll(outlier, 1)), passing.max(axis=1, initial=0))
-        clear = evidence > 2 * np.log(len(shifts)) + priors.SHIFT
-        best = evidence == np.maximum.reduceat(evidence * (shifts == 0), d.starts)[d.group]
-        best &= evidence > 2 + 1.1 * rival
-        chosen = clear & (best | (shifts > 0))
-        gain = np.sum(evidence[chosen & (shifts == 0)]) / 2
-        self.shifts[output] = chosen * (score / known) ** 2
-        return float(gain)
+        new = evidence * (now == 0) * (evidence > 2 + np.maximum(outlier, np.roll(outlier, 1)))
+        new *= new == np.maximum.reduceat(new, d.starts)[d.group]
+        chosen = np.where(now > 0, evidence, new) > 2 * np.log(len(rows)) + priors.SHIFT
+        shifts[rows, state] = chosen * (score / known) ** 2
+        return float(new @ chosen / 2)
 
     def count(self, r: Regression, noise_terms: Array) -> None:
         """Add one output's share to the sweep's statistics."""
@@ -87,11 +88,21 @@ class BlockFit:
         self.statistics = self.statistics + np.concatenate([r.statistics, of_noise], axis=2)
         self.information = self.information + r.average_information(terms)
 
-    def mark_idle(self) -> None:
-        """Mark the components that do little, and that the evidence would make smaller still."""
-        penalty, freedom = self.statistics.sum(axis=1)
+    def mark_idle(self) -> bool:
+        """Mark the optional components that add too little to the evidence, and say if any do."""
+        penalty, freedom = self.statistics.sum(axis=1).clip(min=1e-12)
+        # The log Bayes factor, were all of a component's coefficients equally well determined.
+        determined = (2 * np.diag(self.information) / penalty).clip(1e-6, 1 - 1e-9)
+        gain = (penalty / (1 - determined) + freedom * np.log1p(-determined) / determined) / 2
         optional = np.array([prior.optional for prior in self.variances.priors])
-        self.idle = (penalty < freedom) & (freedom < priors.IDLE) & optional
+        self.idle = (gain < priors.THRIFT) & optional
+        # Two components may each seem idle because of the other, so large ones go one at a time.
+        large = np.flatnonzero(self.idle & (determined > priors.LARGE))
+        self.idle[large[np.argsort(gain[large])[1:]]] = False
+        return bool(self.idle.any())
+
+    def drop(self, components: Array) -> None:
+        self.idle = np.append(components, np.zeros(len(self.variances.logs) - len(components), bool))
 
     def begin(self) -> None:
         """Drop the idle components, and start a sweep's statistics."""

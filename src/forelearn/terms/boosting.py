@@ -20,38 +20,35 @@ def clearly_helps(gain: Array) -> bool:
     return bool(gain.sum() > priors.SURE_GAIN * np.sqrt(len(gain)) * gain.std())
 
 
-def ridge_step(X: Array, t: Array, residual: Array, weight: Array) -> tuple[Array, Array]:
-    """Return a change of the fixed coefficients, and its out-of-fold effect.
+def long_differences(values: Array) -> Array:
+    """Return the rows less the mean of a stretch that ended a while before."""
+    lag = max(len(values) // priors.STRETCHES, 1)
+    sums = np.vstack([0 * values[0], values.cumsum(axis=0)])
+    later = values[priors.LAGS * lag :]
+    return later - (sums[lag:] - sums[:-lag])[: len(later)] / lag
 
-    Beside short-term components, a coefficient is fitted to quick changes only. A forecast far
-    ahead needs the plain least-squares one (Pepe and Anderson, 1994), if the two differ.
-    """
-    # The level is fitted again afterwards, so it may move too.
-    level = np.linspace(0, 1, 9)
-    hats = np.maximum(1 - 8 * np.abs((t[:, None] - t[0]) / np.ptp(t) - level), 0)
-    columns, fold = np.hstack([X, hats]), folds_of(len(X))
+
+def ridge_step(X: Array, residual: Array, weight: Array) -> tuple[Array, float]:
+    """Return ridge coefficients, or zeros unless they clearly help, and the held-out loss."""
+    fold, root = folds_of(len(X)), np.sqrt(weight / weight.sum())
+    X, residual = X * root[:, None], residual * root
     parts = [fold == each for each in range(priors.FOLDS)]
-    weighted = columns * np.sqrt(weight)[:, None]
-    grams = np.array([weighted[rows].T @ weighted[rows] for rows in parts])
-    moments = np.array([(weight * residual)[rows] @ columns[rows] for rows in parts])
-    best, loss = (np.zeros(X.shape[1]), np.zeros(len(X))), weight * residual**2
-    for penalty in weight.sum() * np.array([1e-1, 1e-2, 1e-3]):
-        gram = grams.sum(axis=0) - grams + penalty * np.eye(columns.shape[1])
+    grams = np.array([X[rows].T @ X[rows] for rows in parts])
+    moments = np.array([residual[rows] @ X[rows] for rows in parts])
+    best, loss = np.zeros(X.shape[1]), residual**2
+    for penalty in priors.PENALTIES:
+        gram = grams.sum(axis=0) - grams + penalty * np.eye(X.shape[1])
         each = np.linalg.solve(gram, (moments.sum(axis=0) - moments)[..., None])[..., 0]
-        held_out = np.einsum("ic,ic->i", columns, each[fold])
-        if clearly_helps(np.add.reduceat(loss - (new := weight * (residual - held_out) ** 2), _stretches(len(X)))):
-            change = each.mean(axis=0)[: X.shape[1]]
-            best, loss = (change, held_out - hats @ each.mean(axis=0)[X.shape[1] :]), new
-    return best
-
-
-def _stretches(rows: int) -> Array:
-    return np.arange(priors.STRETCHES) * rows // priors.STRETCHES
+        new = (residual - np.einsum("ic,ic->i", X, each[fold])) ** 2
+        by_stretch = np.bincount(np.arange(len(X)) * priors.STRETCHES // len(X), loss - new)
+        if clearly_helps(by_stretch):
+            best, loss = each.mean(axis=0), new
+    return best, float(loss.sum())
 
 
 def boost(
     inputs: Array, f: Array, derivatives: Derivatives, seed: int
-) -> tuple[tuple[Array, Array, Array], Array] | None:
+) -> tuple[tuple[Array, Array, Array] | None, Array]:
     """Return the columns, thresholds and leaves of trees, and their out-of-fold effect.
 
     Each fold has its own trees, which are averaged. All stop when held-out rows stop improving.
@@ -59,7 +56,7 @@ def boost(
     rng, (rows, outputs), fold = np.random.default_rng(seed), f.shape, folds_of(len(f))
     varying = np.flatnonzero(np.ptp(inputs, axis=1))
     if not len(varying):
-        return None
+        return None, np.zeros(f.shape)
     edges = [_edges(each) for each in inputs]
     bins = np.array([np.searchsorted(*pair) for pair in zip(edges, inputs, strict=True)], np.uint8)
     sizes = np.array([len(each) + 1 for each in edges])
@@ -68,13 +65,14 @@ def boost(
     # The penalty counts typical rows, whatever the likelihood's scale.
     penalty = priors.L2 * curvature.mean()
     tried = min(int(np.ceil(priors.COLUMN_SHARE * len(varying))), priors.MOST_TRIED)
+    used = np.ones(len(inputs))
     trees, gain, best = [], np.zeros(rows), (0.0, 0, f, np.zeros(rows))
     for done in range(1, priors.MOST_TREES + 1):
         before, slope = fits[fold, every], gradient[fold, every]
         # With many outputs, a few random sums of the gradients choose the splits (SketchBoost).
         sketch = rng.normal(size=(outputs, priors.SKETCH)) if outputs > priors.SKETCH else None
         sampled = rng.random(rows) < priors.ROW_SHARE
-        choices = varying[rng.random((priors.FOLDS, priors.DEPTH, len(varying))).argsort()[..., :tried]]
+        choices = varying[(rng.exponential(size=(priors.FOLDS, priors.DEPTH, len(varying))) / used[varying]).argsort()[..., :tried]]
         for k in range(priors.FOLDS):
             g, h, seen = gradient[k], curvature[k], fold != k
             columns, cuts, leaf = _grow(
@@ -86,6 +84,7 @@ def boost(
                 choices[k],
                 penalty,
             )
+            used[columns] += priors.ADAPT
             trees.append((columns, cuts, _leaves(leaf, seen, g, h, penalty, priors.RATE, priors.DEPTH, fits[k])))
         gradient, curvature = derivatives(fits)
         after = fits[fold, every]
@@ -96,7 +95,7 @@ def boost(
             break
     _, kept, after, gain = best
     if not clearly_helps(gain):
-        return None
+        return None, np.zeros(f.shape)
     columns, cuts, leaves = map(np.array, zip(*trees[: kept * priors.FOLDS], strict=True))
     flat = np.concatenate([np.append(each, np.inf) for each in edges]).astype(np.float32)
     thresholds = flat[(np.cumsum(sizes) - sizes)[columns] + cuts]

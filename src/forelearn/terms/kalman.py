@@ -6,7 +6,7 @@ Rows come group by group, each in order of time. They share these arguments:
     step       each row's transition, which is 0 where no time has passed
     group      each row's group
     variances  for each group and state, the factor on the disturbance's variance
-    shifts     each row's extra variance in the disturbance of the first state
+    shifts     each row's extra variance in the disturbances of the first few states
 """
 
 import numpy as np
@@ -44,7 +44,8 @@ def gains(
             for j in range(s - 1):
                 P[j, j + 1] += table[at, COVARIANCE, j] * variances[g, j]
                 P[j + 1, j] = P[j, j + 1]
-            P[0, 0] += shifts[i]
+            for j in range(shifts.shape[1]):
+                P[j, j] += shifts[i, j]
         M[:] = 0
         for j in range(s):
             z = Z[i, j]
@@ -203,7 +204,8 @@ def smoothed_states(
                 covariance = table[at, COVARIANCE, j] * variances[g, j]
                 x[j] += covariance * r[i, j + 1]
                 x[j + 1] += covariance * r[i, j]
-            x[0] += shifts[i] * r[i, 0]
+            for j in range(shifts.shape[1]):
+                x[j] += shifts[i, j] * r[i, j]
         for j in range(s):
             states[i, j] = x[j]
     return states

@@ -18,7 +18,7 @@ class Likelihood(ABC):
 
     @abstractmethod
     def start(self, y: Array) -> Array:
-        """Return a first f, close to the response `y`."""
+        """Return a first f, given the mean response of each row's series."""
 
     @abstractmethod
     def working(self, y: Array, f: Array, output: int | slice) -> tuple[Array, Array]:
@@ -174,7 +174,7 @@ class NegativeBinomial(Numeric):
         return y[:, None] / self.scale
 
     def start(self, y: Array) -> Array:
-        return np.log((y + 1) / 2)
+        return np.log(y + 0.05)
 
     def working(self, y: Array, f: Array, output: int | slice) -> tuple[Array, Array]:
         inverse = np.exp(-f[..., output].clip(-20, 20))

@@ -67,7 +67,7 @@ def _volatility(residuals: Array, catalogue: Catalogue) -> tuple[Latent | None, 
     sizes = np.minimum(sizes, np.quantile(sizes, 0.995))[rows] + 0.05 * sizes.mean()
     gamma, blocks = NegativeBinomial(1.0, sizes.mean(), 0.0), {None: list(catalogue.volatility())}
     solver = Solver(blocks, points[rows], gamma, gamma.response(sizes, rows), np.ones(len(rows)))
-    solver.fit(priors.WARM_UP + 2)
+    solver.fit(priors.WARM_UP + 4)
     latent = Latent([solver.blocks[0].posterior()], None)
     return latent, in_parts(latent.volatility, points)
 

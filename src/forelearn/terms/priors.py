@@ -7,14 +7,15 @@ from forelearn.terms.components.base import Prior
 
 CENTRE = Prior("", -2.0, 4.0)
 LOGIT_CENTRE = Prior("", -3.0, 2.5)
-NOISE = Prior("noise", 1.0, 4.0, False)
+NOISE = Prior("noise", 1.0, 4.0, False), Prior("relative noise", 0.0, 4.0, False, most=0.0)
 TAILS = 4.0
 INTERCEPT = Prior("intercept", 6.0, 0.1, False)
 GROUP = Prior("group", 0.0, 1.0, False)
 GROUP_SPREAD = 1.5
 
 WALK = Prior("time", 0.0, 2.3, False)
-FADING = {0.08: Prior("time", -3.5, 1.3), 0.03: Prior("time", -3.2, 2.0)}
+FADING = Prior("time", -2.8, 2.0, False)
+MEMORY = 0.04
 SHORT = Prior("time", -4.5, 2.0)
 SMOOTH_SHORT = Prior("time", -5.5, 2.0)
 SMOOTH_MEMORIES = (1.5, 6)
@@ -28,7 +29,8 @@ START = 0.3
 GROWTH = Prior("time", 1.0, 1.8, False)
 REACH = 0.5
 REACH2 = 0.2
-LASTED = 5
+LASTED = (8, 0.01)
+HATS = 12
 SURE_TREND = 3.0
 
 SMOOTH, SHARP, FINE = (range(1, 3), 2.0), (range(1, 7), 0.7), (range(7, 27), 1.5)
@@ -67,17 +69,19 @@ CAUTION = 1.5
 MOST_VARIANCE = 0.25
 TOLERANCE = 0.05
 MOST_ITERATIONS = 60
-IDLE = 3.0
-LOG_VARIANCES = (-18.0, 8.0)
+THRIFT = 0.5
+LARGE = 0.3
+DRIFT_GAIN = 0.85
+LEAST_LOG_VARIANCE = -18.0
 MOST_KNOTS = 2000
 WARM_UP = 3
 MOST_OUTPUTS = 6
 LONGEST_STEP = 1.5
 STEP_TOLERANCE = 5
-FEWEST_ROWS_TO_PRUNE = 500
+FEWEST_ROWS_TO_PRUNE = 300
 FEWEST_TREE_ROWS = 60
 FEWEST_TIMES = 8
-SURE_GAIN = 1.0
+SURE_GAIN = 2.0
 CEILING = 7.0
 SKETCH = 4
 
@@ -88,7 +92,12 @@ MOST_TREES, PATIENCE = 250, 12
 MOST_ROWS = 60_000
 MOST_TRIED = 24
 LEAST_GAIN = 5e-5
-RIDGE = True
+YEARS_FOR_SEASON = 1.8
+MUCH_LESS = 0.5
+LAGS = 3
+PENALTIES = (1e-1, 1e-2, 1e-3, 1e-4)
+FIRST_NOISE = 0.4
+ADAPT = 0.2
 CALENDAR_TESTS = 4
 TREND_SCORES = (2.0, 3.0)
 SLOWING, SLOWED, SLOPE_STEP = 0.15, 2.0, 0.02

@@ -85,15 +85,14 @@ class Catalogue:
         if not self.found:
             return
         yield _one("level", Intercept(), priors.WALK, RandomWalk(self.span))
-        for memory, prior in priors.FADING.items():
-            yield _one("level", Intercept(), prior, OrnsteinUhlenbeck(memory * self.span))
+        yield _one("level", Intercept(), priors.FADING, OrnsteinUhlenbeck(priors.MEMORY * self.span))
         if trends:
             for memory, prior in priors.TRENDS.items():
                 yield _one("trend", Intercept(), prior, DampedTrend(memory * self.span, self.span))
 
     def short_term(self) -> Proposals:
         """Yield a ladder of memories, from the level's shortest down to about one row's."""
-        longest = min(priors.FADING) * self.span / 4
+        longest = priors.MEMORY * self.span / 4
         if not self.found or longest < self.tick / 3:
             return
         rungs = int(np.clip(np.log(longest / self.tick) / np.log(5) + 1.5, 1, 4))
@@ -105,6 +104,9 @@ class Catalogue:
 
     def fourier(self, period: float, band: tuple[range, float]) -> Fourier:
         return Fourier.of(period, self.tick, *band)
+
+    def waves(self, period: float) -> list[Fourier]:
+        return [self.fourier(period, band) for band in (priors.SMOOTH, priors.SHARP, priors.FINE)]
 
     def seasons(self) -> Proposals:
         if self.growth > 0.05:
@@ -200,12 +202,12 @@ class Catalogue:
         """Yield what the size of the noise may depend on."""
         yield _one("level", Intercept(), priors.INTERCEPT, Constant())
         if self.found:  # Sizes come in runs, which must not be taken for a season.
-            for memory in (self.span / 300, self.span / 30):
+            for memory in (self.span / 200,):
                 yield _one(SHORT_TERM, Intercept(), priors.DETAIL, OrnsteinUhlenbeck(memory))
         bases: list[Basis] = [calendar.DayOff()] * self.week
         bases += [Fourier.of(DAY, HOUR, *priors.SMOOTH)] * self.hours
         if self.year and self.span > YEAR:
-            bases += [self.fourier(YEAR, priors.SMOOTH), self.fourier(YEAR, priors.SHARP)]
+            bases += [each for each in self.waves(YEAR) if len(each.waves)]
         bases += [Spline.fit(self.points, each) for each in self.numbers[: priors.MOST_DRIFTING]]
         for column in np.intersect1d(self.strongest, self.categorical).astype(int):
             bases += [OneHot.fit(self.points.X, column, self.levels[column])]
@@ -238,7 +240,7 @@ class Catalogue:
         if found and len(self.numbers):
             lines = Linear.fit(X, self.numbers[: priors.MOST_DRIFTING])
             yield _one("features", lines, priors.SLOPE_DRIFT, RandomWalk(self.span))
-            fading = OrnsteinUhlenbeck(min(priors.FADING) * self.span)
+            fading = OrnsteinUhlenbeck(priors.MEMORY * self.span)
             yield _one(SHORT_TERM, lines, priors.SLOPE_DRIFT, fading)
             yield _one("features", Product(lines, Growth()), priors.SLOPE_DRIFT)
 

@@ -142,8 +142,9 @@ class Regression:
         """
         d, columns = self.design, self.design.members(self.design.column_owners)
         penalty = d.by_group(self.alpha[:, None] * self.moving_effects)
-        shifted = d.by_group(self.shifts * self.shock_score[:, 0] ** 2)
-        penalty[:, d.state_owners[0]] -= shifted
+        count = self.shifts.shape[1]
+        shifted = d.by_group(self.shifts * self.shock_score[:, :count] ** 2)
+        penalty[:, d.state_owners[:count]] -= shifted
         freedom = self.state_freedom @ d.members(d.state_owners)
         penalty[0] += (self.coefficients / self.spread) ** 2 @ columns
         freedom[0] += (1 - np.sum((self.root / self.spread) ** 2, axis=0)) @ columns

@@ -61,7 +61,7 @@ def anniversaries(points: Points, z: Array) -> Array:
         for _ in range(2):
             for weekday in np.unique(days.weekday):
                 residuals[days.weekday == weekday] -= np.median(residuals[days.weekday == weekday])
-            residuals -= median_filter(residuals, 21, mode="mirror")
+            residuals -= median_filter(residuals, 45, mode="mirror")
         residuals[np.isin(days.days, points.holidays.days)] = 0
         noise = np.quantile(np.abs(residuals), 0.9) / 1.645 + 1e-300
         while len(found) < 24:

@@ -30,10 +30,11 @@ class Solver:
     ) -> None:
         """`y` is the likelihood's response, and `offset` a part of f that is given."""
         self.points, self.likelihood, self.y, self.weight = points, likelihood, y, weight
-        self.offset, self.f = offset + np.zeros(y.shape), likelihood.start(y)
+        self.offset = offset + np.zeros(y.shape)
+        self.f = likelihood.start(y - points.less_series_means(y[:, 0])[:, None])
         sizes = y.shape[1], likelihood.dispersions
         self.blocks = [BlockFit(by, each, points, *sizes) for by, each in blocks.items()]
-        self.noise = np.full(likelihood.dispersions, priors.CENTRE.mean + priors.NOISE.mean)
+        self.noise = self._first_noise()
         self.series, self.series_of_row = np.unique(points.series, return_inverse=True)
         self.noise_factors = np.zeros((len(self.series), likelihood.dispersions))
         """The logs of the dispersions, and of each series' factors on them."""
@@ -47,6 +48,12 @@ class Solver:
                 # Else the shared level would first take series that come and go for a change.
                 first = self.f[:, 0] - self.offset[:, 0]
                 block.mean[:, 0] = first - points.less_series_means(first) - first.mean()
+
+    def _first_noise(self) -> Array:
+        """Return the log dispersions with which the noise explains a good part of everything."""
+        residual, terms = self.likelihood.working(self.y, self.f, 0)
+        first = np.sum(residual**2) / terms[:, 1:].sum(axis=0) * priors.FIRST_NOISE
+        return np.log(first + 1e-3).clip(max=[each.most for each in priors.NOISE[: len(first)]])
 
     def fit(self, iterations: int | None = None) -> None:
         """Go on until the variances and f settle, or for so many more iterations."""
@@ -116,8 +123,7 @@ class Solver:
         if learn:
             change += sum(self._learn(block, block is finest) for block in self.blocks)
             if self.prune and self.warm and change < priors.NEAR * self.tolerance:
-                for block in self.blocks:
-                    block.mark_idle()
+                change += self.tolerance * sum(block.mark_idle() for block in self.blocks)
         return change
 
     def _learn(self, block: BlockFit, with_noise: bool) -> float:
@@ -157,11 +163,6 @@ class Solver:
             total[d.order] += np.einsum("is,is,is->i", d.Z, d.Z, variances[d.group])
         return total
 
-    def drop(self, names: list[str]) -> None:
-        for block in self.blocks:
-            idle = np.any([block.design.named(name) for name in names], axis=0)
-            block.idle = np.append(idle, np.zeros(len(self.noise), dtype=bool))
-
     def states_only(
         self, blocks: list[BlockFit], points: Points, y: Array, weight: Array, offset: Array
     ) -> "Solver":
@@ -179,14 +180,3 @@ class Solver:
             block.variances.logs[: len(places)] = source.variances.logs[places]
             block.freedom = source.freedom
         return new
-
-    def resume(self, other: "Solver", gained: Array) -> None:
-        """Go on from a fit of the same rows, to whose f `gained` has been added."""
-        self.noise_factors, self.outlying = other.noise_factors, other.outlying
-        self.f = other.f + gained
-        for block, source in zip(self.blocks, other.blocks, strict=True):
-            block.factors = source.factors[:, np.unique(source.design.state_owners)]
-            block.mean, block.variance = source.mean.copy(), source.variance.copy()
-            block.shifts = source.shifts
-        design, kept = other.blocks[0].design, other.blocks[0].kept
-        self.blocks[0].mean -= np.column_stack([design.X @ kept[k][2] for k in sorted(kept)])

@@ -14,6 +14,8 @@ class TreeInputs:
 
     blanks: Array
     """What stands in for each feature's missing values."""
+    ranked: Array
+    """Which features are ranks by frequency. A new category counts as the rarest."""
     periods: list[float]
     calendar: bool
     directions: Array
@@ -26,7 +28,8 @@ class TreeInputs:
     def __call__(self, points: Points, columns: Array, effects: list[Array]) -> Array:
         """`effects` are those of the rows' ids."""
         own = [each @ self.directions for each in effects]
-        inputs = [np.where(np.isnan(points.X), self.blanks, points.X), points.series, columns @ self.parts, *own]
+        X = np.where(self.ranked & (points.X < 0), np.inf, points.X)
+        inputs = [np.where(np.isnan(X), self.blanks, X), points.series, columns @ self.parts, *own]
         inputs += [sum(own, columns @ self.totals)]
         inputs += [(points.t / period).round(6) % 1 for period in self.periods]
         if self.calendar:

@@ -29,7 +29,7 @@ class Variances:
 
         Student's t is a normal distribution whose variance grows with the deviation.
         """
-        names, means, scales, _ = (np.array(each) for each in zip(*self.priors, strict=True))
+        names, means, scales, *_ = (np.array(each) for each in zip(*self.priors, strict=True))
         same, deviation = names[:, None] == names, self.logs - means - self.centre.mean
         weights = scales**-2.0
         for _ in range(3):
@@ -47,7 +47,7 @@ class Variances:
         # So scaled, a step far from the peak is MacKay's: the log of penalty over freedom.
         scale = np.sqrt(_logarithmic_mean(penalty, freedom) / penalty)
         curvature = information * np.outer(scale, scale) + precision
-        low, high = priors.LOG_VARIANCES
+        low, high = priors.LEAST_LOG_VARIANCE, np.array([each.most for each in self.priors])
         free = learned & ((self.logs > low) | (gradient > 0)) & ((self.logs < high) | (gradient < 0))
         step = np.zeros(len(free))
         step[free] = np.linalg.solve(curvature[np.ix_(free, free)], gradient[free])
@@ -60,7 +60,7 @@ class Variances:
 
 def group_factors(logs: Array, penalty: Array, freedom: Array) -> Array:
     """Return the next logs of each group's factors on the variances, under a normal prior."""
-    precision = priors.GROUP_SPREAD**-2
+    precision = (priors.TAILS + 1) / (priors.TAILS * priors.GROUP_SPREAD**2 + logs**2)
     gradient = (penalty - freedom) / 2 - precision * logs
     logs = logs + gradient / (_logarithmic_mean(penalty, freedom) / 2 + precision)
     return logs - logs.mean(axis=0)

@@ -1,0 +1,144 @@
+"""Sharing the target between the features and time, so that neither takes the other's signal.
+
+The solver fits a feature to quick changes, since the states follow the slow ones. Here the features
+get a second look, with the states held stiff, and then the time components are fitted again.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from forelearn.embeddings.calendar import DAY, YEAR
+from forelearn.rows import Array
+from forelearn.terms import priors
+from forelearn.terms.boosting import boost, long_differences, ridge_step
+from forelearn.terms.components.base import SERIES, SHORT_TERM
+from forelearn.terms.components.features import OneHot
+from forelearn.terms.model import Latent
+from forelearn.terms.proposals import Catalogue
+from forelearn.terms.solver import Solver
+from forelearn.terms.trees import TreeInputs, Trees
+
+
+class Stacking:
+    def __init__(self, latent: Latent, solver: Solver, catalogue: Catalogue) -> None:
+        self.latent, self.solver, self.catalogue = latent, solver, catalogue
+        self.points, design = solver.points, solver.blocks[0].design
+        self.block, self.X, self.owners = design.block, design.X, design.column_owners
+        self.names = np.array([each.name for each in self.block.components])[self.owners]
+        self.coefficients = latent.posteriors[0].coefficients.copy()
+        self.dispersions = solver.dispersions()
+        self.short_term = solver.short_term_variance()[:, None] * solver.likelihood.linear
+        self.stiff = bool(catalogue.found and self.points.X.shape[1])
+        # With one year to go by, a season is a level by another name.
+        unproven = (self.names == "year") & (catalogue.span < priors.YEARS_FOR_SEASON * YEAR)
+        self.slow = (self.names == "trend") | unproven
+
+    def fit(self, seed: int) -> None:
+        """Add trees to the latent function if they help, and fit the rest again if anything did."""
+        changed = self.stiff and self.solver.likelihood.linear and self.refit_features()
+        trees, gained, before, after = self.boosted(seed, timed=True)
+        # Where trees explain most, the time components that they start from may be mere noise.
+        if self.stiff and after < priors.MUCH_LESS * before:
+            *timeless, _, left = self.boosted(seed, timed=False)
+            trees, gained = timeless if left < after else (trees, gained)
+        self.latent.trees = trees
+        if trees or changed:
+            self.refit_time(gained)
+
+    def boosted(self, seed: int, timed: bool) -> tuple[Trees | None, Array, float, float]:
+        """Return trees, their out-of-fold effect, and the residuals' size before and after it."""
+        ids = [each.filtered for each in self.solver.blocks[1:] if each.design.block.by != SERIES]
+        inputs, f = self.tree_inputs(timed), self.baseline(timed)
+        grown, gained = boost(inputs(self.points, self.X, ids), f, self.derivatives, seed)
+        before, after = (float(np.std(self.derivatives(each)[0])) for each in (f, f + gained))
+        return grown and Trees(inputs, *grown), gained, before, after
+
+    def derivatives(self, f: Array) -> tuple[Array, Array]:
+        """Return the gradient and the curvature of the log-likelihood."""
+        residual, terms = self.solver.likelihood.working(self.solver.y, f, slice(None))
+        variance = np.einsum("...iok,ik->...io", terms, self.dispersions) + self.short_term
+        return residual / variance, 1 / variance
+
+    def refit_features(self) -> bool:
+        """Move the coefficients towards those that forecast best far ahead."""
+        X, grouped = self.X[:, ~self.slow], sum(each.lasting for each in self.solver.blocks[1:])
+        residual = self.solver.y - grouped - X @ self.coefficients[~self.slow]
+        weight = self.derivatives(self.solver.y)[1][:, 0]
+        names, own = self.names[~self.slow], self.names[~self.slow] == "features"
+        # Each of the calendar's effects may grow or shrink as a whole.
+        scaled = (names[:, None] == np.unique(names[~own])) * self.coefficients[~self.slow]
+        directions = np.hstack([np.eye(len(names))[:, own], scaled])
+        differences = long_differences(np.hstack([X @ directions, residual]))
+        (plain, loss), (drifting, its_loss) = (
+            ridge_step(each[:, :-1], each[:, -1], weight[-len(each) :])
+            for each in (differences, differences - differences.mean(axis=0))
+        )
+        # A feature that accounts for a drift is known in the future, and the drift is not.
+        change = directions @ (drifting if its_loss < priors.DRIFT_GAIN * loss else plain)
+        self.coefficients[~self.slow, 0] += change
+        return bool(change.any())
+
+    def baseline(self, timed: bool) -> Array:
+        """Return the f that the trees start from."""
+        solver, shared = self.solver, self.solver.blocks[0]
+        if not self.stiff:
+            return solver.lasting
+        grouped = sum(each.lasting for each in solver.blocks[1:])
+        if not timed:
+            f = grouped + self.X @ (self.coefficients * (self.names == "features")[:, None])
+            return f + np.mean(self.baseline(timed=True) - f, axis=0)
+        design, posterior = shared.design, self.latent.posteriors[0]
+        knots = np.unique(np.quantile(design.t, np.linspace(0, 1, priors.HATS)))
+        hats = np.column_stack([np.interp(design.t, knots, each) for each in np.eye(len(knots))])
+        some = slice(None, None, len(hats) // 1000 + 1)
+        states = posterior.states[np.searchsorted(posterior.knot_times, design.t[some])]
+        heights = np.tensordot(np.linalg.pinv(hats[some]), states, 1)
+        lasting = design.Z * ~design.named(SHORT_TERM)[design.state_owners]
+        f = sum(hat[:, None] * (lasting @ each) for hat, each in zip(hats.T, heights, strict=True))
+        f = f + grouped
+        if not solver.likelihood.linear:
+            return f + self.X @ self.coefficients
+        f = f + self.X @ (self.coefficients * ~self.slow[:, None])
+        return f + hats @ np.linalg.lstsq(hats, solver.y - f)[0]
+
+    def tree_inputs(self, timed: bool) -> TreeInputs:
+        catalogue, X = self.catalogue, self.points.X
+        periods = [each.length for each in catalogue.cycles.values()] + [DAY] * catalogue.hours
+        periods += [YEAR] * (catalogue.year and catalogue.span > priors.YEARS_FOR_TREES * YEAR)
+        # A tree could tell the time by a slow effect, and the future's lies beyond all that it saw.
+        steady = (~self.slow if timed else self.names == "features")[:, None] * self.coefficients
+        effects = self.X @ steady
+        directions = np.linalg.eigh(effects.T @ effects)[1][:, ::-1][:, : priors.SKETCH]
+        totals = steady @ directions
+        categories = [k for k, c in enumerate(self.block.components) if type(c.basis) is OneHot]
+        return TreeInputs(
+            np.where(np.isnan(X).any(axis=0), np.finfo(np.float32).min, np.median(X, axis=0)),
+            np.isin(np.arange(X.shape[1]), catalogue.categorical),
+            periods * timed,
+            catalogue.week and timed,
+            directions,
+            totals,
+            totals[:, :1] * (self.owners[:, None] == categories),
+        )
+
+    def refit_time(self, gained: Array) -> None:
+        """Solve again, given the features' effects and the trees' out-of-fold ones."""
+        solver, shared, held = self.solver, self.solver.blocks[0], self.names == "features"
+        fixed = np.array([not each.kernel for each in shared.design.block.components])
+        if (frozen := fixed & shared.design.named("features")).any():
+            shared.mean -= self.X[:, held] @ self.latent.posteriors[0].coefficients[held]
+        shared.drop(frozen)
+        solver.offset = gained + self.X[:, held] @ self.coefficients[held]
+        solver.f, solver.prune, solver.relaxation = solver.f + gained, False, 1.0
+        solver.fit()
+        new, *grouped = (each.posterior() for each in solver.blocks)
+        self.coefficients[~held], places = new.coefficients, np.eye(len(held))[~held]
+        whole = replace(
+            new,
+            block=self.block,
+            coefficients=self.coefficients.copy(),
+            root=new.root @ places,
+            on_columns=new.on_columns @ places,
+        )
+        self.latent.posteriors = [whole, *grouped]
