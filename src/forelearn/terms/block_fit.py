@@ -1,5 +1,7 @@
 """One block while it is being fitted: its variances, and what it tells the other blocks."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from forelearn.rows import Array
@@ -10,6 +12,16 @@ from forelearn.terms.posterior import Posterior
 from forelearn.terms.regression import Design, Regression
 from forelearn.terms.timeline import Points
 from forelearn.terms.variances import Variances
+
+
+class Solution(NamedTuple):
+    """What is kept of one output's regression."""
+
+    states: Array
+    covariance: Array
+    coefficients: Array
+    root: Array
+    on_columns: Array
 
 
 class BlockFit:
@@ -36,7 +48,7 @@ class BlockFit:
         self.lasting_variance = np.zeros(len(points))
         self.freedom = 0.0
         self.idle = np.zeros(1, dtype=bool)
-        self.kept: dict[int, tuple[Array, Array, Array, Array]] = {}
+        self.kept: dict[int, Solution] = {}
         self.knots = d.knots(max(priors.MOST_KNOTS // len(d.codes) // outputs, 1))
 
     def solve(self, z: Array, noise: Array, output: int) -> Regression:
@@ -55,7 +67,7 @@ class BlockFit:
         self.lasting[d.order, output] = mean - r.moving_effects @ short - lasting * r.alpha
         self.lasting_variance[d.order] = lasting
         self.filtered[d.order, output] = r.z - r.innovations * np.sqrt(r.F)
-        self.kept[output] = r.states[self.knots], r.covariance, r.coefficients, r.root
+        self.kept[output] = Solution(r.states[self.knots], r.covariance, r.coefficients, r.root, r.on_columns)
         return r
 
     def find_shifts(self, r: Regression, output: int) -> float:
@@ -76,6 +88,11 @@ class BlockFit:
         evidence[d.starts] = 0
         outlier = r.alpha**2 / r.precision
         new = evidence * (now == 0) * (evidence > 2 + np.maximum(outlier, np.roll(outlier, 1)))
+        # A sharp kink is significant too, but leaves the mean where it was.
+        sums, window = np.append(0, r.moving_effects.sum(axis=1).cumsum()), sizes // 20 + 3
+        after, before = np.minimum(window, later), np.minimum(window, sizes - later).clip(min=1)
+        moved = (sums[rows + after] - sums[rows]) / after - (sums[rows] - sums[rows - before]) / before
+        new *= (moved * np.sign(score) > np.abs(score) / known / 2) & (moved**2 > priors.STEP_SIZE**2 / known)
         new *= new == np.maximum.reduceat(new, d.starts)[d.group]
         chosen = np.where(now > 0, evidence, new) > 2 * np.log(len(rows)) + priors.SHIFT
         shifts[rows, state] = chosen * (score / known) ** 2
@@ -114,20 +131,20 @@ class BlockFit:
         self.idle, self.statistics, self.information = np.zeros((3, 1), dtype=bool)
 
     def posterior(self) -> Posterior:
-        d, last = self.design, self.last
-        states, covariance, coefficients, _ = zip(*map(self.kept.get, sorted(self.kept)), strict=True)
+        d, each = self.design, [self.kept[output] for output in sorted(self.kept)]
+        commonest = next(iter(self.kept.values()))
         variances = np.exp(np.vstack([self.used, self.used.mean(axis=0)]))
         return Posterior(
             d.block,
             d.codes,
             d.group[self.knots],
             d.t[self.knots],
-            np.stack(states, axis=-1),
-            np.array(covariance),
+            np.stack([one.states for one in each], axis=-1),
+            np.array([one.covariance for one in each]),
             variances[:, d.state_owners],
-            np.column_stack(coefficients),
-            last.root if len(self.kept) == 1 else last.root[:0],
-            last.on_columns,
+            np.column_stack([one.coefficients for one in each]),
+            commonest.root,
+            commonest.on_columns,
         )
 
 

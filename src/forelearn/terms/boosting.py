@@ -8,6 +8,8 @@ from forelearn.compiled import compiled
 from forelearn.rows import Array
 from forelearn.terms import priors
 
+Grown = tuple[Array, Array, Array]
+"""The columns, thresholds and leaves of some trees."""
 Derivatives = Callable[[Array], tuple[Array, Array]]
 """From f to the gradient and the curvature of the log-likelihood."""
 
@@ -47,14 +49,14 @@ def ridge_step(X: Array, residual: Array, weight: Array) -> tuple[Array, float]:
 
 
 def boost(
-    inputs: Array, f: Array, derivatives: Derivatives, seed: int
-) -> tuple[tuple[Array, Array, Array] | None, Array]:
+    inputs: Array, allowed: Array, f: Array, derivatives: Derivatives, seed: int
+) -> tuple[Grown | None, Array]:
     """Return the columns, thresholds and leaves of trees, and their out-of-fold effect.
 
     Each fold has its own trees, which are averaged. All stop when held-out rows stop improving.
     """
     rng, (rows, outputs), fold = np.random.default_rng(seed), f.shape, folds_of(len(f))
-    varying = np.flatnonzero(np.ptp(inputs, axis=1))
+    varying = allowed[np.ptp(inputs[allowed], axis=1) > 0]
     if not len(varying):
         return None, np.zeros(f.shape)
     edges = [_edges(each) for each in inputs]
@@ -100,6 +102,13 @@ def boost(
     flat = np.concatenate([np.append(each, np.inf) for each in edges]).astype(np.float32)
     thresholds = flat[(np.cumsum(sizes) - sizes)[columns] + cuts]
     return (columns, thresholds, (leaves / priors.FOLDS).astype(np.float32)), after - f
+
+
+def blend(first: Grown | None, second: Grown, share: float) -> Grown:
+    """Return the trees of a weighted average, in which the second has this share."""
+    parts = [(*each[:2], weight * each[2]) for each, weight in ((first, 1 - share), (second, share)) if each and weight]
+    columns, thresholds, leaves = map(np.concatenate, zip(*parts, strict=True))
+    return columns, thresholds, leaves
 
 
 def _edges(values: Array) -> Array:

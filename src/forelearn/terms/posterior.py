@@ -27,7 +27,7 @@ class Posterior:
     coefficients: Array
     """The fixed ones, as (columns, outputs)."""
     root: Array
-    """Their posterior covariance is root' root. It has no rows if there are several outputs."""
+    """Their posterior covariance is root' root. The commonest class stands for all."""
     on_columns: Array
     """How the last state falls as each fixed coefficient rises."""
 

@@ -127,12 +127,12 @@ class Catalogue:
             yield _one("day", smooth, priors.CYCLE)
             yield _one("day", sharp, priors.CYCLE)
             yield _one("day", fine, priors.DETAIL)
-            drift = OrnsteinUhlenbeck(priors.CYCLE_MEMORY * DAY)
-            yield _one("day", sharp, priors.CYCLE_DRIFT, drift)
+            for band, days in priors.DAY_DRIFT:
+                yield _one("day", Fourier.of(DAY, HOUR, *band), priors.CYCLE_DRIFT, OrnsteinUhlenbeck(days * DAY))
             if self.week:
                 yield _one("week", Product(calendar.DayOff(), sharp), priors.DETAIL)
                 yield _one("week", Product(calendar.DayOff(), fine), priors.MONTHLY)
-                yield _one("week", Product(calendar.Weekdays(), smooth), priors.DETAIL)
+                yield _one("week", Product(calendar.Weekdays(), Fourier.of(DAY, HOUR, *priors.BY_WEEKDAY)), priors.DETAIL)
         if self.week:
             yield _one("week", calendar.Weekend(), priors.CYCLE)
             yield _one("week", calendar.Weekdays(), priors.HOLIDAY)

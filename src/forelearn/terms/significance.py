@@ -31,7 +31,7 @@ def p_value(shared: BlockFit, name: str) -> float:
     if not columns.any():
         return 1.0
     spread, statistic, weights = shared.last.spread[columns], 0.0, []
-    for _, _, coefficients, root in shared.kept.values():
+    for _, _, coefficients, root, _ in shared.kept.values():
         root = root[:, columns] / spread
         variances, axes = np.linalg.eigh(root.T @ root)
         statistic += np.sum((coefficients[columns] / spread @ axes) ** 2 / variances.clip(1e-14))
@@ -81,7 +81,7 @@ def damp_trends(posterior: Posterior, points: Points) -> float:
             continue
         slopes, variances = _slopes(posterior, rows, chosen, 0.0)
         score = float(np.sqrt(np.max(np.sum(slopes**2, axis=0) / variances.sum(axis=0))))
-        reach = span * (priors.REACH + priors.REACH2 * score**2)
+        reach = span * (priors.REACH + min(score / priors.REACH2, 1e3) ** 4)
         if posterior.block.by is None and chosen is not of_features and slopes.shape[1] == 1:
             # Growth that has been slowing goes on slowing, at the same rate.
             before = _slopes(posterior, rows[:1], chosen, priors.SLOWING * span)[0].item()

@@ -11,7 +11,7 @@ import numpy as np
 from forelearn.embeddings.calendar import DAY, YEAR
 from forelearn.rows import Array
 from forelearn.terms import priors
-from forelearn.terms.boosting import boost, long_differences, ridge_step
+from forelearn.terms.boosting import blend, boost, long_differences, ridge_step
 from forelearn.terms.components.base import SERIES, SHORT_TERM
 from forelearn.terms.components.features import OneHot
 from forelearn.terms.model import Latent
@@ -37,22 +37,33 @@ class Stacking:
     def fit(self, seed: int) -> None:
         """Add trees to the latent function if they help, and fit the rest again if anything did."""
         changed = self.stiff and self.solver.likelihood.linear and self.refit_features()
-        trees, gained, before, after = self.boosted(seed, timed=True)
-        # Where trees explain most, the time components that they start from may be mere noise.
-        if self.stiff and after < priors.MUCH_LESS * before:
-            *timeless, _, left = self.boosted(seed, timed=False)
-            trees, gained = timeless if left < after else (trees, gained)
-        self.latent.trees = trees
+        inputs, f = self.tree_inputs(), self.baseline()
+        ids = [each.filtered for each in self.solver.blocks[1:] if each.design.block.by != SERIES]
+        values = inputs(self.points, self.X, ids)
+        trees, gained = boost(values, np.arange(len(values)), f, self.derivatives, seed)
+        if self.points.X.shape[1]:
+            # A second set of trees does without the features' additive effects.
+            held = (self.names == "features")[:, None]
+            start = f - self.X @ (self.coefficients * held)
+            before, after = (np.std(self.derivatives(each)[0]) for each in (f, f + gained))
+            allowed = np.arange(self.points.X.shape[1] + 1 + inputs.parts.shape[1] + len(ids) * inputs.totals.shape[1])
+            # Where trees explain most, the time components that they start from may be mere noise.
+            if after < priors.MUCH_LESS * before:
+                grouped = sum(each.lasting for each in self.solver.blocks[1:])
+                start = grouped + np.mean(start - grouped, axis=0) + 0 * f
+            direct, its_gain = boost(values, allowed, start, self.derivatives, seed)
+            if share := self.share(f + gained, start + its_gain) if direct else 0:
+                trees, gained = blend(trees, direct, share), (1 - share) * gained + share * its_gain
+                self.coefficients *= 1 - share * held
+        self.latent.trees = trees and Trees(inputs, *trees)
         if trees or changed:
             self.refit_time(gained)
 
-    def boosted(self, seed: int, timed: bool) -> tuple[Trees | None, Array, float, float]:
-        """Return trees, their out-of-fold effect, and the residuals' size before and after it."""
-        ids = [each.filtered for each in self.solver.blocks[1:] if each.design.block.by != SERIES]
-        inputs, f = self.tree_inputs(timed), self.baseline(timed)
-        grown, gained = boost(inputs(self.points, self.X, ids), f, self.derivatives, seed)
-        before, after = (float(np.std(self.derivatives(each)[0])) for each in (f, f + gained))
-        return grown and Trees(inputs, *grown), gained, before, after
+    def share(self, first: Array, second: Array) -> float:
+        """Return the second fit's weight in the blend that is best on held-out rows."""
+        slopes = [np.vdot(self.derivatives(each)[0], second - first) for each in (first, second)]
+        best = slopes[0] / (slopes[0] - slopes[1] + 1e-300)
+        return float(np.clip(best * priors.BLEND[0] + priors.BLEND[1], 0, 1))
 
     def derivatives(self, f: Array) -> tuple[Array, Array]:
         """Return the gradient and the curvature of the log-likelihood."""
@@ -79,15 +90,12 @@ class Stacking:
         self.coefficients[~self.slow, 0] += change
         return bool(change.any())
 
-    def baseline(self, timed: bool) -> Array:
+    def baseline(self) -> Array:
         """Return the f that the trees start from."""
         solver, shared = self.solver, self.solver.blocks[0]
         if not self.stiff:
             return solver.lasting
         grouped = sum(each.lasting for each in solver.blocks[1:])
-        if not timed:
-            f = grouped + self.X @ (self.coefficients * (self.names == "features")[:, None])
-            return f + np.mean(self.baseline(timed=True) - f, axis=0)
         design, posterior = shared.design, self.latent.posteriors[0]
         knots = np.unique(np.quantile(design.t, np.linspace(0, 1, priors.HATS)))
         hats = np.column_stack([np.interp(design.t, knots, each) for each in np.eye(len(knots))])
@@ -102,12 +110,12 @@ class Stacking:
         f = f + self.X @ (self.coefficients * ~self.slow[:, None])
         return f + hats @ np.linalg.lstsq(hats, solver.y - f)[0]
 
-    def tree_inputs(self, timed: bool) -> TreeInputs:
+    def tree_inputs(self) -> TreeInputs:
         catalogue, X = self.catalogue, self.points.X
         periods = [each.length for each in catalogue.cycles.values()] + [DAY] * catalogue.hours
         periods += [YEAR] * (catalogue.year and catalogue.span > priors.YEARS_FOR_TREES * YEAR)
         # A tree could tell the time by a slow effect, and the future's lies beyond all that it saw.
-        steady = (~self.slow if timed else self.names == "features")[:, None] * self.coefficients
+        steady = ~self.slow[:, None] * self.coefficients
         effects = self.X @ steady
         directions = np.linalg.eigh(effects.T @ effects)[1][:, ::-1][:, : priors.SKETCH]
         totals = steady @ directions
@@ -115,8 +123,8 @@ class Stacking:
         return TreeInputs(
             np.where(np.isnan(X).any(axis=0), np.finfo(np.float32).min, np.median(X, axis=0)),
             np.isin(np.arange(X.shape[1]), catalogue.categorical),
-            periods * timed,
-            catalogue.week and timed,
+            periods,
+            catalogue.week,
             directions,
             totals,
             totals[:, :1] * (self.owners[:, None] == categories),
@@ -138,7 +146,7 @@ class Stacking:
             new,
             block=self.block,
             coefficients=self.coefficients.copy(),
-            root=new.root @ places,
+            root=np.vstack([new.root @ places, self.latent.posteriors[0].root * held]),
             on_columns=new.on_columns @ places,
         )
         self.latent.posteriors = [whole, *grouped]
