@@ -89,7 +89,7 @@ class BlockFit:
         outlier = r.alpha**2 / r.precision
         new = evidence * (now == 0) * (evidence > 2 + np.maximum(outlier, np.roll(outlier, 1)))
         # A sharp kink is significant too, but leaves the mean where it was.
-        sums, window = np.append(0, r.moving_effects.sum(axis=1).cumsum()), sizes // 20 + 3
+        sums, window = np.append(0, r.z.cumsum()), sizes // 20 + 3
         after, before = np.minimum(window, later), np.minimum(window, sizes - later).clip(min=1)
         moved = (sums[rows + after] - sums[rows]) / after - (sums[rows] - sums[rows - before]) / before
         new *= (moved * np.sign(score) > np.abs(score) / known / 2) & (moved**2 > priors.STEP_SIZE**2 / known)

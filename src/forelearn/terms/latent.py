@@ -43,7 +43,7 @@ def fit_latent(solver: Solver, catalogue: Catalogue, seed: int) -> Fit:
                 block.drop(np.any([block.design.named(name) for name in idle], axis=0))
             solver.fit()
     converged = solver.converged
-    latent = Latent([block.posterior() for block in solver.blocks], None)
+    latent = Latent([block.posterior() for block in solver.blocks], solver.likelihood.directions)
     if len(points) >= priors.FEWEST_TREE_ROWS and (points.X.shape[1] or catalogue.days):
         Stacking(latent, solver, catalogue).fit(seed)
     trend, *_ = [damp_trends(each, points) for each in latent.posteriors]

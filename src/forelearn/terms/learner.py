@@ -14,6 +14,7 @@ from forelearn.learners.base import Learner, Model, Past
 from forelearn.rows import Array, Rows
 from forelearn.settings import settings
 from forelearn.terms import priors
+from forelearn.terms.classes import class_directions
 from forelearn.terms.holidays import Holidays, HolidaySpec
 from forelearn.terms.latent import extend, fit_latent, sample_of
 from forelearn.terms.likelihoods import Categorical, Gaussian, Numeric
@@ -104,11 +105,12 @@ class Terms(Learner):
     def _classifier(self, rows: Rows, weight: Array, seed: int) -> Classifier:
         data = self._searched(rows, weight)
         seen, labels = np.unique(data.y, return_inverse=True)
-        likelihood = Categorical(np.log(np.bincount(labels, data.weight) / data.weight.sum()))
-        y = likelihood.response(labels)
+        y = labels[:, None] == np.arange(len(seen) == 2, len(seen))
         some = sample_of(data.points, y.shape[1], seed)
         catalogue = Catalogue(data.points[some], y[some] * 1.0, rows.categorical, data.found)
-        solver = Solver(catalogue.blocks(), catalogue.points, likelihood, y[some], data.weight[some])
+        blocks, shares = catalogue.blocks(), np.bincount(labels, data.weight) / data.weight.sum()
+        likelihood = Categorical(np.log(shares), class_directions(blocks, catalogue.points, y[some]))
+        solver = Solver(blocks, catalogue.points, likelihood, y[some], data.weight[some])
         fit = fit_latent(solver, catalogue, seed)
         extend(fit, data.points, y, data.weight)
         return Classifier(

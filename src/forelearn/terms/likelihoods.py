@@ -1,7 +1,7 @@
-"""How the target depends on the latent function f, which has one column for each output."""
+"""How the target depends on the latent function f, which has a column for each class, or one."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import NormalDist
 from typing import ClassVar
 
@@ -15,17 +15,24 @@ class Likelihood(ABC):
     """Whether the working response is the same for every f."""
     dispersions: ClassVar[int]
     """How many variances of noise there are to learn."""
+    directions: Array = np.ones((1, 1))
+    """From the outputs of the Gaussian components to the columns of f."""
 
     @abstractmethod
     def start(self, y: Array) -> Array:
         """Return a first f, given the mean response of each row's series."""
 
     @abstractmethod
-    def working(self, y: Array, f: Array, output: int | slice) -> tuple[Array, Array]:
-        """Return the working residual of iteratively reweighted least squares, and its variance.
+    def working(self, y: Array, f: Array) -> tuple[Array, Array]:
+        """Return the working residuals of iteratively reweighted least squares, and their variance.
 
         The variance has a last axis of terms: a known one, and one to multiply by each dispersion.
         """
+
+    def working_along(self, y: Array, f: Array, output: int | slice) -> tuple[Array, Array]:
+        """Return the same for moves of f in some of the `directions`."""
+        residual, terms = self.working(y, f)
+        return residual[..., output], terms[..., output, :]
 
 
 class Transform(ABC):
@@ -43,22 +50,18 @@ class Transform(ABC):
 
 @dataclass
 class BoxCox(Transform):
+    """Bickel and Doksum's form, which goes on below zero."""
+
     power: float
+    """Above zero. Near it, this is a logarithm."""
     least: float = 0.0
-    """Smaller values count as this, since zero has no logarithm."""
+    """In the derivative, smaller values count as this."""
 
     def forward(self, y: Array) -> Array:
-        if self.power == 1:
-            return y - 1
-        log = np.log(np.maximum(y, self.least))
-        return np.expm1(self.power * log) / self.power if self.power else log
+        return np.sign(y) * np.abs(y) ** self.power / self.power
 
     def inverse(self, z: Array) -> Array:
-        if self.power == 1:
-            return z + 1
-        if not self.power:
-            return np.exp(np.minimum(z, 100))
-        return np.exp(np.minimum(np.log1p(np.maximum(self.power * z, 1e-12 - 1)) / self.power, 100))
+        return np.sign(z) * np.minimum(np.abs(z) * self.power, 1e30**self.power) ** (1 / self.power)
 
     def log_derivative(self, y: Array) -> Array:
         return (self.power - 1) * np.log(np.maximum(y, self.least)) if self.power < 1 else 0 * y
@@ -129,8 +132,8 @@ class Gaussian(Numeric):
     def start(self, y: Array) -> Array:
         return y
 
-    def working(self, y: Array, f: Array, output: int | slice) -> tuple[Array, Array]:
-        residual = y[..., output] - f[..., output]
+    def working(self, y: Array, f: Array) -> tuple[Array, Array]:
+        residual = y - f
         return residual, np.broadcast_to([0.0, 1.0], (*residual.shape, 2))
 
     def mean(self, f: Predictive) -> Array:
@@ -176,10 +179,10 @@ class NegativeBinomial(Numeric):
     def start(self, y: Array) -> Array:
         return np.log(y + 0.05)
 
-    def working(self, y: Array, f: Array, output: int | slice) -> tuple[Array, Array]:
-        inverse = np.exp(-f[..., output].clip(-20, 20))
+    def working(self, y: Array, f: Array) -> tuple[Array, Array]:
+        inverse = np.exp(-f.clip(-20, 20))
         terms = [inverse * self.least / self.scale, inverse, np.ones_like(inverse)]
-        return y[..., output] * inverse - 1, np.stack(terms, axis=-1)
+        return y * inverse - 1, np.stack(terms, axis=-1)
 
     def mean(self, f: Predictive) -> Array:
         return self.scale * self.smearing * np.exp(np.minimum(f.mean, 100))
@@ -201,26 +204,29 @@ class NegativeBinomial(Numeric):
 
 @dataclass
 class Categorical(Likelihood):
-    """The softmax of f. Of two classes, the first has no output and a logit of zero."""
+    """The softmax of f. Of two classes, the first has no column and a logit of zero."""
 
     log_shares: Array
     """Each class's logit where f is 0."""
+    directions: Array = field()
     dispersions = 0
-
-    def response(self, labels: Array) -> Array:
-        classes = len(self.log_shares)
-        return labels[:, None] == np.arange(classes == 2, classes)
 
     def start(self, y: Array) -> Array:
         return np.zeros(y.shape)
 
     def probabilities(self, f: Array) -> Array:
-        """Return the probability of each output's class."""
+        """Return the probability of each column's class."""
         odds = np.exp(f.clip(-50, 50) + self.log_shares[-f.shape[-1] :])
-        without_output = np.exp(self.log_shares[: -f.shape[-1]]).sum()
-        return odds / (without_output + np.einsum("...o->...", odds)[..., None])
+        without_column = np.exp(self.log_shares[: -f.shape[-1]]).sum()
+        return odds / (without_column + np.einsum("...o->...", odds)[..., None])
 
-    def working(self, y: Array, f: Array, output: int | slice) -> tuple[Array, Array]:
-        p = self.probabilities(f)[..., output]
+    def working(self, y: Array, f: Array) -> tuple[Array, Array]:
+        p = self.probabilities(f)
         variance = 1 / np.maximum(p * (1 - p), 1e-6)
-        return (y[..., output] - p) * variance, variance[..., None]
+        return (y - p) * variance, variance[..., None]
+
+    def working_along(self, y: Array, f: Array, output: int | slice) -> tuple[Array, Array]:
+        p, direction = self.probabilities(f), self.directions[output].T
+        mean = p @ direction
+        variance = 1 / np.maximum(p @ direction**2 - mean**2, 1e-6)
+        return (y @ direction - mean) * variance, variance[..., None]

@@ -30,7 +30,9 @@ class Latent:
     """f: the sum of the blocks, of which the first is the shared one, and of the trees."""
 
     posteriors: list[Posterior]
-    trees: Trees | None
+    directions: Array
+    """From the blocks' outputs to the columns of f."""
+    trees: Trees | None = None
 
     @property
     def names(self) -> list[str]:
@@ -41,14 +43,16 @@ class Latent:
         """Return the mean, the variance of the lasting components, and that of the short term."""
         forecasts = [Forecast(each, points) for each in self.posteriors]
         lasting, short_term = map(sum, zip(*(each.variance() for each in forecasts), strict=True))
-        mean = sum((each.mean() for each in forecasts), self.interactions(forecasts, points))
-        return mean, lasting, short_term
+        mean = sum(each.mean() for each in forecasts) @ self.directions
+        squares = self.directions**2
+        short_term = short_term[:, None] * squares.sum(axis=0)
+        return mean + self.interactions(forecasts, points), lasting @ squares, short_term
 
     def mean(self, points: Points, without: int | None = None) -> Array:
         """Return the mean, or else the mean less one block."""
         forecasts = [Forecast(each, points) for each in self.posteriors]
         others = (each.mean() for k, each in enumerate(forecasts) if k != without)
-        return sum(others, self.interactions(forecasts, points))
+        return sum(others) @ self.directions + self.interactions(forecasts, points)
 
     def volatility(self, points: Points) -> Array:
         """Return the factor on a standard deviation, if this f is the log of one."""
@@ -57,7 +61,7 @@ class Latent:
     def terms(self, points: Points) -> Array:
         """Return the mean of each of the `names`, as (rows, names, outputs)."""
         forecasts = [Forecast(each, points) for each in self.posteriors]
-        terms = [sum(each.mean(each.names == name) for each in forecasts) for name in self.names]
+        terms = [sum(each.mean(each.names == name) for each in forecasts) @ self.directions for name in self.names]
         terms[-1] += self.interactions(forecasts, points)
         return np.stack(terms, axis=1)
 
@@ -101,7 +105,7 @@ class Classifier(Fitted, AdditiveClassifier):
 
     def _shrinkage(self, lasting: Array, short_term: Array) -> Array:
         """Averaging over uncertain logits shrinks them by this factor (MacKay, 1992)."""
-        variance = np.minimum(lasting + short_term[:, None], self.most_variance)
+        variance = np.minimum(lasting + short_term, self.most_variance)
         return 1 / np.sqrt(1 + np.pi / 8 * variance)
 
     def components(self, X: Array, t: Array) -> dict[int, dict[str, Array]]:
@@ -153,6 +157,7 @@ class Regressor(Fitted, AdditiveRegressor):
 
     def _predictive(self, points: Points) -> Predictive:
         mean, lasting, short_term = self.latent.moments(points)
+        short_term = short_term[:, 0]
         lasting = lasting[:, 0] + np.isnan(points.X) @ self.unknown_effects
         noise = self.noise[points.series]
         if self.volatility:

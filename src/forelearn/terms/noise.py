@@ -68,7 +68,7 @@ def _volatility(residuals: Array, catalogue: Catalogue) -> tuple[Latent | None, 
     gamma, blocks = NegativeBinomial(1.0, sizes.mean(), 0.0), {None: list(catalogue.volatility())}
     solver = Solver(blocks, points[rows], gamma, gamma.response(sizes, rows), np.ones(len(rows)))
     solver.fit(priors.WARM_UP + 4)
-    latent = Latent([solver.blocks[0].posterior()], None)
+    latent = Latent([solver.blocks[0].posterior()], gamma.directions)
     return latent, in_parts(latent.volatility, points)
 
 

@@ -81,7 +81,7 @@ class Catalogue:
             blocks[column] = [(part if part.name == SHORT_TERM else replace(part, name="features"), prior) for part, prior in each]
         return blocks
 
-    def level(self, trends: bool = True) -> Proposals:
+    def level(self, trends: bool = True, fixed: Kernel | None = None) -> Proposals:
         if not self.found:
             return
         yield _one("level", Intercept(), priors.WALK, RandomWalk(self.span))
@@ -89,6 +89,7 @@ class Catalogue:
         if trends:
             for memory, prior in priors.TRENDS.items():
                 yield _one("trend", Intercept(), prior, DampedTrend(memory * self.span, self.span))
+            yield _one("trend", Growth(), priors.LINE_TREND, fixed)
 
     def short_term(self) -> Proposals:
         """Yield a ladder of memories, from the level's shortest down to about one row's."""
@@ -247,7 +248,7 @@ class Catalogue:
     def own(self, groups: int, series=True) -> Proposals:
         """Yield how each group, such as a series, departs from what all share."""
         rows = len(self.points) / groups
-        yield from self.level(trends=rows > 8)
+        yield from self.level(rows > 8, Constant())
         yield _one("level", Intercept(), priors.GROUP, Constant())
         if rows > 30:
             yield from self.short_term()

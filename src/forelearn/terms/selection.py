@@ -97,7 +97,7 @@ def _choose_transform(solver: Solver, y: Array, logit: Logit | None) -> None:
     if first.transform.power == 1:
         return
     # A logarithm cannot reach zero.
-    powers = np.linspace(0.2 * np.any(y == first.origin), 1, 5)
+    powers = np.linspace(0.2 if np.any(y == first.origin) else 1e-3, 1, 5)
     candidates = [standardised(first, replace(first.transform, power=p), y, series) for p in powers]
     if logit:
         plain = replace(first, origin=0.0, sizes=np.ones_like(first.sizes))
@@ -111,7 +111,6 @@ def _choose_transform(solver: Solver, y: Array, logit: Logit | None) -> None:
     if evidence[-1] > evidence[:5].max() + priors.CEILING + 0.02 * len(y):
         chosen = candidates[-1]
     solver.likelihood, solver.y = chosen, chosen.response(y, series)
-    solver.f = solver.y
 
 
 def _evidence(solver: Solver, candidates: list[Gaussian], y: Array) -> Array:

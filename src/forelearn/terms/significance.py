@@ -73,7 +73,7 @@ def damp_trends(posterior: Posterior, points: Points) -> float:
     """Set each trend's reach from its z-score, and return the z-score of the level's trend."""
     span, components = points.timeline.span, posterior.block.components
     rows = points[:: len(points) // 50 + 1]
-    of_level = np.array([_trend_of(each) is not None for each in components])
+    of_level = np.array([trend_of(each) is not None for each in components])
     of_features = of_level & [isinstance(each.basis, Product) for each in components]
     score = 0.0
     for chosen in (of_features, of_level & ~of_features):
@@ -89,12 +89,12 @@ def damp_trends(posterior: Posterior, points: Points) -> float:
             ratio = before * np.sign(now) / (abs(now) + priors.SLOWED * np.sqrt(variances[0, 0]))
             reach = min(reach, priors.SLOWING * span / np.log(ratio)) if ratio > 1 else reach
         for k in np.flatnonzero(chosen):
-            _trend_of(components[k]).reach = float(reach)
+            trend_of(components[k]).reach = float(reach)
     return score
 
 
-def _trend_of(component: Component) -> DampedTrend | Growth | None:
-    part = component.kernel or component.basis
+def trend_of(component: Component) -> DampedTrend | Growth | None:
+    part = component.kernel if isinstance(component.kernel, DampedTrend) else component.basis
     part = part.right if isinstance(part, Product) else part
     return part if isinstance(part, DampedTrend | Growth) else None
 

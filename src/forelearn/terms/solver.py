@@ -31,8 +31,11 @@ class Solver:
         """`y` is the likelihood's response, and `offset` a part of f that is given."""
         self.points, self.likelihood, self.y, self.weight = points, likelihood, y, weight
         self.offset = offset + np.zeros(y.shape)
-        self.f = likelihood.start(y - points.less_series_means(y[:, 0])[:, None])
-        sizes = y.shape[1], likelihood.dispersions
+        self.outputs = len(likelihood.directions)
+        first = likelihood.start(y - points.less_series_means(y[:, 0])[:, None])
+        self.g = (first[:, : self.outputs] - self.offset[:, : self.outputs]) * bool(likelihood.dispersions)
+        """The blocks' sum at which the likelihood is linearised, with a column for each output."""
+        sizes = self.outputs, likelihood.dispersions
         self.blocks = [BlockFit(by, each, points, *sizes) for by, each in blocks.items()]
         self.noise = self._first_noise()
         self.series, self.series_of_row = np.unique(points.series, return_inverse=True)
@@ -40,40 +43,36 @@ class Solver:
         """The logs of the dispersions, and of each series' factors on them."""
         self.outlying = np.zeros(len(y))
         self.iterations, self.converged = 0, False
-        self.tolerance = priors.TOLERANCE * (1 + len(y) / priors.TOLERANCE_ROWS)
+        self.tolerance = priors.TOLERANCE * (1 + len(y) / priors.TOLERANCE_ROWS) * self.outputs
         self.relaxation, self.last_change = 1.0, np.inf
         self.prune = len(y) > priors.FEWEST_ROWS_TO_PRUNE
         for block in self.blocks:
             if block.design.block.by == SERIES and likelihood.dispersions:
                 # Else the shared level would first take series that come and go for a change.
-                first = self.f[:, 0] - self.offset[:, 0]
-                block.mean[:, 0] = first - points.less_series_means(first) - first.mean()
+                block.mean[:, 0] = self.g[:, 0] - self.g[:, 0].mean()
 
     def _first_noise(self) -> Array:
         """Return the log dispersions with which the noise explains a good part of everything."""
-        residual, terms = self.likelihood.working(self.y, self.f, 0)
+        residual, terms = self.likelihood.working_along(self.y, self.f, 0)
         first = np.sum(residual**2) / terms[:, 1:].sum(axis=0) * priors.FIRST_NOISE
         return np.log(first + 1e-3).clip(max=[each.most for each in priors.NOISE[: len(first)]])
 
     def fit(self, iterations: int | None = None) -> None:
         """Go on until the variances and f settle, or for so many more iterations."""
         self.converged = False
-        common = np.argsort(-self.y.sum(axis=0), kind="stable")
         for _ in range(iterations or priors.MOST_ITERATIONS):
             self.iterations += 1
-            change = self.sweep(common[: priors.MOST_OUTPUTS], learn=True)
+            change = self.sweep()
             if self.warm and change < self.tolerance:
                 self.converged = True
                 break
             if self.warm and change > self.last_change:
                 self.relaxation = max(0.7 * self.relaxation, 0.3)
             self.last_change = change
-        if len(common) > priors.MOST_OUTPUTS and not iterations:
-            self.relaxation = 1.0
-            self.converged &= any(
-                self.sweep(common, learn=False) < self.tolerance * len(common)
-                for _ in range(priors.MOST_ITERATIONS)
-            )
+
+    @property
+    def f(self) -> Array:
+        return self.offset + self.g @ self.likelihood.directions
 
     @property
     def warm(self) -> bool:
@@ -89,17 +88,17 @@ class Solver:
         logs = np.insert(self.noise + self.noise_factors, 0, 0, axis=1)
         return np.exp(logs)[self.series_of_row] / self.weight[:, None]
 
-    def sweep(self, outputs: Array, learn: bool) -> float:
+    def sweep(self) -> float:
         """Solve each block, and then improve the variances. Return the change, in nats."""
         finest, dispersions, change = self.finest, self.dispersions(), 0.0
         others = [block for block in self.blocks if block is not finest]
         for block in self.blocks:
             block.begin()
-        for output in outputs:
-            residual, terms = self.likelihood.working(self.y, self.f, output)
+        for output in range(self.outputs):
+            residual, terms = self.likelihood.working_along(self.y, self.f, output)
             terms = terms * dispersions
             noise = np.einsum("ik->i", terms) + self.outlying
-            z = self.f[:, output] + residual - self.offset[:, output]
+            z = self.g[:, output] + residual
             for block in [*others, finest]:
                 rest = [each for each in self.blocks if each is not block]
                 r = block.solve(
@@ -107,23 +106,21 @@ class Solver:
                     noise + sum(each.variance[:, output] for each in rest),
                     output,
                 )
-                if learn:
-                    block.count(r, terms[:, 1:])
-                if learn and self.warm and self.iterations < priors.MOST_ITERATIONS / 3:
+                block.count(r, terms[:, 1:])
+                if 1 < self.iterations < priors.MOST_ITERATIONS / 3:
                     change += block.find_shifts(r, output)
             if others:
                 change += reconcile(others, finest, output, self.tolerance)
             if not self.likelihood.linear:
                 step = residual - noise * r.alpha[r.design.inverse]
                 step = step.clip(-priors.LONGEST_STEP, priors.LONGEST_STEP)
-                self.f[:, output] += self.relaxation * step
+                self.g[:, output] += self.relaxation * step
                 change += np.sum(step**2 / noise) / 2 / priors.STEP_TOLERANCE
             elif self.warm:
                 self.outlying = self._outlying(r)
-        if learn:
-            change += sum(self._learn(block, block is finest) for block in self.blocks)
-            if self.prune and self.warm and change < priors.NEAR * self.tolerance:
-                change += self.tolerance * sum(block.mark_idle() for block in self.blocks)
+        change += sum(self._learn(block, block is finest) for block in self.blocks)
+        if self.prune and self.warm and change < priors.NEAR * self.tolerance:
+            change += self.tolerance * sum(block.mark_idle() for block in self.blocks)
         return change
 
     def _learn(self, block: BlockFit, with_noise: bool) -> float:
@@ -147,7 +144,7 @@ class Solver:
     @property
     def lasting(self) -> Array:
         """f without its short-term components, each row's from the other rows alone."""
-        return sum((block.lasting for block in self.blocks), self.offset)
+        return self.offset + sum(block.lasting for block in self.blocks) @ self.likelihood.directions
 
     def standardised_residuals(self) -> Array:
         """Return each row's leave-one-out residual, in standard deviations."""

@@ -16,6 +16,7 @@ from forelearn.terms.components.base import SERIES, SHORT_TERM
 from forelearn.terms.components.features import OneHot
 from forelearn.terms.model import Latent
 from forelearn.terms.proposals import Catalogue
+from forelearn.terms.significance import trend_of
 from forelearn.terms.solver import Solver
 from forelearn.terms.trees import TreeInputs, Trees
 
@@ -26,13 +27,14 @@ class Stacking:
         self.points, design = solver.points, solver.blocks[0].design
         self.block, self.X, self.owners = design.block, design.X, design.column_owners
         self.names = np.array([each.name for each in self.block.components])[self.owners]
+        self.directions = solver.likelihood.directions
         self.coefficients = latent.posteriors[0].coefficients.copy()
         self.dispersions = solver.dispersions()
         self.short_term = solver.short_term_variance()[:, None] * solver.likelihood.linear
         self.stiff = bool(catalogue.found and self.points.X.shape[1])
         # With one year to go by, a season is a level by another name.
         unproven = (self.names == "year") & (catalogue.span < priors.YEARS_FOR_SEASON * YEAR)
-        self.slow = (self.names == "trend") | unproven
+        self.slow = np.array([bool(trend_of(each)) for each in self.block.components])[self.owners] | unproven
 
     def fit(self, seed: int) -> None:
         """Add trees to the latent function if they help, and fit the rest again if anything did."""
@@ -40,17 +42,24 @@ class Stacking:
         inputs, f = self.tree_inputs(), self.baseline()
         ids = [each.filtered for each in self.solver.blocks[1:] if each.design.block.by != SERIES]
         values = inputs(self.points, self.X, ids)
-        trees, gained = boost(values, np.arange(len(values)), f, self.derivatives, seed)
+        trees, gained = boost(
+            values,
+            np.arange(len(values)),
+            0 * self.solver.g,
+            lambda g: self.derivatives(f + g @ self.directions, along=True),
+            seed,
+        )
+        trees, gained = trees and (*trees[:2], trees[2] @ self.directions.astype(np.float32)), gained @ self.directions
         if self.points.X.shape[1]:
             # A second set of trees does without the features' additive effects.
-            held = (self.names == "features")[:, None]
-            start = f - self.X @ (self.coefficients * held)
+            held = ((self.names == "features") & ~self.slow)[:, None]
+            start = f - self.X @ (self.coefficients * held) @ self.directions
             before, after = (np.std(self.derivatives(each)[0]) for each in (f, f + gained))
             allowed = np.arange(self.points.X.shape[1] + 1 + inputs.parts.shape[1] + len(ids) * inputs.totals.shape[1])
             # Where trees explain most, the time components that they start from may be mere noise.
             if after < priors.MUCH_LESS * before:
-                grouped = sum(each.lasting for each in self.solver.blocks[1:])
-                start = grouped + np.mean(start - grouped, axis=0) + 0 * f
+                grouped = self.grouped() @ self.directions
+                start = grouped + np.mean(start - grouped, axis=0)
             direct, its_gain = boost(values, allowed, start, self.derivatives, seed)
             if share := self.share(f + gained, start + its_gain) if direct else 0:
                 trees, gained = blend(trees, direct, share), (1 - share) * gained + share * its_gain
@@ -59,22 +68,31 @@ class Stacking:
         if trees or changed:
             self.refit_time(gained)
 
+    def grouped(self) -> Array:
+        """Return what the series and ids add to each row, by the other rows alone."""
+        return sum((each.lasting for each in self.solver.blocks[1:]), 0 * self.solver.g)
+
     def share(self, first: Array, second: Array) -> float:
         """Return the second fit's weight in the blend that is best on held-out rows."""
         slopes = [np.vdot(self.derivatives(each)[0], second - first) for each in (first, second)]
-        best = slopes[0] / (slopes[0] - slopes[1] + 1e-300)
-        return float(np.clip(best * priors.BLEND[0] + priors.BLEND[1], 0, 1))
+        curvature = max(slopes[0] - slopes[1], 1e-300)
+        best = np.clip(slopes[0] / curvature, 0, 1)
+        # An even blend is the safer in a future that differs, so it may cost a little now.
+        slack = np.sqrt(2 * priors.EVEN_BLEND * len(first) / curvature)
+        return float(np.clip(0.5, best - slack, best + slack))
 
-    def derivatives(self, f: Array) -> tuple[Array, Array]:
-        """Return the gradient and the curvature of the log-likelihood."""
-        residual, terms = self.solver.likelihood.working(self.solver.y, f, slice(None))
+    def derivatives(self, f: Array, along: bool = False) -> tuple[Array, Array]:
+        """Return the log-likelihood's gradient and curvature, in f or `along` the directions."""
+        likelihood, y = self.solver.likelihood, self.solver.y
+        residual, terms = likelihood.working_along(y, f, slice(None)) if along else likelihood.working(y, f)
         variance = np.einsum("...iok,ik->...io", terms, self.dispersions) + self.short_term
         return residual / variance, 1 / variance
 
     def refit_features(self) -> bool:
         """Move the coefficients towards those that forecast best far ahead."""
-        X, grouped = self.X[:, ~self.slow], sum(each.lasting for each in self.solver.blocks[1:])
-        residual = self.solver.y - grouped - X @ self.coefficients[~self.slow]
+        X, grouped = self.X[:, ~self.slow], self.grouped()
+        steady = ~self.slow | (self.names == "features")
+        residual = self.solver.y - grouped - self.X @ (self.coefficients * steady[:, None])
         weight = self.derivatives(self.solver.y)[1][:, 0]
         names, own = self.names[~self.slow], self.names[~self.slow] == "features"
         # Each of the calendar's effects may grow or shrink as a whole.
@@ -95,7 +113,7 @@ class Stacking:
         solver, shared = self.solver, self.solver.blocks[0]
         if not self.stiff:
             return solver.lasting
-        grouped = sum(each.lasting for each in solver.blocks[1:])
+        grouped = self.grouped()
         design, posterior = shared.design, self.latent.posteriors[0]
         knots = np.unique(np.quantile(design.t, np.linspace(0, 1, priors.HATS)))
         hats = np.column_stack([np.interp(design.t, knots, each) for each in np.eye(len(knots))])
@@ -106,8 +124,8 @@ class Stacking:
         f = sum(hat[:, None] * (lasting @ each) for hat, each in zip(hats.T, heights, strict=True))
         f = f + grouped
         if not solver.likelihood.linear:
-            return f + self.X @ self.coefficients
-        f = f + self.X @ (self.coefficients * ~self.slow[:, None])
+            return (f + self.X @ self.coefficients) @ self.directions
+        f = f + self.X @ (self.coefficients * (~self.slow | (self.names == "features"))[:, None])
         return f + hats @ np.linalg.lstsq(hats, solver.y - f)[0]
 
     def tree_inputs(self) -> TreeInputs:
@@ -134,11 +152,11 @@ class Stacking:
         """Solve again, given the features' effects and the trees' out-of-fold ones."""
         solver, shared, held = self.solver, self.solver.blocks[0], self.names == "features"
         fixed = np.array([not each.kernel for each in shared.design.block.components])
-        if (frozen := fixed & shared.design.named("features")).any():
-            shared.mean -= self.X[:, held] @ self.latent.posteriors[0].coefficients[held]
-        shared.drop(frozen)
-        solver.offset = gained + self.X[:, held] @ self.coefficients[held]
-        solver.f, solver.prune, solver.relaxation = solver.f + gained, False, 1.0
+        features = self.X[:, held] @ self.latent.posteriors[0].coefficients[held]
+        shared.mean, solver.g = shared.mean - features, solver.g - features
+        shared.drop(fixed & shared.design.named("features"))
+        solver.offset = gained + self.X[:, held] @ self.coefficients[held] @ self.directions
+        solver.prune, solver.relaxation = False, 1.0
         solver.fit()
         new, *grouped = (each.posterior() for each in solver.blocks)
         self.coefficients[~held], places = new.coefficients, np.eye(len(held))[~held]

@@ -47,7 +47,7 @@ class Variances:
         # So scaled, a step far from the peak is MacKay's: the log of penalty over freedom.
         scale = np.sqrt(_logarithmic_mean(penalty, freedom) / penalty)
         curvature = information * np.outer(scale, scale) + precision
-        low, high = priors.LEAST_LOG_VARIANCE, np.array([each.most for each in self.priors])
+        low, high = np.array([(each.least, each.most) for each in self.priors]).T
         free = learned & ((self.logs > low) | (gradient > 0)) & ((self.logs < high) | (gradient < 0))
         step = np.zeros(len(free))
         step[free] = np.linalg.solve(curvature[np.ix_(free, free)], gradient[free])

@@ -56,6 +56,7 @@ class Prior(NamedTuple):
     scale: float
     optional: bool = True
     """Whether the component is dropped when the evidence is against it."""
+    least: float = -18.0
     most: float = 8.0
 
 
