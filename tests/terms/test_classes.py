@@ -8,9 +8,6 @@ from scipy.special import softmax
 from scipy.stats import norm
 
 from forelearn import ProspectiveClassifier, load, save
-from forelearn.terms.features import Category
-from forelearn.terms.joint.softmax import Softmax
-from forelearn.terms.timeline import Points, Timeline
 
 
 @pytest.fixture

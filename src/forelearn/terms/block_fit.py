@@ -33,7 +33,10 @@ class BlockFit:
         self.design = d = Design(Block(by, [each for each, _ in proposals]), points)
         centre = priors.CENTRE if noises else priors.LOGIT_CENTRE
         each = [prior for _, prior in proposals] + list(priors.NOISE[:noises])
-        logs = np.array([prior.mean * (priors.START if prior.mean < 0 else 1) for prior in each]) + centre.mean
+        logs = (
+            np.array([prior.mean * (priors.START if prior.mean < 0 else 1) for prior in each])
+            + centre.mean
+        )
         logs = np.minimum(logs, [prior.most for prior in each])
         self.variances = Variances(each, centre, logs)
         self.factors = np.zeros((len(d.codes), len(proposals)))
@@ -67,7 +70,9 @@ class BlockFit:
         self.lasting[d.order, output] = mean - r.moving_effects @ short - lasting * r.alpha
         self.lasting_variance[d.order] = lasting
         self.filtered[d.order, output] = r.z - r.innovations * np.sqrt(r.F)
-        self.kept[output] = Solution(r.states[self.knots], r.covariance, r.coefficients, r.root, r.on_columns)
+        self.kept[output] = Solution(
+            r.states[self.knots], r.covariance, r.coefficients, r.root, r.on_columns
+        )
         return r
 
     def find_shifts(self, r: Regression, output: int) -> float:
@@ -91,8 +96,12 @@ class BlockFit:
         # A sharp kink is significant too, but leaves the mean where it was.
         sums, window = np.append(0, r.z.cumsum()), sizes // 20 + 3
         after, before = np.minimum(window, later), np.minimum(window, sizes - later).clip(min=1)
-        moved = (sums[rows + after] - sums[rows]) / after - (sums[rows] - sums[rows - before]) / before
-        new *= (moved * np.sign(score) > np.abs(score) / known / 2) & (moved**2 > priors.STEP_SIZE**2 / known)
+        moved = (sums[rows + after] - sums[rows]) / after - (
+            sums[rows] - sums[rows - before]
+        ) / before
+        new *= (moved * np.sign(score) > np.abs(score) / known / 2) & (
+            moved**2 > priors.STEP_SIZE**2 / known
+        )
         new *= new == np.maximum.reduceat(new, d.starts)[d.group]
         chosen = np.where(now > 0, evidence, new) > 2 * np.log(len(rows)) + priors.SHIFT
         shifts[rows, state] = chosen * (score / known) ** 2
@@ -119,7 +128,9 @@ class BlockFit:
         return bool(self.idle.any())
 
     def drop(self, components: Array) -> None:
-        self.idle = np.append(components, np.zeros(len(self.variances.logs) - len(components), bool))
+        self.idle = np.append(
+            components, np.zeros(len(self.variances.logs) - len(components), bool)
+        )
 
     def begin(self) -> None:
         """Drop the idle components, and start a sweep's statistics."""

@@ -74,7 +74,11 @@ def boost(
         # With many outputs, a few random sums of the gradients choose the splits (SketchBoost).
         sketch = rng.normal(size=(outputs, priors.SKETCH)) if outputs > priors.SKETCH else None
         sampled = rng.random(rows) < priors.ROW_SHARE
-        choices = varying[(rng.exponential(size=(priors.FOLDS, priors.DEPTH, len(varying))) / used[varying]).argsort()[..., :tried]]
+        choices = varying[
+            (
+                rng.exponential(size=(priors.FOLDS, priors.DEPTH, len(varying))) / used[varying]
+            ).argsort()[..., :tried]
+        ]
         for k in range(priors.FOLDS):
             g, h, seen = gradient[k], curvature[k], fold != k
             columns, cuts, leaf = _grow(
@@ -87,7 +91,13 @@ def boost(
                 penalty,
             )
             used[columns] += priors.ADAPT
-            trees.append((columns, cuts, _leaves(leaf, seen, g, h, penalty, priors.RATE, priors.DEPTH, fits[k])))
+            trees.append(
+                (
+                    columns,
+                    cuts,
+                    _leaves(leaf, seen, g, h, penalty, priors.RATE, priors.DEPTH, fits[k]),
+                )
+            )
         gradient, curvature = derivatives(fits)
         after = fits[fold, every]
         gain += np.sum((slope + gradient[fold, every]) / 2 * (after - before), axis=1)
@@ -106,7 +116,11 @@ def boost(
 
 def blend(first: Grown | None, second: Grown, share: float) -> Grown:
     """Return the trees of a weighted average, in which the second has this share."""
-    parts = [(*each[:2], weight * each[2]) for each, weight in ((first, 1 - share), (second, share)) if each and weight]
+    parts = [
+        (*each[:2], weight * each[2])
+        for each, weight in ((first, 1 - share), (second, share))
+        if each and weight
+    ]
     columns, thresholds, leaves = map(np.concatenate, zip(*parts, strict=True))
     return columns, thresholds, leaves
 
@@ -152,7 +166,9 @@ def _grow(
                     G = sums[c]
                     for k in range(nodes):
                         score += G[at + k] ** 2 / (H[at + k] + penalty)
-                        score += (G[last + k] - G[at + k]) ** 2 / (H[last + k] - H[at + k] + penalty)
+                        score += (G[last + k] - G[at + k]) ** 2 / (
+                            H[last + k] - H[at + k] + penalty
+                        )
                 if score > best:
                     best, columns[level], cuts[level] = score, column, cut
         values, cut = bins[columns[level]], cuts[level]

@@ -46,7 +46,9 @@ def _scores(blocks: Blocks, points: Points, residuals: Array) -> Iterator[Array]
         groups = [Block(by, []).codes(points)] * (by is not None)
         if by is None and np.ptp(points.t):
             # Stretches of time that get shorter towards the end stand for the level.
-            groups.append(np.floor(12 * np.sqrt(1 - np.searchsorted(points.t, points.t) / len(points))))
+            groups.append(
+                np.floor(12 * np.sqrt(1 - np.searchsorted(points.t, points.t) / len(points)))
+            )
         for codes in groups:
             _, group, counts = np.unique(codes, return_inverse=True, return_counts=True)
             sums = np.add.reduceat(residuals[np.argsort(group)], counts.cumsum() - counts)

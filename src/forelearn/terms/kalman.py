@@ -67,7 +67,9 @@ def gains(
 
 
 @compiled
-def whiten(Z: Array, table: Array, step: Array, K: Array, F: Array, Y: Array) -> tuple[Array, Array]:
+def whiten(
+    Z: Array, table: Array, step: Array, K: Array, F: Array, Y: Array
+) -> tuple[Array, Array]:
     """Return the standardised innovations of each column of `Y`, and their last filtered states."""
     (n, s), m = Z.shape, Y.shape[1]
     out, a, gain = np.empty((n, m)), np.zeros((s, m)), np.zeros(s)

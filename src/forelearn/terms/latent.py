@@ -1,25 +1,20 @@
 """Fitting f: the Gaussian components, then trees on what they leave, then the states again."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from forelearn.embeddings.auto.finding import Finding
-from forelearn.embeddings.calendar import DAY, YEAR
 from forelearn.rows import Array
 from forelearn.terms import priors
-from forelearn.terms.boosting import boost, ridge_step
-from forelearn.terms.components.base import SERIES, SHORT_TERM
-from forelearn.terms.components.features import OneHot
+from forelearn.terms.components.base import SERIES
 from forelearn.terms.model import Latent, in_parts
-from forelearn.terms.posterior import Posterior, joined
+from forelearn.terms.posterior import joined
 from forelearn.terms.proposals import Catalogue
-from forelearn.terms.regression import Design
 from forelearn.terms.significance import damp_trends, finding, idle_cycles
-from forelearn.terms.stacking import Stacking
 from forelearn.terms.solver import Solver
+from forelearn.terms.stacking import Stacking
 from forelearn.terms.timeline import Points
-from forelearn.terms.trees import TreeInputs, Trees
 
 
 @dataclass
@@ -48,7 +43,10 @@ def fit_latent(solver: Solver, catalogue: Catalogue, seed: int) -> Fit:
         Stacking(latent, solver, catalogue).fit(seed)
     trend, *_ = [damp_trends(each, points) for each in latent.posteriors]
     noise = np.zeros((points.series.max() + 2, len(solver.noise)))
-    noise[:], noise[solver.series] = np.exp(solver.noise), np.exp(solver.noise + solver.noise_factors)
+    noise[:], noise[solver.series] = (
+        np.exp(solver.noise),
+        np.exp(solver.noise + solver.noise_factors),
+    )
     found = finding(solver.blocks[0], catalogue, trend) if catalogue.found else None
     return Fit(latent, found, solver, noise, converged and solver.converged)
 

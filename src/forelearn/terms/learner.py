@@ -64,7 +64,9 @@ class Terms(Learner):
         rows = past.rows
         weight = np.ones(len(rows)) if past.weight is None else past.weight
         with one_blas_thread():
-            return (self._classifier if rows.n_classes else self._regressor)(rows, weight, past.seed)
+            return (self._classifier if rows.n_classes else self._regressor)(
+                rows, weight, past.seed
+            )
 
     def _data(self, rows: Rows, weight: Array) -> Data:
         timeline = Timeline.fit(rows.t, self.dated)
@@ -109,7 +111,9 @@ class Terms(Learner):
         some = sample_of(data.points, y.shape[1], seed)
         catalogue = Catalogue(data.points[some], y[some] * 1.0, rows.categorical, data.found)
         blocks, shares = catalogue.blocks(), np.bincount(labels, data.weight) / data.weight.sum()
-        likelihood = Categorical(np.log(shares), class_directions(blocks, catalogue.points, y[some]))
+        likelihood = Categorical(
+            np.log(shares), class_directions(blocks, catalogue.points, y[some])
+        )
         solver = Solver(blocks, catalogue.points, likelihood, y[some], data.weight[some])
         fit = fit_latent(solver, catalogue, seed)
         extend(fit, data.points, y, data.weight)

@@ -149,7 +149,11 @@ class Gaussian(Numeric):
         normal, known = map(_normal, (levels, self.shares.cumsum() - self.shares / 2))
         shaped = normal + np.interp(normal, known, self.residuals - known)
         near = np.sqrt(f.noise[:, 0] + f.short_term)[:, None]
-        z = f.mean[:, None] + near * shaped + (np.hypot(near, np.sqrt(f.variance)[:, None]) - near) * normal
+        z = (
+            f.mean[:, None]
+            + near * shaped
+            + (np.hypot(near, np.sqrt(f.variance)[:, None]) - near) * normal
+        )
         values = self.transform.inverse(self.centre + self.spread * z)
         return self.origin + self.sizes[f.series, None] * values
 

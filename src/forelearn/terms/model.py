@@ -61,7 +61,10 @@ class Latent:
     def terms(self, points: Points) -> Array:
         """Return the mean of each of the `names`, as (rows, names, outputs)."""
         forecasts = [Forecast(each, points) for each in self.posteriors]
-        terms = [sum(each.mean(each.names == name) for each in forecasts) @ self.directions for name in self.names]
+        terms = [
+            sum(each.mean(each.names == name) for each in forecasts) @ self.directions
+            for name in self.names
+        ]
         terms[-1] += self.interactions(forecasts, points)
         return np.stack(terms, axis=1)
 
@@ -110,7 +113,10 @@ class Classifier(Fitted, AdditiveClassifier):
 
     def components(self, X: Array, t: Array) -> dict[int, dict[str, Array]]:
         def logits(points: Points) -> Array:
-            return self.latent.terms(points) * self._shrinkage(*self.latent.moments(points)[1:])[:, None]
+            return (
+                self.latent.terms(points)
+                * self._shrinkage(*self.latent.moments(points)[1:])[:, None]
+            )
 
         terms, shares = in_parts(logits, self.points(X, t)), self.likelihood.log_shares
         terms[:, 0] += np.diff(shares) if len(shares) == 2 else shares

@@ -24,7 +24,9 @@ def mistakes(y: Array, series: Array, fit: Callable[[Array], Array]) -> Array:
     """
     order = np.argsort(series, kind="stable")
     runs = np.split(y[order], np.flatnonzero(np.diff(series[order])) + 1)
-    relative = np.concatenate([run / np.median(np.abs(run[run != 0]) if run.any() else 1) for run in runs])
+    relative = np.concatenate(
+        [run / np.median(np.abs(run[run != 0]) if run.any() else 1) for run in runs]
+    )
     far = _far_out(relative, y[order])
     if y.min() > 0:  # A value a thousand times too small is far out only as a ratio.
         far |= _far_out(np.log(relative), y[order]) & (relative < priors.MISTAKE**-2)

@@ -20,7 +20,7 @@ SHORT = Prior("time", -4.5, 2.0)
 SMOOTH_SHORT = Prior("time", -5.5, 2.0)
 SMOOTH_MEMORIES = (1.5, 6)
 TRENDS = {0.25: Prior("time", 0.0, 1.8, False), 1.0: Prior("time", 1.0, 1.8, False)}
-LINE_TREND = Prior("time", -0.5, 1.8, False, least=-7.0)
+LINE_TREND = Prior("time", -0.5, 1.8, False, least=-5.0)
 NEAR = 5
 MOST_GRADIENTS = 12
 TOLERANCE_ROWS = 200

@@ -24,7 +24,6 @@ from forelearn.terms.components.base import (
     Proposal,
 )
 from forelearn.terms.components.features import Linear, OneHot, Spline, Written
-from forelearn.terms.components.found import FoundCycle
 from forelearn.terms.components.kernel_ridge import kernel_ridge
 from forelearn.terms.components.kernels import (
     Constant,
@@ -78,14 +77,19 @@ class Catalogue:
             blocks[SERIES] = list(self.own(len(np.unique(self.points.series))))
         for column in self.ids:
             each = self.own(len(self.levels[column]), False)
-            blocks[column] = [(part if part.name == SHORT_TERM else replace(part, name="features"), prior) for part, prior in each]
+            blocks[column] = [
+                (part if part.name == SHORT_TERM else replace(part, name="features"), prior)
+                for part, prior in each
+            ]
         return blocks
 
     def level(self, trends: bool = True, fixed: Kernel | None = None) -> Proposals:
         if not self.found:
             return
         yield _one("level", Intercept(), priors.WALK, RandomWalk(self.span))
-        yield _one("level", Intercept(), priors.FADING, OrnsteinUhlenbeck(priors.MEMORY * self.span))
+        yield _one(
+            "level", Intercept(), priors.FADING, OrnsteinUhlenbeck(priors.MEMORY * self.span)
+        )
         if trends:
             for memory, prior in priors.TRENDS.items():
                 yield _one("trend", Intercept(), prior, DampedTrend(memory * self.span, self.span))
@@ -122,18 +126,25 @@ class Catalogue:
                 for basis, prior in zip(waves, priors.YEAR_DRIFT, strict=False):
                     yield _one("year", basis, prior, OrnsteinUhlenbeck(priors.YEAR_MEMORY * YEAR))
         if self.hours:
-            smooth, sharp, fine = (
-                Fourier.of(DAY, min(self.tick, HOUR), *band) for band in bands
-            )
+            smooth, sharp, fine = (Fourier.of(DAY, min(self.tick, HOUR), *band) for band in bands)
             yield _one("day", smooth, priors.CYCLE)
             yield _one("day", sharp, priors.CYCLE)
             yield _one("day", fine, priors.DETAIL)
             for band, days in priors.DAY_DRIFT:
-                yield _one("day", Fourier.of(DAY, HOUR, *band), priors.CYCLE_DRIFT, OrnsteinUhlenbeck(days * DAY))
+                yield _one(
+                    "day",
+                    Fourier.of(DAY, HOUR, *band),
+                    priors.CYCLE_DRIFT,
+                    OrnsteinUhlenbeck(days * DAY),
+                )
             if self.week:
                 yield _one("week", Product(calendar.DayOff(), sharp), priors.DETAIL)
                 yield _one("week", Product(calendar.DayOff(), fine), priors.MONTHLY)
-                yield _one("week", Product(calendar.Weekdays(), Fourier.of(DAY, HOUR, *priors.BY_WEEKDAY)), priors.DETAIL)
+                yield _one(
+                    "week",
+                    Product(calendar.Weekdays(), Fourier.of(DAY, HOUR, *priors.BY_WEEKDAY)),
+                    priors.DETAIL,
+                )
         if self.week:
             yield _one("week", calendar.Weekend(), priors.CYCLE)
             yield _one("week", calendar.Weekdays(), priors.HOLIDAY)

@@ -127,7 +127,9 @@ class Regression:
         d = self.design
         innovations = self.whiten(values[d.order, None])[0]
         innovations -= self.X @ (self.root.T @ (self.root @ (self.X.T @ innovations)))
-        return kalman.smooth(d.Z, d.table, d.step, d.group, self.K, self.F, innovations)[0][d.inverse]
+        return kalman.smooth(d.Z, d.table, d.step, d.group, self.K, self.F, innovations)[0][
+            d.inverse
+        ]
 
     @cached_property
     def moving_effects(self) -> Array:

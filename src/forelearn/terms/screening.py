@@ -21,7 +21,9 @@ def own_cycles(found: CycleFeatures, timeline: Timeline) -> dict[str, FoundCycle
     # On months, the year's component holds all the shorter seasons too.
     harmonics = range(1, 7 if timeline.monthly else 2)
     return {
-        f"cycle {show_duration(each.period * ticks.length, timeline.dated)}": FoundCycle(ticks, each)
+        f"cycle {show_duration(each.period * ticks.length, timeline.dated)}": FoundCycle(
+            ticks, each
+        )
         for each in found.pattern.cycles
         if not any(ticks.is_natural(each.period * k, span * k) for k in harmonics)
     }

@@ -74,7 +74,11 @@ def limits(y: Array, likelihood: Numeric, bounds: Bounds) -> Bounds:
     multiplies = not isinstance(transform, BoxCox) or transform.power < priors.MULTIPLIES
     if y.min() == 0 or (y.min() > 0 and (multiplies or not (y % 1).any())):
         low = max(low, 0.0)
-    if y.min() >= 0 and y.max() in (1, 100) and np.sum(y == y.max()) > np.sum(y == np.unique(y)[-2:][0]) / 2 + 2:
+    if (
+        y.min() >= 0
+        and y.max() in (1, 100)
+        and np.sum(y == y.max()) > np.sum(y == np.unique(y)[-2:][0]) / 2 + 2
+    ):
         high = min(high, y.max())
     return low, high
 
@@ -124,7 +128,10 @@ def _evidence(solver: Solver, candidates: list[Gaussian], y: Array) -> Array:
     explained = products[:2, 2:] * (np.linalg.pinv(products[:2, :2]) @ products[:2, 2:])
     squares = np.maximum(np.diag(products)[2:] - explained.sum(axis=0), 1e-12)
     jacobians = [
-        np.sum(each.transform.log_derivative((y - each.origin) / size) - np.log(np.abs(size) * each.spread))
+        np.sum(
+            each.transform.log_derivative((y - each.origin) / size)
+            - np.log(np.abs(size) * each.spread)
+        )
         for each in candidates
         for size in [each.sizes[series]]
     ]
@@ -134,7 +141,9 @@ def _evidence(solver: Solver, candidates: list[Gaussian], y: Array) -> Array:
 def _leave_one_out_score(solver: Solver, y: Array, unit: float) -> float:
     """Return the log probability of each row's value, to the nearest unit, given the others."""
     likelihood, series = solver.likelihood, solver.points.series
-    mean, variance = (sum(getattr(b, name)[:, 0] for b in solver.blocks) for name in ("mean", "variance"))
+    mean, variance = (
+        sum(getattr(b, name)[:, 0] for b in solver.blocks) for name in ("mean", "variance")
+    )
     noise = solver.dispersions()[:, 1:]
     if isinstance(likelihood, NegativeBinomial):
         size, chance = likelihood.parameters(Predictive(mean, variance, 0 * mean, noise, series))

@@ -33,7 +33,9 @@ class Solver:
         self.offset = offset + np.zeros(y.shape)
         self.outputs = len(likelihood.directions)
         first = likelihood.start(y - points.less_series_means(y[:, 0])[:, None])
-        self.g = (first[:, : self.outputs] - self.offset[:, : self.outputs]) * bool(likelihood.dispersions)
+        self.g = (first[:, : self.outputs] - self.offset[:, : self.outputs]) * bool(
+            likelihood.dispersions
+        )
         """The blocks' sum at which the likelihood is linearised, with a column for each output."""
         sizes = self.outputs, likelihood.dispersions
         self.blocks = [BlockFit(by, each, points, *sizes) for by, each in blocks.items()]
@@ -144,7 +146,9 @@ class Solver:
     @property
     def lasting(self) -> Array:
         """f without its short-term components, each row's from the other rows alone."""
-        return self.offset + sum(block.lasting for block in self.blocks) @ self.likelihood.directions
+        return (
+            self.offset + sum(block.lasting for block in self.blocks) @ self.likelihood.directions
+        )
 
     def standardised_residuals(self) -> Array:
         """Return each row's leave-one-out residual, in standard deviations."""

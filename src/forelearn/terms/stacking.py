@@ -34,7 +34,10 @@ class Stacking:
         self.stiff = bool(catalogue.found and self.points.X.shape[1])
         # With one year to go by, a season is a level by another name.
         unproven = (self.names == "year") & (catalogue.span < priors.YEARS_FOR_SEASON * YEAR)
-        self.slow = np.array([bool(trend_of(each)) for each in self.block.components])[self.owners] | unproven
+        self.slow = (
+            np.array([bool(trend_of(each)) for each in self.block.components])[self.owners]
+            | unproven
+        )
 
     def fit(self, seed: int) -> None:
         """Add trees to the latent function if they help, and fit the rest again if anything did."""
@@ -49,13 +52,21 @@ class Stacking:
             lambda g: self.derivatives(f + g @ self.directions, along=True),
             seed,
         )
-        trees, gained = trees and (*trees[:2], trees[2] @ self.directions.astype(np.float32)), gained @ self.directions
+        trees, gained = (
+            trees and (*trees[:2], trees[2] @ self.directions.astype(np.float32)),
+            gained @ self.directions,
+        )
         if self.points.X.shape[1]:
             # A second set of trees does without the features' additive effects.
             held = ((self.names == "features") & ~self.slow)[:, None]
             start = f - self.X @ (self.coefficients * held) @ self.directions
             before, after = (np.std(self.derivatives(each)[0]) for each in (f, f + gained))
-            allowed = np.arange(self.points.X.shape[1] + 1 + inputs.parts.shape[1] + len(ids) * inputs.totals.shape[1])
+            allowed = np.arange(
+                self.points.X.shape[1]
+                + 1
+                + inputs.parts.shape[1]
+                + len(ids) * inputs.totals.shape[1]
+            )
             # Where trees explain most, the time components that they start from may be mere noise.
             if after < priors.MUCH_LESS * before:
                 grouped = self.grouped() @ self.directions
@@ -84,7 +95,9 @@ class Stacking:
     def derivatives(self, f: Array, along: bool = False) -> tuple[Array, Array]:
         """Return the log-likelihood's gradient and curvature, in f or `along` the directions."""
         likelihood, y = self.solver.likelihood, self.solver.y
-        residual, terms = likelihood.working_along(y, f, slice(None)) if along else likelihood.working(y, f)
+        residual, terms = (
+            likelihood.working_along(y, f, slice(None)) if along else likelihood.working(y, f)
+        )
         variance = np.einsum("...iok,ik->...io", terms, self.dispersions) + self.short_term
         return residual / variance, 1 / variance
 

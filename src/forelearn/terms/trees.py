@@ -53,7 +53,9 @@ class Trees:
         for start in range(0, len(self.leaves), at_once):
             some = np.arange(start, min(start + at_once, len(self.leaves)))
             leaf = np.zeros((len(some), len(points)), dtype=np.uint8)
-            for column, threshold in zip(self.columns[some].T, self.thresholds[some].T, strict=True):
+            for column, threshold in zip(
+                self.columns[some].T, self.thresholds[some].T, strict=True
+            ):
                 leaf += leaf + (inputs[column] > threshold[:, None])
             total += self.leaves[some[:, None], leaf].sum(axis=0, dtype=float)
         return total

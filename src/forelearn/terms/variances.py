@@ -48,11 +48,15 @@ class Variances:
         scale = np.sqrt(_logarithmic_mean(penalty, freedom) / penalty)
         curvature = information * np.outer(scale, scale) + precision
         low, high = np.array([(each.least, each.most) for each in self.priors]).T
-        free = learned & ((self.logs > low) | (gradient > 0)) & ((self.logs < high) | (gradient < 0))
+        free = (
+            learned & ((self.logs > low) | (gradient > 0)) & ((self.logs < high) | (gradient < 0))
+        )
         step = np.zeros(len(free))
         step[free] = np.linalg.solve(curvature[np.ix_(free, free)], gradient[free])
         turned = step * self.last_step < 0
-        self.radius = np.where(turned, np.abs(self.last_step) / 2, 1.5 * self.radius).clip(0.02, 2.5)
+        self.radius = np.where(turned, np.abs(self.last_step) / 2, 1.5 * self.radius).clip(
+            0.02, 2.5
+        )
         self.last_step = step.clip(-self.radius, self.radius)
         self.logs = (self.logs + self.last_step).clip(low, high)
         return float(np.abs(gradient @ step) / 2)

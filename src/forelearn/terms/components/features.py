@@ -30,7 +30,9 @@ class Linear(Basis):
         wild = np.abs(scaled).max(axis=0) > priors.WILD_FEATURE
         ends = np.array([scaled.min(axis=0), scaled.max(axis=0)])
         inner = np.quantile(scaled, [0.002, 0.998], axis=0)
-        low, high = np.where(wild, np.where(inner[0] < inner[1], inner, ends), [[-np.inf], [np.inf]])
+        low, high = np.where(
+            wild, np.where(inner[0] < inner[1], inner, ends), [[-np.inf], [np.inf]]
+        )
         return cls(columns, mean, spread, low, high)
 
     def __call__(self, points: Points) -> Array:
