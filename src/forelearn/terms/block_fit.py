@@ -13,6 +13,9 @@ from forelearn.terms.regression import Design, Regression
 from forelearn.terms.timeline import Points
 from forelearn.terms.variances import Variances
 
+KNOTS = 2000
+"""About so many past states are kept, for predictions at past times."""
+
 
 class Solution(NamedTuple):
     """What is kept of one output's regression."""
@@ -31,13 +34,10 @@ class BlockFit:
         self, by: int | None, proposals: list[Proposal], points: Points, outputs: int, noises: int
     ) -> None:
         self.design = d = Design(Block(by, [each for each, _ in proposals]), points)
-        centre = priors.CENTRE if noises else priors.LOGIT_CENTRE
+        centre = priors.CENTRE if noises == 1 else priors.LINK_CENTRE
         each = [prior for _, prior in proposals] + list(priors.NOISE[:noises])
-        logs = (
-            np.array([prior.mean * (priors.START if prior.mean < 0 else 1) for prior in each])
-            + centre.mean
-        )
-        logs = np.minimum(logs, [prior.most for prior in each])
+        # Starting about level lets the short memories claim the quick changes first.
+        logs = np.array([min(max(p.mean, (0.3 if p.cost < 2 else 1) * p.mean) + centre.mean, p.most) for p in each])
         self.variances = Variances(each, centre, logs)
         self.factors = np.zeros((len(d.codes), len(proposals)))
         """The log of each group's factor on each variance."""
@@ -50,9 +50,11 @@ class BlockFit:
         and its mean from the earlier rows alone."""
         self.lasting_variance = np.zeros(len(points))
         self.freedom = 0.0
-        self.idle = np.zeros(1, dtype=bool)
+        self.idle: Array = np.zeros(1, bool)
+        self.statistics: Array = np.zeros(1)
+        self.information: Array = np.zeros(1)
         self.kept: dict[int, Solution] = {}
-        self.knots = d.knots(max(priors.MOST_KNOTS // len(d.codes) // outputs, 1))
+        self.knots = d.knots(max(KNOTS // len(d.codes) // outputs, 1))
 
     def solve(self, z: Array, noise: Array, output: int) -> Regression:
         d = self.design
@@ -75,38 +77,6 @@ class BlockFit:
         )
         return r
 
-    def find_shifts(self, r: Regression, output: int) -> float:
-        """Give each group's clearest step a variance of its own (de Jong and Penzer, 1998).
-
-        A step that has lasted goes to the random walk, and a recent one to the fading level.
-        Return the nats that the new steps gain.
-        """
-        d, shifts = self.design, self.shifts[output]
-        if not shifts.size:
-            return 0.0
-        rows, sizes = np.arange(len(shifts)), np.diff(d.starts, append=len(shifts))[d.group]
-        later = d.starts[d.group] + sizes - rows
-        state = (later < np.maximum(priors.LASTED[0], priors.LASTED[1] * sizes)) * 1
-        score, known = r.shock_score[rows, state], r.shock_precision[rows, state].clip(min=1e-9)
-        now = shifts[rows, state]
-        evidence = score**2 / known / np.maximum(1 - now * known, 1e-9) * (d.step > 0)
-        evidence[d.starts] = 0
-        outlier = r.alpha**2 / r.precision
-        new = evidence * (now == 0) * (evidence > 2 + np.maximum(outlier, np.roll(outlier, 1)))
-        # A sharp kink is significant too, but leaves the mean where it was.
-        sums, window = np.append(0, r.z.cumsum()), sizes // 20 + 3
-        after, before = np.minimum(window, later), np.minimum(window, sizes - later).clip(min=1)
-        moved = (sums[rows + after] - sums[rows]) / after - (
-            sums[rows] - sums[rows - before]
-        ) / before
-        new *= (moved * np.sign(score) > np.abs(score) / known / 2) & (
-            moved**2 > priors.STEP_SIZE**2 / known
-        )
-        new *= new == np.maximum.reduceat(new, d.starts)[d.group]
-        chosen = np.where(now > 0, evidence, new) > 2 * np.log(len(rows)) + priors.SHIFT
-        shifts[rows, state] = chosen * (score / known) ** 2
-        return float(new @ chosen / 2)
-
     def count(self, r: Regression, noise_terms: Array) -> None:
         """Add one output's share to the sweep's statistics."""
         terms = noise_terms[self.design.order]
@@ -115,15 +85,14 @@ class BlockFit:
         self.information = self.information + r.average_information(terms)
 
     def mark_idle(self) -> bool:
-        """Mark the optional components that add too little to the evidence, and say if any do."""
+        """Mark the components that add too little to the evidence, and say if any do."""
         penalty, freedom = self.statistics.sum(axis=1).clip(min=1e-12)
         # The log Bayes factor, were all of a component's coefficients equally well determined.
         determined = (2 * np.diag(self.information) / penalty).clip(1e-6, 1 - 1e-9)
         gain = (penalty / (1 - determined) + freedom * np.log1p(-determined) / determined) / 2
-        optional = np.array([prior.optional for prior in self.variances.priors])
-        self.idle = (gain < priors.THRIFT) & optional
+        self.idle = gain < [prior.cost for prior in self.variances.priors]
         # Two components may each seem idle because of the other, so large ones go one at a time.
-        large = np.flatnonzero(self.idle & (determined > priors.LARGE))
+        large = np.flatnonzero(self.idle & (determined > 0.3))
         self.idle[large[np.argsort(gain[large])[1:]]] = False
         return bool(self.idle.any())
 
@@ -139,7 +108,7 @@ class BlockFit:
             self.design.keep(kept)
             self.variances.keep(~self.idle)
             self.factors = self.factors[:, kept]
-        self.idle, self.statistics, self.information = np.zeros((3, 1), dtype=bool)
+        self.idle, self.statistics, self.information = np.zeros(1, bool), np.zeros(1), np.zeros(1)
 
     def posterior(self) -> Posterior:
         d, each = self.design, [self.kept[output] for output in sorted(self.kept)]
@@ -171,8 +140,10 @@ def reconcile(others: list[BlockFit], finest: BlockFit, output: int, tolerance: 
     gradient = last.alpha[last.design.inverse] - [fit.alpha[fit.design.inverse] for fit in fits]
     direction, moved = np.zeros((2, 2, *gradient.shape))
     absorbed, gain, previous = np.zeros(noise.shape[1]), 0.0, np.inf
-    for done in range(priors.MOST_GRADIENTS):
-        duals = np.array([fit.inverse(each) for fit, each in zip(fits, noise * gradient)])
+    for _ in range(12):
+        duals = np.array(
+            [fit.inverse(each) for fit, each in zip(fits, noise * gradient, strict=True)]
+        )
         means = noise * (gradient - duals)
         if (size := np.vdot(gradient, means)) < 1e-9:
             break

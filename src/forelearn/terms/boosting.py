@@ -1,4 +1,4 @@
-"""Gradient boosting on what the lasting components leave, judged on held-out stretches of time."""
+"""Gradient boosting of oblivious trees, judged on held-out stretches of time."""
 
 from collections.abc import Callable
 
@@ -8,121 +8,62 @@ from forelearn.compiled import compiled
 from forelearn.rows import Array
 from forelearn.terms import priors
 
-Grown = tuple[Array, Array, Array]
-"""The columns, thresholds and leaves of some trees."""
+Tree = tuple[Array, Array, Array]
+"""Each depth's column and threshold, and the leaves."""
 Derivatives = Callable[[Array], tuple[Array, Array]]
 """From f to the gradient and the curvature of the log-likelihood."""
 
 
-def folds_of(rows: int) -> Array:
-    return np.arange(rows) * priors.STRETCHES // rows % priors.FOLDS
+def stretches_of(rows: int) -> Array:
+    return np.arange(rows) * priors.STRETCHES // rows
 
 
 def clearly_helps(gain: Array) -> bool:
-    return bool(gain.sum() > priors.SURE_GAIN * np.sqrt(len(gain)) * gain.std())
+    """Say whether the gains add up to more than their standard error."""
+    return bool(gain.sum() > np.sqrt(len(gain)) * gain.std())
 
 
-def long_differences(values: Array) -> Array:
-    """Return the rows less the mean of a stretch that ended a while before."""
-    lag = max(len(values) // priors.STRETCHES, 1)
-    sums = np.vstack([0 * values[0], values.cumsum(axis=0)])
-    later = values[priors.LAGS * lag :]
-    return later - (sums[lag:] - sums[:-lag])[: len(later)] / lag
-
-
-def ridge_step(X: Array, residual: Array, weight: Array) -> tuple[Array, float]:
-    """Return ridge coefficients, or zeros unless they clearly help, and the held-out loss."""
-    fold, root = folds_of(len(X)), np.sqrt(weight / weight.sum())
-    X, residual = X * root[:, None], residual * root
-    parts = [fold == each for each in range(priors.FOLDS)]
-    grams = np.array([X[rows].T @ X[rows] for rows in parts])
-    moments = np.array([residual[rows] @ X[rows] for rows in parts])
-    best, loss = np.zeros(X.shape[1]), residual**2
-    for penalty in priors.PENALTIES:
-        gram = grams.sum(axis=0) - grams + penalty * np.eye(X.shape[1])
-        each = np.linalg.solve(gram, (moments.sum(axis=0) - moments)[..., None])[..., 0]
-        new = (residual - np.einsum("ic,ic->i", X, each[fold])) ** 2
-        by_stretch = np.bincount(np.arange(len(X)) * priors.STRETCHES // len(X), loss - new)
-        if clearly_helps(by_stretch):
-            best, loss = each.mean(axis=0), new
-    return best, float(loss.sum())
-
-
-def boost(
-    inputs: Array, allowed: Array, f: Array, derivatives: Derivatives, seed: int
-) -> tuple[Grown | None, Array]:
-    """Return the columns, thresholds and leaves of trees, and their out-of-fold effect.
+def boost(inputs: Array, f: Array, derivatives: Derivatives, seed: int) -> tuple[list[Tree], Array]:
+    """Return trees that add to `f`, or none, and their out-of-fold effect.
 
     Each fold has its own trees, which are averaged. All stop when held-out rows stop improving.
     """
-    rng, (rows, outputs), fold = np.random.default_rng(seed), f.shape, folds_of(len(f))
-    varying = allowed[np.ptp(inputs[allowed], axis=1) > 0]
-    if not len(varying):
-        return None, np.zeros(f.shape)
+    rng, (rows, outputs) = np.random.default_rng(seed), f.shape
     edges = [_edges(each) for each in inputs]
-    bins = np.array([np.searchsorted(*pair) for pair in zip(edges, inputs, strict=True)], np.uint8)
     sizes = np.array([len(each) + 1 for each in edges])
-    fits, every = np.repeat(f[None], priors.FOLDS, axis=0), np.arange(rows)
+    if not len(varying := np.flatnonzero(sizes > 1)):
+        return [], 0 * f
+    bins = np.array([np.searchsorted(*pair) for pair in zip(edges, inputs, strict=True)], np.uint8)
+    tried = min(int(np.ceil(priors.COLUMN_SHARE * len(varying))), priors.MOST_CURVES + priors.DEPTH)
+    held_out = stretches_of(rows) % priors.FOLDS, np.arange(rows)
+    fits = np.repeat(f[None], priors.FOLDS, axis=0)
     gradient, curvature = derivatives(fits)
     # The penalty counts typical rows, whatever the likelihood's scale.
-    penalty = priors.L2 * curvature.mean()
-    tried = min(int(np.ceil(priors.COLUMN_SHARE * len(varying))), priors.MOST_TRIED)
-    used = np.ones(len(inputs))
-    trees, gain, best = [], np.zeros(rows), (0.0, 0, f, np.zeros(rows))
+    penalty = priors.PENALTY * curvature.mean()
+    trees, gain, now = [], np.zeros(rows), f
+    best_gain, best_round, best = gain, 0, f
     for done in range(1, priors.MOST_TREES + 1):
-        before, slope = fits[fold, every], gradient[fold, every]
+        sampled, before, slope = rng.random(rows) < priors.ROW_SHARE, now, gradient[held_out]
         # With many outputs, a few random sums of the gradients choose the splits (SketchBoost).
         sketch = rng.normal(size=(outputs, priors.SKETCH)) if outputs > priors.SKETCH else None
-        sampled = rng.random(rows) < priors.ROW_SHARE
-        choices = varying[
-            (
-                rng.exponential(size=(priors.FOLDS, priors.DEPTH, len(varying))) / used[varying]
-            ).argsort()[..., :tried]
-        ]
-        for k in range(priors.FOLDS):
-            g, h, seen = gradient[k], curvature[k], fold != k
-            columns, cuts, leaf = _grow(
-                bins,
-                sizes,
-                np.flatnonzero(sampled & seen),
-                g if sketch is None else g @ sketch,
-                h.mean(axis=1) if outputs > 1 else h[:, 0],
-                choices[k],
-                penalty,
-            )
-            used[columns] += priors.ADAPT
-            trees.append(
-                (
-                    columns,
-                    cuts,
-                    _leaves(leaf, seen, g, h, penalty, priors.RATE, priors.DEPTH, fits[k]),
-                )
-            )
-        gradient, curvature = derivatives(fits)
-        after = fits[fold, every]
-        gain += np.sum((slope + gradient[fold, every]) / 2 * (after - before), axis=1)
-        if gain.sum() > best[0] + priors.LEAST_GAIN * rows * (done - best[1]):
-            best = gain.sum(), done, after, gain.copy()
-        if done > best[1] + min(priors.PATIENCE, 4 + done // 2):
+        for k, (g, h) in enumerate(zip(gradient, curvature, strict=True)):
+            seen, sketched = held_out[0] != k, g if sketch is None else g @ sketch
+            choices = varying[rng.random((priors.DEPTH, len(varying))).argsort()[:, :tried]]
+            some, mean = np.flatnonzero(sampled & seen), np.einsum("io->i", h) / outputs
+            columns, cuts, leaf = _grow(bins, sizes, some, sketched, mean, choices, penalty)
+            leaves = _leaves(leaf, seen, g, h, penalty, priors.RATE, priors.DEPTH, fits[k])
+            thresholds = np.array([edges[c][cut] for c, cut in zip(columns, cuts, strict=True)])
+            trees.append((columns, thresholds, leaves / priors.FOLDS))
+        (gradient, curvature), now = derivatives(fits), fits[held_out]
+        # The trapezoid rule gives each row's gain in log-likelihood from the gradients alone.
+        gain = gain + np.einsum("io,io->i", slope + gradient[held_out], now - before) / 2
+        if gain.sum() > best_gain.sum() + priors.LEAST_GAIN * rows * (done - best_round):
+            best_gain, best_round, best = gain, done, now
+        if done > best_round + min(priors.PATIENCE, 4 + done // 2):
             break
-    _, kept, after, gain = best
-    if not clearly_helps(gain):
-        return None, np.zeros(f.shape)
-    columns, cuts, leaves = map(np.array, zip(*trees[: kept * priors.FOLDS], strict=True))
-    flat = np.concatenate([np.append(each, np.inf) for each in edges]).astype(np.float32)
-    thresholds = flat[(np.cumsum(sizes) - sizes)[columns] + cuts]
-    return (columns, thresholds, (leaves / priors.FOLDS).astype(np.float32)), after - f
-
-
-def blend(first: Grown | None, second: Grown, share: float) -> Grown:
-    """Return the trees of a weighted average, in which the second has this share."""
-    parts = [
-        (*each[:2], weight * each[2])
-        for each, weight in ((first, 1 - share), (second, share))
-        if each and weight
-    ]
-    columns, thresholds, leaves = map(np.concatenate, zip(*parts, strict=True))
-    return columns, thresholds, leaves
+    return (
+        (trees[: best_round * priors.FOLDS], best - f) if clearly_helps(best_gain) else ([], 0 * f)
+    )
 
 
 def _edges(values: Array) -> Array:
@@ -165,10 +106,9 @@ def _grow(
                 for c in range(m):
                     G = sums[c]
                     for k in range(nodes):
-                        score += G[at + k] ** 2 / (H[at + k] + penalty)
-                        score += (G[last + k] - G[at + k]) ** 2 / (
-                            H[last + k] - H[at + k] + penalty
-                        )
+                        left, right = G[at + k], G[last + k] - G[at + k]
+                        score += left**2 / (H[at + k] + penalty)
+                        score += right**2 / (H[last + k] - H[at + k] + penalty)
                 if score > best:
                     best, columns[level], cuts[level] = score, column, cut
         values, cut = bins[columns[level]], cuts[level]

@@ -6,8 +6,7 @@ import numpy as np
 
 from forelearn.rows import Array
 from forelearn.terms import priors
-from forelearn.terms.components.base import Block
-from forelearn.terms.solver import Blocks
+from forelearn.terms.components.base import Block, Blocks
 from forelearn.terms.timeline import Points
 
 
@@ -21,7 +20,7 @@ def class_directions(blocks: Blocks, points: Points, y: Array) -> Array:
         return np.ones((1, 1))
     shares = y.mean(axis=0)
     # A rare class shows little of its place along a direction.
-    spread = np.sqrt(shares + priors.RARE_CLASS / n)
+    spread = np.sqrt(shares + 3 / n)
     scores, freedom = [np.zeros((classes, classes))], 0.0
     for each in _scores(blocks, points, (y - shares) / spread):
         excess = np.sum(each**2) / (len(each) * (classes - 1)) - 1
@@ -35,7 +34,7 @@ def class_directions(blocks: Blocks, points: Points, y: Array) -> Array:
     kept = classes - 1 if classes <= priors.FEW_CLASSES else np.count_nonzero(signal)
     if not signal.any():
         return np.eye(classes)[np.argsort(-shares, kind="stable")[: max(kept + 1, 2)]]
-    lengths = (signal / signal[0] + priors.WEAK_DIRECTION) ** 0.25
+    lengths = (signal / signal[0] + 1e-4) ** 0.25
     directions = (axes / spread[:, None] * lengths).T[: min(kept, priors.MOST_DIRECTIONS)]
     return directions / np.ptp(directions[0])
 

@@ -1,6 +1,7 @@
 """Fitting f: the Gaussian components, then trees on what they leave, then the states again."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -31,12 +32,13 @@ class Fit:
 def fit_latent(solver: Solver, catalogue: Catalogue, seed: int) -> Fit:
     solver.fit()
     points = solver.points
-    if solver.likelihood.dispersions and not catalogue.rule:
-        if idle := idle_cycles(solver.blocks[0], catalogue):
-            catalogue.cycles = {k: each for k, each in catalogue.cycles.items() if k not in idle}
-            for block in solver.blocks:
-                block.drop(np.any([block.design.named(name) for name in idle], axis=0))
-            solver.fit()
+    # Wald's test has no power where labels are certain, so for those the search's word stands.
+    judged = solver.likelihood.dispersions and not catalogue.rule
+    if judged and (idle := idle_cycles(solver.blocks[0], catalogue)):
+        catalogue.cycles = {k: each for k, each in catalogue.cycles.items() if k not in idle}
+        for block in solver.blocks:
+            block.drop(np.any([block.design.named(name) for name in idle], axis=0))
+        solver.fit()
     converged = solver.converged
     latent = Latent([block.posterior() for block in solver.blocks], solver.likelihood.directions)
     if len(points) >= priors.FEWEST_TREE_ROWS and (points.X.shape[1] or catalogue.days):
@@ -72,7 +74,7 @@ def extend(fit: Fit, points: Points, response: Array, weight: Array) -> None:
         _, group, counts = np.unique(block.design.block.codes(points), False, True, True)
         batch, parts = (counts.cumsum() // len(solver.points))[group], []
         for rows in (np.flatnonzero(batch == each) for each in np.unique(batch)):
-            offset = in_parts(lambda some, k=k: latent.mean(some, without=k), points[rows])
+            offset = in_parts(partial(latent.mean, without=k), points[rows])
             part = solver.states_only([block], points[rows], response[rows], weight[rows], offset)
             part.fit()
             parts.append(part.blocks[0].posterior())

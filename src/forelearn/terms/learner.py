@@ -86,7 +86,7 @@ class Terms(Learner):
         data = self._data(rows, weight)
         if not data.layout.timed:
             return data
-        points, most = data.points, max(priors.SEARCHED_ROWS, len(rows) // 10)
+        points, most = data.points, max(3000, len(rows) // 10)
         z = rows.y if rows.n_classes else self._rough(data)[1]
         found = find_pattern(points.X, z, points.t, self.dated, most)
         if own_cycles(found, points.timeline) and not (kept := points.t >= found.since).all():
@@ -154,7 +154,7 @@ class Terms(Learner):
             limits(data.y, likelihood, self.bounds),
             fit.noise,
             volatility,
-            unknown_effects(fit.latent, points, catalogue.strongest),
+            unknown_effects(fit.latent, catalogue),
             priors.CAUTION,
             priors.MOST_VARIANCE / getattr(likelihood, "spread", 1) ** 2,
             wrong,

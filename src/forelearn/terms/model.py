@@ -42,7 +42,8 @@ class Latent:
     def moments(self, points: Points) -> tuple[Array, Array, Array]:
         """Return the mean, the variance of the lasting components, and that of the short term."""
         forecasts = [Forecast(each, points) for each in self.posteriors]
-        lasting, short_term = map(sum, zip(*(each.variance() for each in forecasts), strict=True))
+        variances = zip(*(each.variance() for each in forecasts), strict=True)
+        lasting, short_term = (np.sum(each, axis=0) for each in variances)
         mean = sum(each.mean() for each in forecasts) @ self.directions
         squares = self.directions**2
         short_term = short_term[:, None] * squares.sum(axis=0)
@@ -55,8 +56,8 @@ class Latent:
         return sum(others) @ self.directions + self.interactions(forecasts, points)
 
     def volatility(self, points: Points) -> Array:
-        """Return the factor on a standard deviation, if this f is the log of one."""
-        return np.exp(self.mean(points)[:, 0].clip(-1.5, 1.5))
+        """Return the factor on a variance, if this f is the log of one."""
+        return np.exp(self.mean(points)[:, 0].clip(-3, 3))
 
     def terms(self, points: Points) -> Array:
         """Return the mean of each of the `names`, as (rows, names, outputs)."""
@@ -131,7 +132,7 @@ class Regressor(Fitted, AdditiveRegressor):
     noise: Array
     """The dispersions of each series, and last of a new one."""
     volatility: Latent | None
-    """The log of the factor on the standard deviation of the noise and the short term."""
+    """The log of the factor on the variance of the noise and the short term."""
     unknown_effects: Array
     """For each feature, the variance that a blank adds."""
     caution: float
@@ -167,7 +168,7 @@ class Regressor(Fitted, AdditiveRegressor):
         lasting = lasting[:, 0] + np.isnan(points.X) @ self.unknown_effects
         noise = self.noise[points.series]
         if self.volatility:
-            factor = self.volatility.volatility(points) ** 2
+            factor = self.volatility.volatility(points)
             noise, short_term = noise * factor[:, None], short_term * factor
         return Predictive(mean[:, 0], lasting, short_term, noise, points.series)
 

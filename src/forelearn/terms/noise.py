@@ -9,11 +9,11 @@ from scipy.special import ndtr, ndtri
 
 from forelearn.rows import Array
 from forelearn.terms import priors
+from forelearn.terms.components.base import Blocks
 from forelearn.terms.likelihoods import Gaussian, NegativeBinomial, Numeric
 from forelearn.terms.model import Latent, in_parts
 from forelearn.terms.proposals import Catalogue
 from forelearn.terms.solver import Solver
-from forelearn.terms.timeline import Points
 
 
 def mistakes(y: Array, series: Array, fit: Callable[[Array], Array]) -> Array:
@@ -31,7 +31,7 @@ def mistakes(y: Array, series: Array, fit: Callable[[Array], Array]) -> Array:
     if y.min() > 0:  # A value a thousand times too small is far out only as a ratio.
         far |= _far_out(np.log(relative), y[order]) & (relative < priors.MISTAKE**-2)
     rows = np.sort(order[far])
-    return rows[np.abs(fit(rows)) > priors.UNEXPLAINED] if len(rows) else rows
+    return rows[np.abs(fit(rows)) > 2.5] if len(rows) else rows
 
 
 def _far_out(values: Array, y: Array) -> Array:
@@ -57,17 +57,18 @@ def calibrated(solver: Solver, catalogue: Catalogue) -> tuple[Numeric, Latent | 
     variance += sum(block.lasting_variance for block in solver.blocks)
     residuals = (solver.y - solver.lasting)[:, 0] / np.sqrt(variance)
     volatility, factor = _volatility(residuals, catalogue)
-    return _shaped(likelihood, residuals / factor), volatility
+    return _shaped(likelihood, residuals / np.sqrt(factor)), volatility
 
 
 def _volatility(residuals: Array, catalogue: Catalogue) -> tuple[Latent | None, Array | float]:
-    """Regress the residuals' sizes on the seasons and the features, with the same solver."""
-    sizes, points = np.abs(residuals), catalogue.points
+    """Regress the squared residuals on the seasons and the features, with the same solver."""
+    sizes, points = residuals**2, catalogue.points
     if len(sizes) < priors.VOLATILITY_ROWS[0] or sizes.mean() < 1e-3:
         return None, 1.0
     rows = np.sort(np.random.default_rng(0).permutation(len(sizes))[: priors.VOLATILITY_ROWS[1]])
-    sizes = np.minimum(sizes, np.quantile(sizes, 0.995))[rows] + 0.05 * sizes.mean()
-    gamma, blocks = NegativeBinomial(1.0, sizes.mean(), 0.0), {None: list(catalogue.volatility())}
+    sizes = np.minimum(sizes, np.quantile(sizes, 0.995))[rows] + 0.01 * sizes.mean()
+    gamma = NegativeBinomial(1.0, sizes.mean(), 0.0)
+    blocks: Blocks = {None: list(catalogue.volatility())}
     solver = Solver(blocks, points[rows], gamma, gamma.response(sizes, rows), np.ones(len(rows)))
     solver.fit(priors.WARM_UP + 4)
     latent = Latent([solver.blocks[0].posterior()], gamma.directions)
@@ -79,13 +80,17 @@ def _shaped(likelihood: Gaussian, residuals: Array) -> Gaussian:
     n = len(residuals)
     edges = np.unique(np.r_[0, np.round(ndtr(np.linspace(-4, 4, 25)) * n).astype(int), n])
     shares, means = np.diff(edges) / n, np.add.reduceat(np.sort(residuals), edges[:-1])
-    normal, trust = ndtri(shares.cumsum() - shares / 2), n / (n + priors.NORMAL_ROWS)
+    normal, trust = ndtri(shares.cumsum() - shares / 2), n / (n + 30)
     means = trust * means / np.diff(edges) + (1 - trust) * normal
     return replace(likelihood, residuals=means, shares=shares)
 
 
-def unknown_effects(latent: Latent, points: Points, columns: Array) -> Array:
+def unknown_effects(latent: Latent, catalogue: Catalogue) -> Array:
     """Return, for each feature that was never blank, how much f is off when it is, squared."""
+    points, few = catalogue.points, [each.column for each in catalogue.indicators]
+    columns = np.union1d(catalogue.numbers[: priors.MOST_CURVES], few[: priors.MOST_CURVES]).astype(
+        int
+    )
     rows, squares = points[:: len(points) // 200 + 1], np.zeros(points.X.shape[1])
     if len(columns := columns[~np.isnan(points.X[:, columns]).any(axis=0)]):
         copies = rows[np.tile(np.arange(len(rows)), len(columns) + 1)]

@@ -21,7 +21,7 @@ class Posterior:
     states: Array
     """The smoothed states, as (knots, states, outputs)."""
     covariance: Array
-    """Of each group's last state given the fixed coefficients: (outputs, groups, states, states)."""
+    """Of each group's last state given the coefficients, as (outputs, groups, states, states)."""
     variances: Array
     """Each state's prior variance in each group, and last in a new group."""
     coefficients: Array

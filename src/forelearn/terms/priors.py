@@ -1,119 +1,120 @@
 """Every tuned value of the default model, each with its reason. Only fitting reads them.
 
-A `Prior` is for a log variance. Its mean is relative to the centre of its family, which is learned.
+A `Prior` is for a log variance on the standardised latent scale. Its mean counts from the centre of
+its family, which is learned, so that what one component shows informs the others.
 """
 
 from forelearn.terms.components.base import Prior
 
-CENTRE = Prior("", -2.0, 4.0)
-LOGIT_CENTRE = Prior("", -3.0, 2.5)
-NOISE = Prior("noise", 1.0, 4.0, False), Prior("relative noise", 0.0, 4.0, False, most=0.0)
-TAILS = 4.0
-INTERCEPT = Prior("intercept", 6.0, 0.1, False)
-GROUP = Prior("group", 0.0, 1.0, False)
-GROUP_SPREAD = 1.5
+# The hierarchy
 
-WALK = Prior("time", 0.0, 2.3, False)
-FADING = Prior("time", -2.8, 2.0, False)
+KEPT = -float("inf")
+"""The cost of a component that is never dropped."""
+CENTRE, LINK_CENTRE = Prior("", -2.0, 4.0), Prior("", -3.5, 2.5)
+"""Numbers may be almost free of noise, while labels and counts often show too little to
+overrule the prior."""
+TAILS = 4.0
+"""Degrees of freedom of every prior: clear evidence must be able to overrule it."""
+NOISE = Prior("noise", 1.0, 4.0, KEPT), Prior("relative noise", 0.0, 4.0, KEPT, most=0.0)
+"""Unbounded, the second would let a count's mean sink to zero between its events."""
+INTERCEPT, GROUP = Prior("intercept", 6.0, 0.1, KEPT), Prior("group", 0.0, 1.0, KEPT)
+"""The shared intercept is as good as free."""
+GROUP_SPREAD = 1.5
+"""Of the log of a series' factor on a variance: most series are within five times the usual."""
+
+# Level and trend. These were set on the M1 and Tourism competitions.
+
+WALK, FADING = Prior("time", 0.0, 2.3, KEPT), Prior("time", -2.8, 2.0, KEPT)
 MEMORY = 0.06
-SHORT = Prior("time", -4.5, 2.0)
-SMOOTH_SHORT = Prior("time", -5.5, 2.0)
-SMOOTH_MEMORIES = (1.5, 6)
-TRENDS = {0.25: Prior("time", 0.0, 1.8, False), 1.0: Prior("time", 1.0, 1.8, False)}
-LINE_TREND = Prior("time", -0.5, 1.8, False, least=-5.0)
-NEAR = 5
-MOST_GRADIENTS = 12
-TOLERANCE_ROWS = 200
-ID_SLOPES = 0
-ID_SEASONS = True
-START = 0.3
-GROWTH = Prior("time", 0.0, 1.8, False)
-REACH = 0.5
-REACH2 = 1.7
-LASTED = (8, 0.01)
-HATS = 12
-SURE_TREND = 3.0
+"""Of the fading level, in spans. A longer one is mistaken for the walk, and then reverts."""
+SHORT, SMOOTH_SHORT = Prior("time", -4.5, 2.0), Prior("time", -5.5, 2.0)
+TRENDS = {0.25: Prior("time", 0.0, 1.8, 0.3), 1.0: Prior("time", 1.0, 1.8, 0.3)}
+"""By their memory, in spans."""
+LINE, GROWTH = Prior("time", 0.7, 1.8, 0.3, least=-5.0), Prior("time", 0.0, 1.8, 0.3)
+"""Without its floor the line could not win back a slope that a damped trend had taken."""
+OWN_LINE = Prior("time", -0.5, 1.8, 0.3)
+REACH, SURE_TREND = 0.5, 1.7
+"""A trend is carried REACH + (z / SURE_TREND) ** 4 spans: a slope that is noise must not swamp the
+far future."""
+SLOWING = 0.15
+"""The part of the span over which a slope is compared with its earlier self."""
+TREND_SCORES = (2.0, 3.0)
+"""The z-scores from which a trend is listed, and claimed. About 1 % of walks reach the second."""
+SHIFT, LASTED = 8.0, (8, 0.01)
+"""A step needs t ** 2 > 2 log n + SHIFT, and is permanent after so many rows and such a share."""
+
+# Seasons. A band is some harmonics, and the power of k by which their variance falls.
 
 SMOOTH, SHARP, FINE = (range(1, 3), 2.0), (range(1, 7), 0.7), (range(7, 27), 1.5)
-YEAR_PRIORS = Prior("time", 0.2, 2.4), Prior("time", -1.0, 2.4), Prior("time", -3.0, 2.4)
-YEAR_DRIFT = Prior("time", -3.0, 2.4), Prior("time", -1.8, 2.4)
-YEAR_MEMORY = 7.0
-FEWEST_YEARS = 0.4
-CYCLE = Prior("calendar", 0.0, 2.0)
-DETAIL = Prior("calendar", -3.0, 2.0)
-MONTHLY = Prior("calendar", -6.0, 2.5)
-CYCLE_DRIFT = Prior("calendar", -3.0, 2.0)
-STEP_SIZE = 3.0
-DAY_DRIFT = [((range(1, 13), 1.2), 40), (SMOOTH, 2)]
-BY_WEEKDAY = SMOOTH
-HOLIDAY = Prior("calendar", -1.0, 2.0)
+YEAR = Prior("time", 0.2, 2.4), Prior("time", -1.0, 2.4), Prior("time", -3.0, 2.4, 2.5)
+"""For those three bands. The year competes with the level, so it is of the level's family."""
+YEAR_DRIFT, YEAR_MEMORY = (Prior("time", -3.0, 2.4), Prior("time", -1.8, 2.4)), 7.0
+DAY_DRIFT = {40.0: (range(1, 13), 1.2), 2.0: SMOOTH}
+"""By memory in days: the day's shape follows the seasons, and its broad swing the weather."""
+YEARS = (0.4, 0.85, 1.8)
+"""From so many years on, there is a season, trees see the date, and the season is not a level."""
+UNPROVEN_YEAR = 4.0
+"""The cost of a season before that: some bend of any random walk looks like one."""
+MAJOR, USUAL = Prior("calendar", 0.0, 2.0), Prior("calendar", -1.0, 2.0)
+MINOR, RARE = Prior("calendar", -3.0, 2.0, 1.0), Prior("calendar", -6.0, 2.5, 2.5)
+"""The calendar's components, by how much they matter in a typical table."""
 
-LINE = Prior("features", 0.0, 2.0, False)
-CURVE = Prior("features", -2.0, 2.0)
-CATEGORY = Prior("features", 0.0, 2.0)
-SLOPE_DRIFT = Prior("features", -2.5, 2.0)
-OWN_SLOPE = Prior("features", -2.0, 2.0)
+# Features
+
+SLOPE, CATEGORY = Prior("features", 0.0, 2.0, KEPT), Prior("features", 0.0, 2.0)
+DEPARTURE = Prior("features", -2.25, 2.0)
+"""How a slope bends, drifts or differs by series: usually a third of the slope itself."""
 RULE = Prior("rule", 2.0, 1.0)
-KNOTS = 9
+"""For a basis that is already a prediction, and so should have a coefficient near 1."""
 WILD_FEATURE = 6.0
-MOST_LINES, MOST_CURVES, MOST_DRIFTING = 128, 16, 4
-MOST_LEVELS = 16
-MOST_IDS = 8
+"""In standard deviations. No normal column reaches this, and a line would follow one that does."""
+MOST_LINES, MOST_CURVES, MOST_DRIFTING, MOST_LEVELS = 128, 16, 4, 16
+"""A fit costs the square of the columns and of the states. The trees see every feature."""
+AXES, MOST_ANCHORS, SHARE_ON_AXES, KERNEL_PENALTY, ANY_PHASE = 40, 3000, 0.6, 0.03, 0.2
+"""For the kernel regression, set on images of digits."""
 
-AXES, MOST_ANCHORS = 40, 3000
-SHARE_ON_AXES = 0.6
-KERNEL_PENALTY = 0.03
-ANY_PHASE = 0.2
+# Likelihoods
 
-OUTLIER = 4.0
-SHIFT = 8.0
-LAMBDA_ROWS = 35
-CAUTION = 1.5
-MOST_VARIANCE = 0.25
-TOLERANCE = 0.05
-MOST_ITERATIONS = 60
-THRIFT = 0.5
-LARGE = 0.3
-DRIFT_GAIN = 0.85
-MOST_KNOTS = 2000
-WARM_UP = 3
-MOST_OUTPUTS = 6
-LONGEST_STEP = 1.5
-STEP_TOLERANCE = 5
-FEWEST_ROWS_TO_PRUNE = 300
-FEWEST_TREE_ROWS = 60
-FEWEST_TIMES = 8
-SURE_GAIN = 1.0
-EVEN_BLEND = 0.002
-CEILING = 7.0
-SKETCH = 4
-
-FOLDS, STRETCHES = 3, 18
-DEPTH, RATE, L2, BINS = 6, 0.2, 10.0, 48
-ROW_SHARE, COLUMN_SHARE = 0.7, 0.6
-MOST_TREES, PATIENCE = 250, 12
-MOST_ROWS = 60_000
-MOST_TRIED = 24
-LEAST_GAIN = 5e-5
-YEARS_FOR_SEASON = 1.8
-MUCH_LESS = 0.5
-LAGS = 3
-PENALTIES = (1e-1, 1e-2, 1e-3, 1e-4)
-FIRST_NOISE = 0.4
-ADAPT = 0.2
-CALENDAR_TESTS = 4
-TREND_SCORES = (2.0, 3.0)
-SLOWING, SLOWED, SLOPE_STEP = 0.15, 2.0, 0.02
-MISTAKE, UNEXPLAINED, MISTAKEN_SHARE = 5.0, 2.5, 0.03
-VOLATILITY_ROWS = (200, 4000)
-NORMAL_ROWS = 30
-YEARS_FOR_TREES = 0.85
-FEWEST_SERIES = 100
-SEARCHED_ROWS = 3000
-MOST_LOGIT_VARIANCE = 8.0
 ZEROS, SMALL_COUNT = (0.01, 0.5), 10
-MULTIPLIES = 0.7
-RARE_CLASS = 3.0
-FEW_CLASSES = 12
-WEAK_DIRECTION = 1e-4
-MOST_DIRECTIONS = 24
+"""Counts are tried from the first share of zeros or under this median, and alone from the next."""
+POWER_ROWS = 35
+"""The transform's evidence counts as at most so many rows, since rows are never independent."""
+CEILING = (7.0, 0.02)
+"""The nats, and nats per row, that a logit must win by: a false ceiling would stop real growth."""
+OUTLIER = 4.0
+"""In standard deviations. A lower limit also mutes the noisier hours of ordinary series."""
+MISTAKE, MISTAKEN_SHARE = 5.0, 0.03
+"""A mistake is this many times further out than any ordinary value, and about this rare."""
+CAUTION = 1.5
+"""The factor on f's variance in quantiles, since the variances themselves are uncertain."""
+MOST_VARIANCE, MOST_LOGIT_VARIANCE = 0.25, 8.0
+"""Beyond these, a mean or a probability would rest on tails that the past cannot vouch for."""
+VOLATILITY_ROWS = (200, 4000)
+"""Fewer rows show no pattern in the noise, and more add only time."""
+FEW_CLASSES, MOST_DIRECTIONS = 12, 24
+"""Few classes keep all their directions. Each direction costs a whole fit."""
+
+# The solver
+
+TOLERANCE = (0.1, 4e-4)
+"""It has converged when a sweep gains under so many nats, and nats per row."""
+WARM_UP, MOST_ITERATIONS = 3, 60
+"""The first sweeps find the scale, before rows or components are judged. Most fits take 15."""
+FEWEST_ROWS_TO_PRUNE = 300
+"""With fewer, idle components cost little time, and are kept for their uncertainty."""
+MOST_ROWS, FEWEST_SERIES = 60_000, 100
+"""The sample that bounds time and memory. More rows hardly change the variances or the trees."""
+FEWEST_TIMES = 8
+"""Fewer cannot tell a change from noise."""
+
+# The trees. Halving or doubling any of these moves the error on real tables by under 1 %.
+
+FEWEST_TREE_ROWS, FOLDS, STRETCHES = 60, 3, 18
+"""A fold is every third stretch of time, so that a row's neighbours cannot vouch for it."""
+DEPTH, RATE, PENALTY, BINS, ROW_SHARE, COLUMN_SHARE = 6, 0.2, 10.0, 48, 0.7, 0.5
+MOST_TREES, PATIENCE, LEAST_GAIN = 250, 12, 5e-5
+"""Boosting stops when so many rounds have each gained under these nats per row."""
+SKETCH = 4
+"""So many random sums of the classes' gradients choose a split about as well as all of them."""
+EVEN_BLEND = 0.002
+"""The nats per row that a more even blend may cost now, for being safer in a changed future."""

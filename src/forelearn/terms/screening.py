@@ -1,10 +1,13 @@
 """Quick looks at the past that propose components. The model judges what they propose."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.ndimage import median_filter
 
 from forelearn.embeddings.auto.features import CycleFeatures
 from forelearn.embeddings.calendar import DAY
+from forelearn.glm import mean_and_spread, standardised
 from forelearn.rows import Array
 from forelearn.tables.times import show_duration
 from forelearn.terms import priors
@@ -43,6 +46,20 @@ def changing_rule(found: CycleFeatures, points: Points) -> ChangingRule | None:
     return rule if part.var(axis=0).sum() > 0.3 * whole.var(axis=0).sum() else None
 
 
+def ranked_numbers(X: Array, z: Array, categorical: Sequence[int]) -> Array:
+    """Return the columns of numbers that vary, those most correlated with the target first."""
+    varying = np.flatnonzero(np.fmax.reduce(X, axis=0) > np.fmin.reduce(X, axis=0))
+    columns = np.setdiff1d(varying, categorical).astype(int)
+    x, z = (standardised(each, *mean_and_spread(each)) for each in (X[:, columns], z))
+    squares = np.max((z.T @ x) ** 2, axis=0) / len(z)
+    best = np.argsort(-squares, kind="stable")[: priors.MOST_LINES]
+    if len(best) < len(squares):  # Columns that were picked by luck would seem to help.
+        best = best[
+            : min(np.sum(squares > 2 * np.log(len(squares) * z.shape[1])), priors.MOST_CURVES)
+        ]
+    return columns[best]
+
+
 def growth_of(points: Points, y: Array) -> float:
     """Return the share of a straight line's last value that it gained over the past."""
     y = y / (y - points.less_series_means(y) + 1e-300)
@@ -54,11 +71,12 @@ def growth_of(points: Points, y: Array) -> float:
 def anniversaries(points: Points, z: Array) -> Array:
     """Return the days of the year on which a column of `z` has stood out at least twice."""
     _, first, which = np.unique(points.t // DAY, return_index=True, return_inverse=True)
-    days, found = points[first], []
+    days = points[first]
+    found: list[int] = []
     names = yearly_names(days)
     row, name = np.nonzero(names >= 0)[0], names[names >= 0]
     count = np.bincount(name)
-    for column in z.T[np.argsort(-z.sum(axis=0), kind="stable")[: priors.MOST_OUTPUTS]]:
+    for column in z.T[np.argsort(-z.sum(axis=0), kind="stable")[:6]]:
         residuals = np.bincount(which, column) / np.bincount(which)
         for _ in range(2):
             for weekday in np.unique(days.weekday):

@@ -68,10 +68,10 @@ def choose(
 
 
 def limits(y: Array, likelihood: Numeric, bounds: Bounds) -> Bounds:
-    """Return the bounds, narrowed to 0, 1 or 100 where the past shows that the target stops there."""
+    """Return the bounds, narrowed to 0, 1 or 100 where the past shows that the target stops."""
     low, high = bounds
     transform = likelihood.transform if isinstance(likelihood, Gaussian) else None
-    multiplies = not isinstance(transform, BoxCox) or transform.power < priors.MULTIPLIES
+    multiplies = not isinstance(transform, BoxCox) or transform.power < 0.7
     if y.min() == 0 or (y.min() > 0 and (multiplies or not (y % 1).any())):
         low = max(low, 0.0)
     if (
@@ -109,12 +109,15 @@ def _choose_transform(solver: Solver, y: Array, logit: Logit | None) -> None:
     evidence = _evidence(solver, candidates, y)
     # Rows are never as independent as the model takes them to be, and a power near the middle
     # does the least harm to a long forecast.
-    weights = np.exp((evidence[:5] - evidence[:5].max()) * min(priors.LAMBDA_ROWS / len(y), 1))
+    weights = np.exp((evidence[:5] - evidence[:5].max()) * min(priors.POWER_ROWS / len(y), 1))
     power = float(weights @ powers / weights.sum())
     chosen = standardised(first, replace(first.transform, power=power), y, series)
-    if evidence[-1] > evidence[:5].max() + priors.CEILING + 0.02 * len(y):
+    if evidence[-1] > evidence[:5].max() + priors.CEILING[0] + priors.CEILING[1] * len(y):
         chosen = candidates[-1]
     solver.likelihood, solver.y = chosen, chosen.response(y, series)
+    for block in solver.blocks:  # What was curved may now be straight, so the trends start level.
+        trends = np.flatnonzero(block.design.named("trend"))
+        block.variances.logs[trends] = block.variances.logs[trends].max(initial=-np.inf)
 
 
 def _evidence(solver: Solver, candidates: list[Gaussian], y: Array) -> Array:
@@ -141,9 +144,7 @@ def _evidence(solver: Solver, candidates: list[Gaussian], y: Array) -> Array:
 def _leave_one_out_score(solver: Solver, y: Array, unit: float) -> float:
     """Return the log probability of each row's value, to the nearest unit, given the others."""
     likelihood, series = solver.likelihood, solver.points.series
-    mean, variance = (
-        sum(getattr(b, name)[:, 0] for b in solver.blocks) for name in ("mean", "variance")
-    )
+    mean, variance = np.sum([(each.mean, each.variance) for each in solver.blocks], axis=0)[..., 0]
     noise = solver.dispersions()[:, 1:]
     if isinstance(likelihood, NegativeBinomial):
         size, chance = likelihood.parameters(Predictive(mean, variance, 0 * mean, noise, series))

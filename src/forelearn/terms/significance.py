@@ -55,8 +55,11 @@ def finding(shared: BlockFit, catalogue: Catalogue, trend: float) -> Finding:
     for name, length in zip(("day", "week", "month", "year"), CALENDAR, strict=True):
         listed = np.isclose(length, [each.length for each in periods], rtol=2e-3).any()
         if catalogue.span > FEWEST_CYCLES * length and not listed:
-            # Each of the calendar's periods was tried, and so was each of its components.
-            p = min(priors.CALENDAR_TESTS * p_value(shared, name), 1.0)
+            # Each of the calendar's periods was tried (Bonferroni).
+            # The search sees a cycle even where a feature, such as the hour, accounts for it.
+            near = (each for each in searched.periods if abs(each.length / length - 1) < 2e-3)
+            sure = [each.p_value for each in near if each.claimed]
+            p = min([len(CALENDAR) * p_value(shared, name), *sure])
             if p < np.exp(-USE):
                 claimed = bool(p < np.exp(-CLAIM))
                 periods.append(FoundPeriod(length, catalogue.span / length, p, claimed))
@@ -81,15 +84,16 @@ def damp_trends(posterior: Posterior, points: Points) -> float:
             continue
         slopes, variances = _slopes(posterior, rows, chosen, 0.0)
         score = float(np.sqrt(np.max(np.sum(slopes**2, axis=0) / variances.sum(axis=0))))
-        reach = span * (priors.REACH + min(score / priors.REACH2, 1e3) ** 4)
+        reach = span * (priors.REACH + min(score / priors.SURE_TREND, 1e3) ** 4)
         if posterior.block.by is None and chosen is not of_features and slopes.shape[1] == 1:
             # Growth that has been slowing goes on slowing, at the same rate.
             before = _slopes(posterior, rows[:1], chosen, priors.SLOWING * span)[0].item()
             now = slopes[0, 0]
-            ratio = before * np.sign(now) / (abs(now) + priors.SLOWED * np.sqrt(variances[0, 0]))
+            ratio = before * np.sign(now) / (abs(now) + np.sqrt(variances[0, 0]))
             reach = min(reach, priors.SLOWING * span / np.log(ratio)) if ratio > 1 else reach
         for k in np.flatnonzero(chosen):
-            trend_of(components[k]).reach = float(reach)
+            if trend := trend_of(components[k]):
+                trend.reach = float(reach)
     return score
 
 
@@ -101,7 +105,7 @@ def trend_of(component: Component) -> DampedTrend | Growth | None:
 
 def _slopes(posterior: Posterior, rows: Points, chosen: Array, ago: float) -> tuple[Array, Array]:
     """Return the mean and the variance of what the chosen components gain in a short time."""
-    start, step = rows.timeline.end - ago, rows.timeline.span * priors.SLOPE_STEP
+    start, step = rows.timeline.end - ago, rows.timeline.span / 50
     first, then = (
         Forecast(posterior, replace(rows, t=np.full(len(rows), t))) for t in (start, start + step)
     )

@@ -9,13 +9,12 @@ import numpy as np
 from forelearn.rows import Array
 from forelearn.terms import priors
 from forelearn.terms.block_fit import BlockFit, reconcile
-from forelearn.terms.components.base import SERIES, SHORT_TERM, Proposal
+from forelearn.terms.components.base import SERIES, SHORT_TERM, Blocks
 from forelearn.terms.likelihoods import Likelihood
 from forelearn.terms.regression import Regression
+from forelearn.terms.shifts import find_shifts
 from forelearn.terms.timeline import Points
 from forelearn.terms.variances import group_factors
-
-Blocks = dict[int | None, list[Proposal]]
 
 
 class Solver:
@@ -45,7 +44,7 @@ class Solver:
         """The logs of the dispersions, and of each series' factors on them."""
         self.outlying = np.zeros(len(y))
         self.iterations, self.converged = 0, False
-        self.tolerance = priors.TOLERANCE * (1 + len(y) / priors.TOLERANCE_ROWS) * self.outputs
+        self.tolerance = (priors.TOLERANCE[0] + priors.TOLERANCE[1] * len(y)) * self.outputs
         self.relaxation, self.last_change = 1.0, np.inf
         self.prune = len(y) > priors.FEWEST_ROWS_TO_PRUNE
         for block in self.blocks:
@@ -56,7 +55,7 @@ class Solver:
     def _first_noise(self) -> Array:
         """Return the log dispersions with which the noise explains a good part of everything."""
         residual, terms = self.likelihood.working_along(self.y, self.f, 0)
-        first = np.sum(residual**2) / terms[:, 1:].sum(axis=0) * priors.FIRST_NOISE
+        first = np.sum(residual**2) / terms[:, 1:].sum(axis=0) * 0.4
         return np.log(first + 1e-3).clip(max=[each.most for each in priors.NOISE[: len(first)]])
 
     def fit(self, iterations: int | None = None) -> None:
@@ -109,19 +108,20 @@ class Solver:
                     output,
                 )
                 block.count(r, terms[:, 1:])
-                if 1 < self.iterations < priors.MOST_ITERATIONS / 3:
-                    change += block.find_shifts(r, output)
+                # Late on, shifts are left as they are, so that the sweeps come to rest.
+                if block.shifts.size and 1 < self.iterations < priors.MOST_ITERATIONS / 3:
+                    change += find_shifts(r, block.shifts[output])
             if others:
                 change += reconcile(others, finest, output, self.tolerance)
             if not self.likelihood.linear:
                 step = residual - noise * r.alpha[r.design.inverse]
-                step = step.clip(-priors.LONGEST_STEP, priors.LONGEST_STEP)
+                step = step.clip(-1.5, 1.5)  # Newton overshoots where the link is steep.
                 self.g[:, output] += self.relaxation * step
-                change += np.sum(step**2 / noise) / 2 / priors.STEP_TOLERANCE
+                change += np.sum(step**2 / noise) / 10
             elif self.warm:
                 self.outlying = self._outlying(r)
         change += sum(self._learn(block, block is finest) for block in self.blocks)
-        if self.prune and self.warm and change < priors.NEAR * self.tolerance:
+        if self.prune and self.warm and change < 5 * self.tolerance:
             change += self.tolerance * sum(block.mark_idle() for block in self.blocks)
         return change
 
@@ -130,11 +130,15 @@ class Solver:
         statistics = block.statistics.clip(min=1e-12)
         variances.logs[count:] = self.noise
         learned = (np.arange(len(variances.logs)) < count) | with_noise
-        gain = variances.step(*statistics.sum(axis=1), block.information, learned)
-        self.noise, block.freedom = variances.logs[count:].copy(), statistics[1, :, :count].sum()
+        gain = variances.step(statistics.sum(axis=1), block.information, learned)
+        block.freedom = statistics[1, :, :count].sum()
         if block.design.block.by == SERIES and self.iterations > 1:
-            factors = group_factors(np.hstack([block.factors, self.noise_factors]), *statistics)
-            block.factors, self.noise_factors = factors[:, :count], factors[:, count:]
+            families = np.array([prior.family for prior in variances.priors])
+            pooled = statistics @ (families[:, None] == families)
+            factors = group_factors(np.hstack([block.factors, self.noise_factors]), *pooled)
+            variances.logs += (usual := np.median(factors, axis=0))
+            block.factors, self.noise_factors = np.hsplit(factors - usual, [count])
+        self.noise = variances.logs[count:].copy()
         return gain
 
     def _outlying(self, r: Regression) -> Array:

@@ -10,7 +10,7 @@ from forelearn.terms.timeline import Points
 
 @dataclass
 class TreeInputs:
-    """What the trees see: the features, the calendar, and what the other components make of them."""
+    """What the trees see: the features, the calendar, and what the components make of them."""
 
     blanks: Array
     """What stands in for each feature's missing values."""
@@ -24,6 +24,10 @@ class TreeInputs:
     """From the fixed columns to their total effect, in those directions."""
     parts: Array
     """From the fixed columns to the effects of single categories."""
+
+    def timeless(self, ids: int) -> int:
+        """Return how many of the first inputs say nothing of the time."""
+        return len(self.blanks) + 1 + self.parts.shape[1] + ids * self.directions.shape[1]
 
     def __call__(self, points: Points, columns: Array, effects: list[Array]) -> Array:
         """`effects` are those of the rows' ids."""

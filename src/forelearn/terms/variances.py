@@ -40,8 +40,9 @@ class Variances:
         precision = np.diag(weights) - same * np.outer(weights, weights / total)
         return -precision @ deviation, precision
 
-    def step(self, penalty: Array, freedom: Array, information: Array, learned: Array) -> float:
-        """Take a Newton step, and return about how many nats it gains."""
+    def step(self, statistics: Array, information: Array, learned: Array) -> float:
+        """Take a Newton step in the `learned` ones, and return about how many nats it gains."""
+        penalty, freedom = statistics
         gradient, precision = self.prior()
         gradient += (penalty - freedom) / 2
         # So scaled, a step far from the peak is MacKay's: the log of penalty over freedom.
@@ -63,11 +64,12 @@ class Variances:
 
 
 def group_factors(logs: Array, penalty: Array, freedom: Array) -> Array:
-    """Return the next logs of each group's factors on the variances, under a normal prior."""
+    """Return the next logs of each group's factors on the variances, under Student's t prior."""
     precision = (priors.TAILS + 1) / (priors.TAILS * priors.GROUP_SPREAD**2 + logs**2)
     gradient = (penalty - freedom) / 2 - precision * logs
-    logs = logs + gradient / (_logarithmic_mean(penalty, freedom) / 2 + precision)
-    return logs - logs.mean(axis=0)
+    curvature = _logarithmic_mean(penalty, freedom) / 2 + precision
+    # What the groups' steps have in common is left to the variances' own step.
+    return logs + gradient / curvature - gradient.sum(axis=0) / curvature.sum(axis=0)
 
 
 def _logarithmic_mean(a: Array, b: Array) -> Array:

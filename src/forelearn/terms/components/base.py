@@ -54,13 +54,16 @@ class Prior(NamedTuple):
     family: str
     mean: float
     scale: float
-    optional: bool = True
-    """Whether the component is dropped when the evidence is against it."""
+    cost: float = 0.5
+    """The nats of evidence that the component must add, or else it is dropped."""
     least: float = -18.0
     most: float = 8.0
+    """The limits of the log variance itself."""
 
 
 Proposal = tuple[Component, Prior]
+Blocks = dict[int | None, list[Proposal]]
+"""The components of each block, by the column that groups its rows. The shared one is first."""
 
 
 @dataclass
@@ -68,14 +71,6 @@ class Block:
     by: int | None
     """Each value of this column has its own coefficients. With None, all rows share them."""
     components: list[Component]
-
-    @property
-    def moving(self) -> list[Component]:
-        return [each for each in self.components if each.kernel]
-
-    @property
-    def fixed(self) -> list[Component]:
-        return [each for each in self.components if not each.kernel]
 
     def codes(self, points: Points) -> Array:
         if self.by is None:

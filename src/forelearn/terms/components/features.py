@@ -51,7 +51,7 @@ class Spline(Basis):
     @classmethod
     def fit(cls, points: Points, column: int) -> Self:
         values = points.X[:, column]
-        levels = np.linspace(0.005, 0.995, priors.KNOTS)
+        levels = np.linspace(0.005, 0.995, 9)
         knots = np.unique(np.quantile(values[~np.isnan(values)], levels, method="nearest"))
         spline = cls(column, knots.astype(float), np.zeros(len(knots) - 1))
         spline.mean = spline(points).sum(axis=0) / np.sum(~np.isnan(values))
