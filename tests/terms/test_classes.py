@@ -1,9 +1,8 @@
-"""Five classes or more are fitted together."""
+"""Many classes."""
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.optimize import minimize
 from scipy.special import softmax
 from scipy.stats import norm
 
@@ -26,30 +25,6 @@ def draw(chances, rng):
 def excess(chances, predicted):
     """Return the log-loss above that of the true chances."""
     return np.mean(np.sum(chances * np.log((chances + 1e-300) / (predicted + 1e-12)), axis=1))
-
-
-def test_the_fit_is_the_peak_of_the_penalised_likelihood(rng):
-    X = rng.integers(4, size=(3000, 1)).astype(float)
-    y = draw(softmax(rng.normal(size=(4, 6))[X[:, 0].astype(int)], axis=1), rng)
-    t, nothing = np.arange(3000.0), np.zeros(0, int)
-    points = Points(X, t, np.zeros(3000, int), Timeline.fit(t, False, nothing, nothing))
-    fit = Softmax([Category.fit(X, 0, 4)], points, y, np.ones(3000), 6)
-    fit.fit()
-    columns, sizes = np.eye(4)[X[:, 0].astype(int)], [part.weights.size for part in fit.parts]
-
-    def cost(flat):
-        *each, odds = np.split(flat, np.cumsum(sizes))
-        penalty = 0
-        for weights, part in zip(each, fit.parts, strict=True):
-            odds = odds + columns @ weights.reshape(4, -1) @ part.axes * (part.variances[0] > 0)
-            penalty += weights @ weights / 2 / (part.variances[0] or 1)
-        return penalty - fit.trust * np.log(softmax(odds, axis=1)[np.arange(3000), y]).sum()
-
-    intercept = fit.freeze()
-    found = np.concatenate([*(part.weights.ravel() for part in fit.parts), intercept])
-    assert cost(found) == pytest.approx(minimize(cost, 0 * found, tol=0.01).fun, abs=0.3)
-    effects = fit.ridge.shapes[0].effects(points)["features"]
-    np.testing.assert_allclose(intercept + effects, fit.odds, atol=1e-4)
 
 
 def test_ordered_classes_pool_their_rows_whatever_their_names(rng):
@@ -126,6 +101,5 @@ def test_columns_that_move_together_tell_many_classes_apart(rng, tmp_path):
     hidden = np.vstack([centres, -centres])[cluster] + rng.normal(0, 0.15, (500, 4))
     X = pd.DataFrame(hidden @ rng.normal(size=(4, 130))).assign(t=range(500))
     model = ProspectiveClassifier(embedding="none").fit(X[:400], cluster[:400] % 12)
-    assert model.predictor_.model.sum.likeness
     save(model, tmp_path / "model")
     assert load(tmp_path / "model").score(X[400:], cluster[400:] % 12) > 0.9

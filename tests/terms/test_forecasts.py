@@ -205,9 +205,9 @@ def crossed_labels(seed):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_labels_that_trees_get_nearly_right_have_no_shocks(seed):
+def test_labels_that_trees_get_nearly_right_have_a_steady_level(seed):
     X, y = crossed_labels(seed)
-    assert "shocks" not in ProspectiveClassifier().fit(X, y).components(X[:1])
+    assert np.ptp(ProspectiveClassifier().fit(X, y).components(X)["level"]) < 1
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -269,7 +269,7 @@ def test_the_manuals_example_runs():
     np.testing.assert_allclose(names["parts"].sum(axis="columns"), names["ahead"]["prediction"])
 
 
-def test_many_columns_that_move_together_are_judged_by_likeness(rng, tmp_path):
+def test_many_columns_that_move_together_get_a_kernel_regression(rng, tmp_path):
     hidden = rng.normal(size=(1200, 3))
     X = pd.DataFrame(hidden @ rng.normal(size=(3, 200)) + rng.normal(size=(1200, 200)))
     X["t"] = np.arange(1200)
@@ -285,3 +285,30 @@ def test_a_slope_that_is_noise_does_not_swamp_the_far_future():
         y = (X["x"] > 0) ^ (rng.random(160) < 0.1)
         assert ProspectiveClassifier().fit(X[:60], y[:60]).score(X[60:], X["x"][60:] > 0) == 1
         assert rms(ahead(X, rng.normal(X["x"]), 60)[0] - X["x"][60:]) < 0.8
+
+
+def test_sparse_sales_are_forecast_at_their_rate(rng):
+    sold = (rng.random((8, 700)) < 0.03) * rng.poisson(15, (8, 700))
+    forecasts = np.array([ahead(frame(700), y, 600)[0] for y in sold])
+    assert forecasts.mean() == pytest.approx(sold[:, :600].mean(), rel=0.2)
+    assert forecasts.max() < 5
+
+
+def test_a_blank_is_information(rng):
+    marked = rng.random(500) < 0.05
+    X, mean = frame(500, mark=np.where(marked, 1, np.nan)), np.where(marked, 700, 50)
+    assert rms(ahead(X, rng.poisson(mean), 400)[0] / mean[400:] - 1) < 0.05
+
+
+def test_growth_that_has_slowed_has_its_ceiling_within_the_interval(rng):
+    X, mean = frame(660), 1000 / (1 + np.exp(6 - np.arange(660) / 60))
+    predicted, model = ahead(X, mean * rng.normal(1, 0.03, 660), 480)
+    lower, upper = model.predict_interval(X[-1:])[0]
+    assert predicted[-1] < 1200 and lower < 1000 < upper
+
+
+def test_single_precision_changes_next_to_nothing(rng):
+    X = frame(600, a=rng.normal(size=600), b=rng.normal(50, 9, 600))
+    y = rng.normal(X["a"] * X["b"] / 20)
+    single = X.astype({"a": np.float32, "b": np.float32})
+    assert rms(ahead(X, y, 500)[0] - ahead(single, y, 500)[0]) < 0.05

@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 from scipy.linalg import block_diag
-from statsmodels.tsa.statespace.structural import UnobservedComponents
 
 from forelearn.terms.components.base import SERIES, Block, Component, Intercept
 from forelearn.terms.components.features import Linear
@@ -83,11 +82,12 @@ def test_the_filter_gives_what_dense_algebra_does(seed, groups):
 
 
 def test_a_local_level_is_smoothed_as_statsmodels_does():
+    structural = pytest.importorskip("statsmodels.tsa.statespace.structural")
     rng = np.random.default_rng(0)
     z = rng.normal(size=200).cumsum() + rng.normal(0, 2, 200)
     components = [Component("", Intercept(), each) for each in (RandomWalk(1), Constant())]
     design = Design(Block(None, components), points_at(np.arange(200.0)))
     fit = Regression(design, z, np.full(200, 4.0), np.array([[1, 1e6]]), np.zeros((200, 0)))
-    theirs = UnobservedComponents(z, "local level").smooth([4.0, 1.0])
+    theirs = structural.UnobservedComponents(z, "local level").smooth([4.0, 1.0])
     np.testing.assert_allclose(fit.states.sum(axis=1), theirs.smoothed_state[0], atol=1e-5)
     assert fit.covariance.sum() == pytest.approx(theirs.filtered_state_cov[0, 0, -1], rel=1e-5)

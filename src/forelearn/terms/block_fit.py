@@ -37,7 +37,12 @@ class BlockFit:
         centre = priors.CENTRE if noises == 1 else priors.LINK_CENTRE
         each = [prior for _, prior in proposals] + list(priors.NOISE[:noises])
         # Starting about level lets the short memories claim the quick changes first.
-        logs = np.array([min(max(p.mean, (0.3 if p.cost < 2 else 1) * p.mean) + centre.mean, p.most) for p in each])
+        logs = np.array(
+            [
+                min(max(p.mean, (0.3 if p.cost < 2 else 1) * p.mean) + centre.mean, p.most)
+                for p in each
+            ]
+        )
         self.variances = Variances(each, centre, logs)
         self.factors = np.zeros((len(d.codes), len(proposals)))
         """The log of each group's factor on each variance."""
@@ -49,7 +54,7 @@ class BlockFit:
         """Leaving each row out: the block's mean and variance, its mean without the short term,
         and its mean from the earlier rows alone."""
         self.lasting_variance = np.zeros(len(points))
-        self.freedom = 0.0
+        self.freedom, self.noises = 0.0, noises
         self.idle: Array = np.zeros(1, bool)
         self.statistics: Array = np.zeros(1)
         self.information: Array = np.zeros(1)
@@ -86,13 +91,17 @@ class BlockFit:
 
     def mark_idle(self) -> bool:
         """Mark the components that add too little to the evidence, and say if any do."""
-        penalty, freedom = self.statistics.sum(axis=1).clip(min=1e-12)
+        # The trends stand or fall together, since a forecast is safer for being a blend of them.
+        trends = np.append(self.design.named("trend"), np.zeros(self.noises, bool))
+        together = np.eye(len(trends), dtype=bool) | np.outer(trends, trends)
+        penalty, freedom = self.statistics.sum(axis=1).clip(min=1e-12) @ together
+        information = np.diag(together @ self.information @ together)
         # The log Bayes factor, were all of a component's coefficients equally well determined.
-        determined = (2 * np.diag(self.information) / penalty).clip(1e-6, 1 - 1e-9)
+        determined = (2 * information / penalty).clip(1e-6, 1 - 1e-9)
         gain = (penalty / (1 - determined) + freedom * np.log1p(-determined) / determined) / 2
         self.idle = gain < [prior.cost for prior in self.variances.priors]
         # Two components may each seem idle because of the other, so large ones go one at a time.
-        large = np.flatnonzero(self.idle & (determined > 0.3))
+        large = np.flatnonzero(self.idle & (determined > 0.3) & ~trends)
         self.idle[large[np.argsort(gain[large])[1:]]] = False
         return bool(self.idle.any())
 

@@ -30,7 +30,7 @@ MEMORY = 0.06
 SHORT, SMOOTH_SHORT = Prior("time", -4.5, 2.0), Prior("time", -5.5, 2.0)
 TRENDS = {0.25: Prior("time", 0.0, 1.8, 0.3), 1.0: Prior("time", 1.0, 1.8, 0.3)}
 """By their memory, in spans."""
-LINE, GROWTH = Prior("time", 0.7, 1.8, 0.3, least=-5.0), Prior("time", 0.0, 1.8, 0.3)
+LINE, GROWTH = Prior("time", 0.2, 1.8, 0.3, least=-5.0), Prior("time", 0.0, 1.8, 0.3)
 """Without its floor the line could not win back a slope that a damped trend had taken."""
 OWN_LINE = Prior("time", -0.5, 1.8, 0.3)
 REACH, SURE_TREND = 0.5, 1.7
@@ -51,8 +51,8 @@ YEAR = Prior("time", 0.2, 2.4), Prior("time", -1.0, 2.4), Prior("time", -3.0, 2.
 YEAR_DRIFT, YEAR_MEMORY = (Prior("time", -3.0, 2.4), Prior("time", -1.8, 2.4)), 7.0
 DAY_DRIFT = {40.0: (range(1, 13), 1.2), 2.0: SMOOTH}
 """By memory in days: the day's shape follows the seasons, and its broad swing the weather."""
-YEARS = (0.4, 0.85, 1.8)
-"""From so many years on, there is a season, trees see the date, and the season is not a level."""
+YEARS = (0.4, 1.8)
+"""A season is tried from the first, and from the second it can be told from the level."""
 UNPROVEN_YEAR = 4.0
 """The cost of a season before that: some bend of any random walk looks like one."""
 MAJOR, USUAL = Prior("calendar", 0.0, 2.0), Prior("calendar", -1.0, 2.0)

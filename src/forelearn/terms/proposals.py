@@ -125,13 +125,15 @@ class Catalogue:
         return [basis for band in each if len((basis := Fourier.of(period, tick, *band)).waves)]
 
     def year(self) -> Proposals:
+        yield from self.seasons(priors.YEAR)
+        if self.years > priors.YEARS[1] and not self.hours:
+            yield from self.seasons(priors.YEAR_DRIFT, OrnsteinUhlenbeck(priors.YEAR_MEMORY * YEAR))
+
+    def seasons(self, by_band: Sequence[Prior], kernel: Kernel | None = None) -> Proposals:
         if self.years > priors.YEARS[0]:
-            for basis, prior in zip(self.bands(YEAR), priors.YEAR, strict=False):
-                cost = max(prior.cost, priors.UNPROVEN_YEAR * (self.years < priors.YEARS[2]))
-                yield _one("year", basis, prior._replace(cost=cost))
-        if self.years > priors.YEARS[2] and not self.hours:
-            for basis, prior in zip(self.bands(YEAR), priors.YEAR_DRIFT, strict=False):
-                yield _one("year", basis, prior, OrnsteinUhlenbeck(priors.YEAR_MEMORY * YEAR))
+            least = priors.UNPROVEN_YEAR * (self.years < priors.YEARS[1])
+            for basis, prior in zip(self.bands(YEAR), by_band, strict=False):
+                yield _one("year", basis, prior._replace(cost=max(prior.cost, least)), kernel)
 
     def day(self) -> Proposals:
         if not self.hours:
@@ -227,8 +229,8 @@ class Catalogue:
         if rows > 30:
             yield from self.short_term()
         seasons: list[tuple[str, Basis]] = list(self.cycles.items())
-        if self.years > priors.YEARS[2]:
-            seasons += [("year", each) for each in self.bands(YEAR)[: 1 if self.days else 2]]
+        if rows > 8:
+            yield from self.seasons(priors.YEAR_DRIFT[: 1 if self.days else 2], Constant())
         if self.week:
             seasons += [("week", Weekend()), ("week", Weekdays())]
         if self.hours:

@@ -36,7 +36,7 @@ class Stacking:
         self.grouped = sum((each.lasting for each in solver.blocks[1:]), 0 * solver.g)
         self.competing = bool(catalogue.found and self.points.X.shape[1])
         trends = np.array([bool(trend_of(each)) for each in self.block.components])[self.owners]
-        self.slow = trends | ((self.names == "year") & (catalogue.years < priors.YEARS[2]))
+        self.slow = trends | ((self.names == "year") & (catalogue.years < priors.YEARS[1]))
 
     def fit(self, seed: int) -> None:
         """Add trees to the latent function if they help, and fit the rest again if anything did."""

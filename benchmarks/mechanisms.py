@@ -1,0 +1,82 @@
+"""Run any script or module with one of the default model's mechanisms switched off.
+
+    python benchmarks/mechanisms.py NAME SCRIPT [ARGUMENT ...]
+
+Without arguments it lists the names. `suites.py --ablate` tries each on real tables, and
+`tests/terms/test_mechanisms.py` has for each a table that fails without it.
+"""
+
+import runpy
+import sys
+from unittest.mock import patch
+
+import numpy as np
+
+from forelearn.terms import learner, priors, proposals, selection, solver, stacking
+from forelearn.terms.likelihoods import BoxCox
+from forelearn.terms.proposals import Catalogue
+
+
+def returning(value):
+    return lambda *given, **named: value
+
+
+def without_ids(self, blocks=Catalogue.blocks):
+    return {by: each for by, each in blocks(self).items() if by not in self.ids}
+
+
+def without_trends(self, *given, level=Catalogue.level, **named):
+    return level(self, trends=False)
+
+
+def untransformed(y, series, bounds):
+    return selection.standardised(selection.gaussian(y, series, bounds), BoxCox(1.0), y, series)
+
+
+def each_class_alone(blocks, points, y):
+    return np.eye(y.shape[1])
+
+
+SWITCHES = {
+    **{
+        name: (Catalogue, {name: returning([])})
+        for name in "short_term year day weekdays month holidays drift own_slopes".split()
+    },
+    "trends": (Catalogue, {"level": without_trends}),
+    "steady_growth": (learner, {"growth_of": returning(0.0)}),
+    "damping": (priors, {"REACH": 1e9}),
+    "slowing": (priors, {"SLOWING": 0.0}),
+    "level_shifts": (priors, {"SHIFT": np.inf}),
+    "anniversaries": (proposals, {"anniversaries": returning([])}),
+    "changing_rule": (proposals, {"changing_rule": returning(None)}),
+    "kernel_ridge": (proposals, {"kernel_ridge": returning(None)}),
+    "ids": (Catalogue, {"blocks": without_ids}),
+    "series_variances": (solver, {"group_factors": lambda logs, *statistics: logs}),
+    "conjugate_gradients": (solver, {"reconcile": returning(0.0)}),
+    "pruning": (priors, {"FEWEST_ROWS_TO_PRUNE": np.inf}),
+    "transform": (learner, {"gaussian": untransformed}),
+    "counts": (priors, {"ZEROS": (1.0, 1.0), "SMALL_COUNT": -np.inf}),
+    "ceiling": (priors, {"CEILING": (np.inf, 0.0)}),
+    "heavy_tails": (priors, {"OUTLIER": np.inf}),
+    "mistakes": (learner, {"mistakes": returning(np.zeros(0, dtype=int))}),
+    "volatility": (priors, {"VOLATILITY_ROWS": (np.inf, 0)}),
+    "unknown_effects": (learner, {"unknown_effects": lambda _, c: np.zeros(c.points.X.shape[1])}),
+    "class_directions": (learner, {"class_directions": each_class_alone}),
+    "long_run": (stacking.Stacking, {"refit_features": returning(False)}),
+    "trees": (stacking, {"boost": lambda inputs, f, *rest: ([], 0 * f)}),
+    "blend": (stacking.Stacking, {"share": returning(0.0)}),
+}
+
+
+def switched_off(name):
+    owner, replacements = SWITCHES[name]
+    return patch.multiple(owner, **replacements)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) < 3:
+        sys.exit("\n".join(SWITCHES))
+    _, name, *sys.argv = sys.argv
+    sys.path.insert(0, sys.argv[0].rpartition("/")[0])
+    with switched_off(name):
+        runpy.run_path(sys.argv[0], run_name="__main__")
