@@ -37,11 +37,9 @@ def each_class_alone(blocks, points, y):
     return np.eye(y.shape[1])
 
 
+COMPONENTS = ("short_term", "year", "day", "weekdays", "month", "holidays", "drift", "own_slopes")
 SWITCHES = {
-    **{
-        name: (Catalogue, {name: returning([])})
-        for name in "short_term year day weekdays month holidays drift own_slopes".split()
-    },
+    **{name: (Catalogue, {name: returning([])}) for name in COMPONENTS},
     "trends": (Catalogue, {"level": without_trends}),
     "steady_growth": (learner, {"growth_of": returning(0.0)}),
     "damping": (priors, {"REACH": 1e9}),

@@ -144,7 +144,8 @@ SET_ASIDE = {
         YEAR | {"day": "day"},
     ),
 }
-IDS = "idcode ind_code occ_code countyid state nr unitid zper site distid schid".split()
+IDS = {"idcode", "ind_code", "occ_code", "countyid", "state", "nr", "unitid"}
+IDS |= {"zper", "site", "distid", "schid"}
 
 
 def write(folder: Path, suite: dict[str, RDataset]) -> None:

@@ -44,7 +44,7 @@ def solved(blocks, points, likelihood, y, tolerance=1e-7):
     solver.tolerance = tolerance
     solver.fit()
     assert solver.converged
-    return solver, Latent([each.posterior() for each in solver.blocks], likelihood.directions)
+    return solver, Latent([each.posterior() for each in solver.blocks], likelihood.directions, [])
 
 
 def regression(X, prior):

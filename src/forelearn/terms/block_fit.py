@@ -6,7 +6,7 @@ import numpy as np
 
 from forelearn.rows import Array
 from forelearn.terms import priors
-from forelearn.terms.components.base import SHORT_TERM, Block, Proposal
+from forelearn.terms.components.base import SHORT_TERM, Block, Component, Prior, Proposal
 from forelearn.terms.components.kernels import RandomWalk
 from forelearn.terms.posterior import Posterior
 from forelearn.terms.regression import Design, Regression
@@ -36,14 +36,8 @@ class BlockFit:
         self.design = d = Design(Block(by, [each for each, _ in proposals]), points)
         centre = priors.CENTRE if noises == 1 else priors.LINK_CENTRE
         each = [prior for _, prior in proposals] + list(priors.NOISE[:noises])
-        # Starting about level lets the short memories claim the quick changes first.
-        logs = np.array(
-            [
-                min(max(p.mean, (0.3 if p.cost < 2 else 1) * p.mean) + centre.mean, p.most)
-                for p in each
-            ]
-        )
-        self.variances = Variances(each, centre, logs)
+        logs = np.array([_first_guess(*pair) for pair in proposals] + [0.0] * noises) + centre.mean
+        self.first, self.variances = logs.copy(), Variances(each, centre, logs)
         self.factors = np.zeros((len(d.codes), len(proposals)))
         """The log of each group's factor on each variance."""
         first = proposals[0][0]
@@ -135,6 +129,15 @@ class BlockFit:
             commonest.root,
             commonest.on_columns,
         )
+
+
+def _first_guess(component: Component, prior: Prior) -> float:
+    """Of two components that can mimic each other, the one that starts larger tends to win."""
+    if component.name == "trend":  # A damped trend would not give a line its slope back.
+        return prior.mean + (-2 if component.kernel else 2)
+    if component.name == "level":  # Nor would the fading level give the walk its steps.
+        return prior.mean - (prior.mean < 0)
+    return prior.mean if prior.cost > 2 else max(prior.mean, 0.3 * prior.mean)
 
 
 def reconcile(others: list[BlockFit], finest: BlockFit, output: int, tolerance: float) -> float:

@@ -30,17 +30,21 @@ class Fit:
 
 
 def fit_latent(solver: Solver, catalogue: Catalogue, seed: int) -> Fit:
+    points, components = solver.points, (each.design.block.components for each in solver.blocks)
+    names = list(dict.fromkeys(each.name for some in components for each in some))
     solver.fit()
-    points = solver.points
     # Wald's test has no power where labels are certain, so for those the search's word stands.
     judged = solver.likelihood.dispersions and not catalogue.rule
     if judged and (idle := idle_cycles(solver.blocks[0], catalogue)):
         catalogue.cycles = {k: each for k, each in catalogue.cycles.items() if k not in idle}
+        names = [name for name in names if name not in idle]
         for block in solver.blocks:
             block.drop(np.any([block.design.named(name) for name in idle], axis=0))
         solver.fit()
     converged = solver.converged
-    latent = Latent([block.posterior() for block in solver.blocks], solver.likelihood.directions)
+    latent = Latent(
+        [block.posterior() for block in solver.blocks], solver.likelihood.directions, names
+    )
     if len(points) >= priors.FEWEST_TREE_ROWS and (points.X.shape[1] or catalogue.days):
         Stacking(latent, solver, catalogue).fit(seed)
     trend, *_ = [damp_trends(each, points) for each in latent.posteriors]

@@ -32,12 +32,13 @@ class Latent:
     posteriors: list[Posterior]
     directions: Array
     """From the blocks' outputs to the columns of f."""
+    tried: list[str]
+    """The components' names. One that was dropped stays, as zeros."""
     trees: Trees | None = None
 
     @property
     def names(self) -> list[str]:
-        names = [each.name for part in self.posteriors for each in part.block.components]
-        return list(dict.fromkeys(names)) + ["interactions"] * bool(self.trees)
+        return self.tried + ["interactions"] * bool(self.trees)
 
     def moments(self, points: Points) -> tuple[Array, Array, Array]:
         """Return the mean, the variance of the lasting components, and that of the short term."""

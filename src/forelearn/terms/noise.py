@@ -71,7 +71,7 @@ def _volatility(residuals: Array, catalogue: Catalogue) -> tuple[Latent | None, 
     blocks: Blocks = {None: list(catalogue.volatility())}
     solver = Solver(blocks, points[rows], gamma, gamma.response(sizes, rows), np.ones(len(rows)))
     solver.fit(priors.WARM_UP + 4)
-    latent = Latent([solver.blocks[0].posterior()], gamma.directions)
+    latent = Latent([solver.blocks[0].posterior()], gamma.directions, [])
     return latent, in_parts(latent.volatility, points)
 
 

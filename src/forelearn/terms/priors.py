@@ -30,9 +30,10 @@ MEMORY = 0.06
 SHORT, SMOOTH_SHORT = Prior("time", -4.5, 2.0), Prior("time", -5.5, 2.0)
 TRENDS = {0.25: Prior("time", 0.0, 1.8, 0.3), 1.0: Prior("time", 1.0, 1.8, 0.3)}
 """By their memory, in spans."""
-LINE, GROWTH = Prior("time", 0.2, 1.8, 0.3, least=-5.0), Prior("time", 0.0, 1.8, 0.3)
+LINE, GROWTH = Prior("time", 0.2, 1.8, 0.3, least=-5.0), Prior("time", 1.0, 1.8, 0.3)
 """Without its floor the line could not win back a slope that a damped trend had taken."""
 OWN_LINE = Prior("time", -0.5, 1.8, 0.3)
+"""A series' own line has no floor, which its factor would multiply."""
 REACH, SURE_TREND = 0.5, 1.7
 """A trend is carried REACH + (z / SURE_TREND) ** 4 spans: a slope that is noise must not swamp the
 far future."""

@@ -181,9 +181,10 @@ class Catalogue:
         elif given:  # A row may be stamped with its first day or with its last.
             days = round(self.tick / DAY)
             bases += [events(True, each) for each in ((1 - days, 0), (0, days - 1), (1, days))]
-        if self.days and self.years > 1 and len(found := anniversaries(self.points, self.z)):
-            bases += [Anniversaries(found), Product(Workday(), Anniversaries(found))]
         yield from (_one("holidays", basis, USUAL) for basis in bases)
+        if self.days and self.years > 1 and len(found := anniversaries(self.points, self.z)):
+            yield _one("holidays", Anniversaries(found), USUAL)
+            yield _one("holidays", Product(Workday(), Anniversaries(found)), RARE)
 
     @cached_property
     def indicators(self) -> list[Written | OneHot]:

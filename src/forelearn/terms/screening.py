@@ -84,9 +84,10 @@ def anniversaries(points: Points, z: Array) -> Array:
             residuals -= median_filter(residuals, 45, mode="mirror")
         residuals[np.isin(days.days, points.holidays.days)] = 0
         noise = np.quantile(np.abs(residuals), 0.9) / 1.645 + 1e-300
+        # Clipping keeps one wild day from speaking for its date, and in sparse data, two.
+        most = 4 if noise > 1e-6 * residuals.std() else 3
         while len(found) < 24:
-            # Clipping keeps one wild day from speaking for its date.
-            sums = np.bincount(name, np.clip(residuals[row] / noise, -4, 4))
+            sums = np.bincount(name, np.clip(residuals[row] / noise, -most, most))
             gain = sums**2 / np.maximum(count, 2)
             if gain.max() < 2 * np.log(np.count_nonzero(count)) + 6:
                 break

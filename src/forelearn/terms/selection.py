@@ -30,12 +30,25 @@ def gaussian(y: Array, series: Array, bounds: Bounds) -> Gaussian:
     y = sign * (y - origin)
     counts = np.bincount(series)
     sizes = np.bincount(series, np.abs(y)) / counts.clip(min=1)
+    if y.min() < 0:
+        sizes = _spreads(y - (np.bincount(series, y) / counts.clip(min=1))[series], series)
     usual = np.median(sizes[sizes > 0]) if sizes.any() else 1.0
     sizes = np.append(np.where(sizes > 0, sizes, usual), usual)
     u = y / sizes[series]
     transform = BoxCox(0.5, u[u > 0].min() / 2) if y.min() >= 0 and y.any() else BoxCox(1.0)
     likelihood = Gaussian(transform, origin, sign * sizes, 0.0, 1.0, np.zeros(1), np.ones(1))
     return standardised(likelihood, transform, origin + sign * y, series)
+
+
+def _spreads(deviations: Array, series: Array) -> Array:
+    """Return each series' standard deviation, shrunk to the usual as far as chance explains it."""
+    counts = np.bincount(series).clip(min=1)
+    squares = np.bincount(series, deviations**2) / counts
+    if not squares.any():
+        return squares
+    logs = np.log(np.where(squares > 0, squares, np.median(squares[squares > 0]))) / 2
+    between = max(logs.var() - np.mean(2 / counts), 0)
+    return np.exp(logs.mean() + (logs - logs.mean()) * between / (between + 2 / counts))
 
 
 def standardised(likelihood: Gaussian, transform: Transform, y: Array, series: Array) -> Gaussian:
@@ -115,9 +128,10 @@ def _choose_transform(solver: Solver, y: Array, logit: Logit | None) -> None:
     if evidence[-1] > evidence[:5].max() + priors.CEILING[0] + priors.CEILING[1] * len(y):
         chosen = candidates[-1]
     solver.likelihood, solver.y = chosen, chosen.response(y, series)
-    for block in solver.blocks:  # What was curved may now be straight, so the trends start level.
+    # What was curved may now be straight, so the trends start afresh.
+    for block in solver.blocks:
         trends = np.flatnonzero(block.design.named("trend"))
-        block.variances.logs[trends] = block.variances.logs[trends].max(initial=-np.inf)
+        block.variances.logs[trends] = block.first[trends]
 
 
 def _evidence(solver: Solver, candidates: list[Gaussian], y: Array) -> Array:
