@@ -12,7 +12,7 @@ from forelearn.terms.components.base import SERIES
 from forelearn.terms.model import Latent, in_parts
 from forelearn.terms.posterior import joined
 from forelearn.terms.proposals import Catalogue
-from forelearn.terms.significance import damp_trends, finding, idle_cycles
+from forelearn.terms.significance import damp_trends, finding, idle_cycles, significant_periods
 from forelearn.terms.solver import Solver
 from forelearn.terms.stacking import Stacking
 from forelearn.terms.timeline import Points
@@ -41,7 +41,8 @@ def fit_latent(solver: Solver, catalogue: Catalogue, seed: int) -> Fit:
         for block in solver.blocks:
             block.drop(np.any([block.design.named(name) for name in idle], axis=0))
         solver.fit()
-    converged = solver.converged
+    # The trees may offset a cycle that is noise, so the tests come before them.
+    converged, periods = solver.converged, significant_periods(solver.blocks[0], catalogue)
     latent = Latent(
         [block.posterior() for block in solver.blocks], solver.likelihood.directions, names
     )
@@ -53,7 +54,7 @@ def fit_latent(solver: Solver, catalogue: Catalogue, seed: int) -> Fit:
         np.exp(solver.noise),
         np.exp(solver.noise + solver.noise_factors),
     )
-    found = finding(solver.blocks[0], catalogue, trend) if catalogue.found else None
+    found = finding(catalogue, periods, trend) if catalogue.found else None
     return Fit(latent, found, solver, noise, converged and solver.converged)
 
 

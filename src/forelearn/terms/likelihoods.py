@@ -73,7 +73,7 @@ class Logit(Transform):
     high: float
 
     def forward(self, y: Array) -> Array:
-        return np.log((y - self.low) / (self.high - y))
+        return np.log(np.maximum(y - self.low, 1e-300)) - np.log(np.maximum(self.high - y, 1e-300))
 
     def inverse(self, z: Array) -> Array:
         return self.low + (self.high - self.low) * (1 + np.tanh(z / 2)) / 2

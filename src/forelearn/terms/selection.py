@@ -169,4 +169,4 @@ def _leave_one_out_score(solver: Solver, y: Array, unit: float) -> float:
             ndtr((likelihood.response(edge, series)[:, 0] - mean) / np.sqrt(variance + noise[:, 0]))
             for edge in (y - unit / 2, y + unit / 2)
         )
-    return float(np.sum(np.log(np.nan_to_num(np.abs(upper - lower * (y > 0)), nan=0.5) + 1e-9)))
+    return float(np.sum(np.log(np.abs(upper - lower * (y > 0)) + 1e-9)))

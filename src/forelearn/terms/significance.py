@@ -46,9 +46,9 @@ def idle_cycles(shared: BlockFit, catalogue: Catalogue) -> list[str]:
     return [name for name in catalogue.cycles if p_value(shared, name) * searched > np.exp(-CLAIM)]
 
 
-def finding(shared: BlockFit, catalogue: Catalogue, trend: float) -> Finding:
-    """`trend` is the shared trend's z-score."""
-    assert catalogue.found
+def significant_periods(shared: BlockFit, catalogue: Catalogue) -> list[FoundPeriod]:
+    if not catalogue.found:
+        return []
     searched = catalogue.found.finding
     own = [each.length for each in catalogue.cycles.values()]
     periods = [each for each in searched.periods if each.length in own or catalogue.rule]
@@ -63,6 +63,13 @@ def finding(shared: BlockFit, catalogue: Catalogue, trend: float) -> Finding:
             if p < np.exp(-USE):
                 claimed = bool(p < np.exp(-CLAIM))
                 periods.append(FoundPeriod(length, catalogue.span / length, p, claimed))
+    return periods
+
+
+def finding(catalogue: Catalogue, periods: list[FoundPeriod], trend: float) -> Finding:
+    """`trend` is the shared trend's z-score."""
+    assert catalogue.found
+    searched = catalogue.found.finding
     moving = bool(catalogue.rule or catalogue.found.slopes.any())
     used, claimed = (trend > limit for limit in priors.TREND_SCORES)
     return Finding(

@@ -46,7 +46,9 @@ class Variances:
         gradient, precision = self.prior()
         gradient += (penalty - freedom) / 2
         # So scaled, a step far from the peak is MacKay's: the log of penalty over freedom.
-        scale = np.sqrt(_logarithmic_mean(penalty, freedom) / penalty)
+        # Only a level shift, which is in the information but not in the penalty, breaks the bound.
+        bound = np.maximum(penalty, 2 * np.diag(information))
+        scale = np.sqrt(_logarithmic_mean(penalty, freedom) / bound)
         curvature = information * np.outer(scale, scale) + precision
         low, high = np.array([(each.least, each.most) for each in self.priors]).T
         free = (
