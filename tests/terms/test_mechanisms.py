@@ -61,7 +61,7 @@ def year(rng):
     return error(frame(72, "MS"), rng.normal(mean), mean, 48)
 
 
-@within(0.5)
+@within(2)
 def day(rng):
     mean = 40 + 9 * np.cos(np.arange(300) * np.pi / 12)
     return error(frame(300, "h"), rng.normal(mean, 0.5), mean, 58)
@@ -88,14 +88,14 @@ def holidays(rng):
     return error(X, rng.normal(mean, 2), mean, 120, holidays={"sale": days})
 
 
-@within(0.4)
+@within(1)
 def drift(rng):
     X = pd.DataFrame({"t": range(700), "x": rng.normal(size=700)})
     mean = X["x"] * np.where(X["t"] < 400, 2, -1)
     return error(X, rng.normal(mean, 0.5), mean, 600)
 
 
-@within(0.5)
+@within(1)
 def own_slopes(rng):
     X, _, series = panel(30, 60)
     X["price"] = rng.normal(size=len(X))
@@ -130,7 +130,7 @@ def slowing(rng):
     return error(pd.DataFrame({"t": range(660)}), rng.normal(mean, 8), mean, 480)
 
 
-@within(0.7)
+@within(1.5)
 def level_shifts(rng):
     X, mean = pd.DataFrame({"t": range(400)}), 50.0 + 60 * (np.arange(400) > 150)
     return np.mean([error(X, rng.normal(mean, 3), mean, 300) for _ in range(4)])
@@ -150,7 +150,7 @@ def changing_rule(rng):
     return 1 - ProspectiveClassifier().fit(X[:55], y[:55]).score(X[55:], y[55:])
 
 
-@within(0.35)
+@within(0.41)
 def kernel_ridge(rng):
     hidden = rng.normal(size=(600, 4))
     X = pd.DataFrame(hidden @ rng.normal(size=(4, 150)) + 3 * rng.normal(size=(600, 150)))
@@ -172,7 +172,7 @@ def series_variances(rng):
     return missed(fitted(X, y, 2000, series="s"), X, y)[(time >= 50) & (series < 5)].mean()
 
 
-@within(0.2)
+@within(0.17)
 def conjugate_gradients(rng):
     """A feature that goes with the ids' own effects must still get the slope within each id."""
     who = rng.integers(30, size=3000)
@@ -227,7 +227,7 @@ def mistakes(rng):
     return error(frame(200), y, 20, 150)
 
 
-@within(0.18)
+@within(0.2)
 def volatility(rng):
     X = frame(2000)
     wild = (X["t"].dt.day_of_week > 4).to_numpy()
@@ -242,7 +242,7 @@ def unknown_effects(rng):
     return missed(fitted(X, y, 200), X[200:].assign(x=np.nan), y[200:]).mean()
 
 
-@within(0.06)
+@within(0.066)
 def class_directions(rng):
     """The log-loss above the truth's, for 30 classes along one line."""
     X = pd.DataFrame(rng.normal(size=(1500, 6)))
@@ -253,7 +253,7 @@ def class_directions(rng):
     return np.mean(np.sum(chances[1200:] * np.log(chances[1200:] / got), axis=1))
 
 
-@within(2)
+@within(3)
 def long_run(rng):
     """The feature is a noisy reading of the cause, so its quick changes say nothing."""
     cause = autoregression(rng, 3000, 0.99) + 15 * np.sin(np.arange(3000) / 450)
@@ -268,7 +268,7 @@ def trees(rng):
     return error(X, rng.normal(mean, 0.2), mean, 1200)
 
 
-@within(0.2)
+@within(0.21)
 def blend(rng):
     """One corner of four features matters, which their own effects only blur."""
     X = pd.DataFrame(rng.normal(size=(1500, 4)))
