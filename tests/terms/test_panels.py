@@ -92,3 +92,11 @@ def test_bad_series_and_holidays_are_named(options, message):
     X = pd.DataFrame({"t": DAYS[:20], "shop": "a", "gappy": [*"abc", None] * 5})
     with pytest.raises(InputError, match=message):
         ProspectiveRegressor(**options).fit(X, range(20))
+
+
+def test_series_that_never_change_do_not_upset_the_others():
+    rng, (day, series) = np.random.default_rng(0), np.divmod(np.arange(6000), 300)
+    y = np.where(series % 3, rng.normal(50, 5, 6000), 7.0)
+    X = pd.DataFrame({"t": day, "id": series})
+    model = ProspectiveRegressor(series="id").fit(X[day < 19], y[day < 19])
+    np.testing.assert_allclose(model.predict(X[-300:]), np.where(series % 3, 50, 7)[:300], rtol=0.1)

@@ -54,7 +54,7 @@ DAY_DRIFT = {40.0: (range(1, 13), 1.2), 2.0: SMOOTH}
 """By memory in days: the day's shape follows the seasons, and its broad swing the weather."""
 YEARS = (0.4, 1.8)
 """A season is tried from the first, and from the second it can be told from the level."""
-UNPROVEN_YEAR = 4.0
+UNPROVEN_YEAR = 7.0
 """The cost of a season before that: some bend of any random walk looks like one."""
 MAJOR, USUAL = Prior("calendar", 0.0, 2.0), Prior("calendar", -1.0, 2.0)
 MINOR, RARE = Prior("calendar", -3.0, 2.0, 1.0), Prior("calendar", -6.0, 2.5, 2.5)

@@ -69,7 +69,7 @@ def choose(
         # Else a run of zeros could send the mean to zero at no cost.
         least = unit if whole else np.quantile(y[y > 0], 0.1)
         solvers.append(start(NegativeBinomial(unit, y.mean(), least)))
-        solvers[0].fit(priors.WARM_UP + 1)
+        solvers[0].fit(2 * priors.WARM_UP + 2)  # It takes longer to settle than a Gaussian does.
     if not counted or zeros < priors.ZEROS[1]:
         solvers.append(start(first))
         solvers[-1].fit(priors.WARM_UP)
@@ -77,7 +77,9 @@ def choose(
     if len(solvers) == 1:
         return solvers[0]
     solvers[-1].fit(1)
-    return max(solvers, key=lambda solver: _leave_one_out_score(solver, y, unit))
+    counts, numbers = (_leave_one_out_score(solver, y, unit) for solver in solvers)
+    # Each series' size was taken from the rows that are scored, which flatters by about a nat.
+    return solvers[int(numbers - len(solvers[1].series) > counts)]
 
 
 def limits(y: Array, likelihood: Numeric, bounds: Bounds) -> Bounds:

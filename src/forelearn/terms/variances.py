@@ -71,7 +71,9 @@ def group_factors(logs: Array, penalty: Array, freedom: Array) -> Array:
     gradient = (penalty - freedom) / 2 - precision * logs
     curvature = _logarithmic_mean(penalty, freedom) / 2 + precision
     # What the groups' steps have in common is left to the variances' own step.
-    return logs + gradient / curvature - gradient.sum(axis=0) / curvature.sum(axis=0)
+    step = gradient / curvature - gradient.sum(axis=0) / curvature.sum(axis=0)
+    # Unbounded, the variances of a series that never changes would fall until they underflow.
+    return (logs + step.clip(-2.5, 2.5)).clip(-8, 12)
 
 
 def _logarithmic_mean(a: Array, b: Array) -> Array:
