@@ -70,7 +70,8 @@ class BlockFit:
         self.variance[d.order, output] = variance
         self.lasting[d.order, output] = mean - r.moving_effects @ short - lasting * r.alpha
         self.lasting_variance[d.order] = lasting
-        self.filtered[d.order, output] = r.z - r.innovations * np.sqrt(r.F)
+        # Unrounded, the zero at an id's first row would hold traces of that row's target.
+        self.filtered[d.order, output] = (r.z - r.innovations * np.sqrt(r.F)).round(9)
         self.kept[output] = Solution(
             r.states[self.knots], r.covariance, r.coefficients, r.root, r.on_columns
         )
