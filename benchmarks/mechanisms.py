@@ -21,8 +21,8 @@ def returning(value):
     return lambda *given, **named: value
 
 
-def without_ids(self, blocks=Catalogue.blocks):
-    return {by: each for by, each in blocks(self).items() if by not in self.ids}
+def without_ids(self, scaled=False, blocks=Catalogue.blocks):
+    return {by: each for by, each in blocks(self, scaled).items() if by not in self.ids}
 
 
 def without_trends(self, *given, level=Catalogue.level, **named):

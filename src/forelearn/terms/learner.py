@@ -136,9 +136,9 @@ class Terms(Learner):
         points, y = data.points[some], data.y[some]
         growth = growth_of(points, y) if data.found and y.min() >= 0 else 0.0
         catalogue = Catalogue(points, z[some, None], rows.categorical, data.found, growth)
-        blocks = catalogue.blocks()
 
         def start(likelihood: Numeric) -> Solver:
+            blocks = catalogue.blocks(scaled=isinstance(likelihood, Gaussian))
             response = likelihood.response(y, points.series)
             return Solver(blocks, points, likelihood, response, data.weight[some])
 
@@ -168,7 +168,7 @@ class Terms(Learner):
             some = np.union1d(some, suspects)
             nothing = CycleFeatures(np.zeros(0), Finding()) if data.layout.timed else None
             points = data.points[some]
-            blocks = Catalogue(points, z[some, None], rows.categorical, nothing).blocks()
+            blocks = Catalogue(points, z[some, None], rows.categorical, nothing).blocks(True)
             y = first.response(data.y[some], points.series)
             solver = Solver(blocks, points, first, y, weight[some])
             solver.fit(priors.WARM_UP)

@@ -19,6 +19,9 @@ NOISE = Prior("noise", 1.0, 4.0, KEPT), Prior("relative noise", 0.0, 4.0, KEPT, 
 """Unbounded, the second would let a count's mean sink to zero between its events."""
 INTERCEPT, GROUP = Prior("intercept", 6.0, 0.1, KEPT), Prior("group", 0.0, 1.0, KEPT)
 """The shared intercept is as good as free."""
+SCALED_GROUP = Prior("group", 3.0, 1.0, KEPT, least=0.0)
+"""For a series in units of its own mean. Learned, this variance would vanish, and the mean would
+seem to be one to which the series returns."""
 GROUP_SPREAD = 1.5
 """Of the log of a series' factor on a variance: most series are within five times the usual."""
 
@@ -41,8 +44,9 @@ SLOWING = 0.15
 """The part of the span over which a slope is compared with its earlier self."""
 TREND_SCORES = (2.0, 3.0)
 """The z-scores from which a trend is listed, and claimed. About 1 % of walks reach the second."""
-SHIFT, LASTED = 8.0, (8, 0.01)
-"""A step needs t ** 2 > 2 log n + SHIFT, and is permanent after so many rows and such a share."""
+SHIFT, SHIFT_SIZE, LASTED = 8.0, 2.0, (8, 0.01)
+"""A step needs t ** 2 > 2 log n + SHIFT, and so many standard deviations of the passing changes.
+It is permanent after so many rows and such a share."""
 
 # Seasons. A band is some harmonics, and the power of k by which their variance falls.
 
@@ -54,8 +58,9 @@ DAY_DRIFT = {40.0: (range(1, 13), 1.2), 2.0: SMOOTH}
 """By memory in days: the day's shape follows the seasons, and its broad swing the weather."""
 YEARS = (0.4, 1.8)
 """A season is tried from the first, and from the second it can be told from the level."""
-UNPROVEN_YEAR = 7.0
-"""The cost of a season before that: some bend of any random walk looks like one."""
+UNPROVEN_YEAR = (5.0, 10.0)
+"""The cost of a season before that, since some bend of any random walk looks like one. The second
+holds once the year has come round again, when a real season shows far more."""
 MAJOR, USUAL = Prior("calendar", 0.0, 2.0), Prior("calendar", -1.0, 2.0)
 MINOR, RARE = Prior("calendar", -3.0, 2.0, 1.0), Prior("calendar", -6.0, 2.5, 2.5)
 """The calendar's components, by how much they matter in a typical table."""

@@ -27,6 +27,7 @@ from forelearn.terms.components.calendar import (
     DayOff,
     DayOfMonth,
     Events,
+    Months,
     Weekdays,
     Weekend,
     Workday,
@@ -78,17 +79,19 @@ class Catalogue:
         self.levels = {column: np.unique(self.points.X[:, column]) for column in self.categorical}
         self.ids = [k for k, each in self.levels.items() if len(each) > priors.MOST_LEVELS]
 
-    def blocks(self) -> Blocks:
+    def blocks(self, scaled: bool = False) -> Blocks:
+        """`scaled` says that the likelihood gives each series a unit of its own."""
         shared = [*self.level(), _one("level", Intercept(), priors.INTERCEPT, Constant())]
         shared += [*self.short_term(), *self.year(), *self.day(), *self.weekdays(), *self.month()]
         shared += [_one(name, cycle, MAJOR) for name, cycle in self.cycles.items()]
         blocks: Blocks = {None: [*shared, *self.holidays(), *self.features(), *self.drift()]}
         if (series := len(np.unique(self.points.series))) > 1:
-            blocks[SERIES] = [*self.own(series), *self.own_slopes()]
+            mean = priors.SCALED_GROUP if scaled else priors.GROUP
+            blocks[SERIES] = [*self.own(series, mean), *self.own_slopes()]
         for column in self.ids:
             blocks[column] = [
                 (each if each.name == SHORT_TERM else replace(each, name="features"), prior)
-                for each, prior in self.own(len(self.levels[column]))
+                for each, prior in self.own(len(self.levels[column]), priors.GROUP)
             ]
         return blocks
 
@@ -131,7 +134,7 @@ class Catalogue:
 
     def seasons(self, by_band: Sequence[Prior], kernel: Kernel | None = None) -> Proposals:
         if self.years > priors.YEARS[0]:
-            least = priors.UNPROVEN_YEAR * (self.years < priors.YEARS[1])
+            least = priors.UNPROVEN_YEAR[self.years > 1.1] * (self.years < priors.YEARS[1])
             for basis, prior in zip(self.bands(YEAR), by_band, strict=False):
                 yield _one("year", basis, prior._replace(cost=max(prior.cost, least)), kernel)
 
@@ -222,11 +225,11 @@ class Catalogue:
             yield _one(SHORT_TERM, lines, prior, OrnsteinUhlenbeck(priors.MEMORY * self.span))
             yield _one("features", Product(lines, Growth()), prior)
 
-    def own(self, groups: int) -> Proposals:
+    def own(self, groups: int, mean: Prior) -> Proposals:
         """Yield how each series or id departs from what all share, as far as its rows can show."""
         rows = len(self.points) / groups
         yield from self.level(trends=rows > 8, line=Constant())
-        yield _one("level", Intercept(), priors.GROUP, Constant())
+        yield _one("level", Intercept(), mean, Constant())
         if rows > 30:
             yield from self.short_term()
         seasons: list[tuple[str, Basis]] = list(self.cycles.items())
@@ -250,5 +253,5 @@ class Catalogue:
         bases: list[Basis] = [*self.indicators[: priors.MOST_CURVES]]
         bases += [Spline.fit(self.points, each) for each in self.numbers[: priors.MOST_DRIFTING]]
         bases += [DayOff()] * self.week + self.bands(DAY)[: self.hours * 1]
-        bases += self.bands(YEAR) if self.years > 1 else []
+        bases += [self.bands(YEAR)[0], Months()] if self.years > 1 else []
         yield from (_one("noise", basis, MINOR) for basis in bases)

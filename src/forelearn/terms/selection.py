@@ -78,8 +78,7 @@ def choose(
         return solvers[0]
     solvers[-1].fit(1)
     counts, numbers = (_leave_one_out_score(solver, y, unit) for solver in solvers)
-    # Each series' size was taken from the rows that are scored, which flatters by about a nat.
-    return solvers[int(numbers - len(solvers[1].series) > counts)]
+    return solvers[int(numbers > counts)]
 
 
 def limits(y: Array, likelihood: Numeric, bounds: Bounds) -> Bounds:

@@ -108,9 +108,10 @@ class Solver:
                     output,
                 )
                 block.count(r, terms[:, 1:])
-                # Late on, shifts are left as they are, so that the sweeps come to rest.
-                if block.shifts.size and 1 < self.iterations < priors.MOST_ITERATIONS / 3:
-                    change += find_shifts(r, block.shifts[output])
+                # Late on, no shifts are added, so that the sweeps come to rest.
+                adding = 1 < self.iterations < priors.MOST_ITERATIONS / 3
+                if block.shifts.size and (adding or block.shifts.any()):
+                    change += find_shifts(r, block.shifts[output], adding)
             if others:
                 change += reconcile(others, finest, output, self.tolerance)
             if not self.likelihood.linear:

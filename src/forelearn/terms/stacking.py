@@ -14,7 +14,7 @@ from forelearn.rows import Array
 from forelearn.terms import priors
 from forelearn.terms.boosting import boost
 from forelearn.terms.components.base import SERIES, SHORT_TERM
-from forelearn.terms.components.features import OneHot
+from forelearn.terms.components.features import Linear, OneHot
 from forelearn.terms.long_run import long_run_step
 from forelearn.terms.model import Latent
 from forelearn.terms.proposals import Catalogue
@@ -158,16 +158,23 @@ class Stacking:
         first = self.latent.posteriors[0]
         features = self.X @ (first.coefficients * held[:, None])
         shared.mean, solver.g = shared.mean - features, solver.g - features
-        shared.drop(np.isin(np.arange(len(self.block.components)), self.owners[held]))
-        solver.offset = gained + self.effect(held) @ self.directions
-        solver.prune, solver.relaxation = False, 1.0
+        components = self.block.components
+        # A slope that passes would cancel the features' effects again, in favour of quick changes.
+        passing = [each.name == SHORT_TERM and type(each.basis) is Linear for each in components]
+        shared.drop(np.isin(np.arange(len(components)), self.owners[held]) | passing)
+        solver.offset, solver.relaxation = gained + self.effect(held) @ self.directions, 1.0
         solver.fit()
         new, *grouped = (each.posterior() for each in solver.blocks)
-        self.coefficients[~held], places = new.coefficients, np.eye(len(held))[~held]
+        # The trees read all the fixed columns, so one that was dropped stays, at zero.
+        kept = np.isin([id(each) for each in components], [id(c) for c in new.block.components])
+        listed = [
+            each for each, keep in zip(components, kept, strict=True) if keep or not each.kernel
+        ]
+        places = np.eye(len(held))[kept[self.owners]]
         whole = replace(
             new,
-            block=self.block,
-            coefficients=self.coefficients,
+            block=replace(self.block, components=listed),
+            coefficients=self.coefficients * held[:, None] + places.T @ new.coefficients,
             root=np.vstack([new.root @ places, first.root * held]),
             on_columns=new.on_columns @ places,
         )

@@ -17,6 +17,12 @@ class Weekdays(Basis):
 
 
 @dataclass
+class Months(Basis):
+    def __call__(self, points: Points) -> Array:
+        return np.eye(12)[points.dates.astype("datetime64[M]").astype(int) % 12] - 1 / 12
+
+
+@dataclass
 class DayOff(Basis):
     """A weekend or a holiday, less a weekend's usual share."""
 
