@@ -4,7 +4,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python=3.11
+  - python=3.15
   - pip
   # torch comes from pip too. conda-forge's build needs a newer libstdc++ than the system's, which
   # the other wheels load first.

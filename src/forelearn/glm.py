@@ -40,19 +40,17 @@ class Glm:
     @classmethod
     def fit(
         cls, X: Array, y: Array, classify: bool, penalty: float, weight: Array | None = None
-    ) -> "Glm":
+    ) -> Glm:
         """Fit on at least one column. Classes are 0, 1, ..., and at least two occur."""
         from sklearn.exceptions import ConvergenceWarning
         from sklearn.linear_model import LogisticRegression, Ridge
 
         mean, spread = mean_and_spread(X)
-        model = LogisticRegression(C=1 / penalty) if classify else Ridge(alpha=penalty)
+        model = (LogisticRegression if classify else Ridge)(alpha=penalty)
         with warnings.catch_warnings():
             # Stopping early only adds a little shrinkage.
             warnings.simplefilter("ignore", ConvergenceWarning)
             warnings.filterwarnings("ignore", "The number of unique classes")
-            # Its successor, `alpha`, is not in the last scikit-learn for Python 3.11.
-            warnings.filterwarnings("ignore", "'C' was deprecated", FutureWarning)
             model.fit(standardised(X, mean, spread), y, sample_weight=weight)
         return cls(mean, spread, np.atleast_2d(model.coef_).T, np.ravel(model.intercept_), classify)
 

@@ -56,7 +56,7 @@ def _without_unused(execute: Callable[[ModuleType], None], library: ModuleType) 
     sys.modules.update(hidden)
     try:
         return execute(library)
-    except (ImportError, AttributeError):
+    except ImportError, AttributeError:
         # Some version may want more of them. Then it loads again, in full.
         for name in [name for name in sys.modules if name.startswith(f"{library.__name__}.")]:
             del sys.modules[name]

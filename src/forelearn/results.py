@@ -46,7 +46,7 @@ def read_provenance(path: str | Path) -> dict[str, Any]:
     return provenance
 
 
-def read_results(path: str | Path) -> "pd.DataFrame":
+def read_results(path: str | Path) -> pd.DataFrame:
     """Read a result table of any release so far, checking every page against its checksum.
 
     Parameters

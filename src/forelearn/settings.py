@@ -16,7 +16,7 @@ Probability = Annotated[float, Field(ge=0, le=1)]
 
 
 @dataclass_transform(kw_only_default=True, field_specifiers=(field,))
-def settings(cls: type[T]) -> type[T]:
+def settings[T](cls: type[T]) -> type[T]:
     """Make a keyword-only dataclass that checks its fields and refuses unknown ones."""
     config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=True)
     return cast(type[T], dataclass(cls, config=config, kw_only=True))

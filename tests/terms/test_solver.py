@@ -71,7 +71,7 @@ def test_labels_get_the_mode_of_penalised_logistic_regression(rng, classes):
     y = labels[:, None] == np.arange(classes == 2, classes)
     likelihood = Categorical(np.zeros(classes), np.eye(y.shape[1]))
     _, latent = solved(blocks, points, likelihood, y, 1e-4)
-    theirs = LogisticRegression(C=0.5, tol=1e-9).fit(X, labels).predict_proba(X)
+    theirs = LogisticRegression(alpha=2.0, tol=1e-9).fit(X, labels).predict_proba(X)
     ours = likelihood.probabilities(latent.mean(points))
     np.testing.assert_allclose(ours, theirs[:, -y.shape[1] :], atol=0.01)
 

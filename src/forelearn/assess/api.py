@@ -47,7 +47,7 @@ def assess(
     label_delay: Any = 0,
     progress: Callable[[str], None] = lambda message: None,
     **reading: Any,
-) -> "Assessment":
+) -> Assessment:
     """Say how a table changes with time, and fit the model to deploy.
 
     Parameters

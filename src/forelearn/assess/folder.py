@@ -57,6 +57,6 @@ def _manifest(path: Path) -> dict[str, object] | None:
     try:
         with zipfile.ZipFile(path) as file:
             manifest = json.loads(file.read("manifest.json"))
-    except (zipfile.BadZipFile, KeyError, ValueError):
+    except zipfile.BadZipFile, KeyError, ValueError:
         return None
     return manifest if isinstance(manifest, dict) and "format_version" in manifest else None

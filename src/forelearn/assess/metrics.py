@@ -86,7 +86,9 @@ def measures(outputs: list[Array], truths: list[Array]) -> dict[str, float]:
     """Return every metric's value over some runs of rows. AUC ranks the rows within each run."""
     classify = outputs[0].ndim == 2
     return {
-        name: metric.value(float(np.concatenate(list(map(metric.loss, outputs, truths))).mean()))
+        name: metric.value(
+            float(np.concatenate(list(map(metric.loss, outputs, truths, strict=False))).mean())
+        )
         for name, metric in METRICS.items()
         if metric.classify == classify
     }

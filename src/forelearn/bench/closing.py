@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 NAMED_CLAIMS = 3
 
 
-def closing_lines(plan: "Plan", home: Path) -> list[str]:
+def closing_lines(plan: Plan, home: Path) -> list[str]:
     full, quick = plan.config.full.folder, plan.config.quick.folder
     asked = {full: plan.asked - {"quick"}, quick: plan.asked & {"quick"}}
     lines = []

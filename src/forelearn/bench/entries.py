@@ -53,7 +53,7 @@ def _setting_names(cls: type) -> list[str]:
     return list(inspect.signature(cls).parameters)
 
 
-def construct(cls: type[T], given: object, key: str, also: Collection[str] = ()) -> T:
+def construct[T](cls: type[T], given: object, key: str, also: Collection[str] = ()) -> T:
     """Build `cls` from a mapping, which may hold the keys in `also` besides its settings."""
     known = _setting_names(cls)
     allowed = ", ".join([*also, *known]) or "none"

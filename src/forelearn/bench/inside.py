@@ -41,19 +41,19 @@ class Inside:
         """The periods and trend that `auto` or the default model found, if the curve has either."""
         return _finding(self.predictor)
 
-    def plot_spectrum(self) -> "Figure":
+    def plot_spectrum(self) -> Figure:
         """Draw the past's evidence for each period, with those that were found marked."""
         from forelearn.bench.figures.inside import spectrum
 
         return spectrum(self.past, self.finding)
 
-    def plot_components(self) -> "Figure":
+    def plot_components(self) -> Figure:
         """Draw each term around the cutoff or, for a model without terms, each feature."""
         from forelearn.bench.figures.inside import components
 
         return components(self.past, self.future, self.predictor)
 
-    def plot_losses(self) -> "Figure":
+    def plot_losses(self) -> Figure:
         """Draw a network's training loss by epoch."""
         from forelearn.bench.figures.inside import losses
 

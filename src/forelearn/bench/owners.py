@@ -31,7 +31,7 @@ def read_owners(cache: Path) -> dict[str, set[str]]:
         try:
             record = json.loads(path.read_bytes())
             owners[record["options"]] = set(record["folders"])
-        except (ValueError, KeyError):
+        except ValueError, KeyError:
             continue  # Its folders then belong to nobody, and are spared like another config's.
     return owners
 

@@ -42,7 +42,7 @@ class Task:
     arguments: dict[str, Any]
     plugins: Sequence[Entry]
     """The plug-ins that it runs. Its upstream tasks answer for their own."""
-    upstream: Sequence["Task"] = ()
+    upstream: Sequence[Task] = ()
     rows: float = 0
     seconds_per_seed: float = 0
     uses_accelerator: bool = False

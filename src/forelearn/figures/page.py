@@ -28,7 +28,7 @@ def data_url(content: bytes, media_type: str) -> str:
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
 
-def svg_url(figure: "Figure") -> str:
+def svg_url(figure: Figure) -> str:
     from matplotlib import rc_context
 
     buffer = io.BytesIO()

@@ -50,7 +50,7 @@ class Policy(ABC):
     def observe(self, t: int, actions: Array, positions: Array, rewards: Array) -> None:  # noqa: B027
         """See where the actions of step `t` led and what they paid."""
 
-    def frozen(self, steps: int) -> "Policy | None":
+    def frozen(self, steps: int) -> Policy | None:
         """Return a policy that can act for `steps` steps, learns nothing and leaves this one as is.
 
         By default it is a copy that observes nothing. None means that there is no such policy.

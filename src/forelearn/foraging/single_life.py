@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 def live(
     env: gymnasium.Env, agent: str | Agent = "planner", steps: int = 600, seed: int = 0
-) -> "DataFrame":
+) -> DataFrame:
     """Reset `env` and let a newborn agent live in it, given by name or as an `Agent`.
 
     Return `t`, `action`, `position` (after the move) and `reward` for each step.

@@ -64,7 +64,7 @@ class Constant(Model):
     answer: Array
 
     @classmethod
-    def fit(cls, rows: Rows, weight: Array | None = None) -> "Constant":
+    def fit(cls, rows: Rows, weight: Array | None = None) -> Constant:
         if not len(rows):
             return cls(
                 np.full(rows.n_classes, 1 / rows.n_classes) if rows.n_classes else np.array(0.0)

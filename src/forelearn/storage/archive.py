@@ -27,7 +27,7 @@ MOST_BYTES = 2_000_000_000
 
 
 def save(
-    model: "Prospective",
+    model: Prospective,
     path: str | PathLike[str],
     *,
     trusted: Sequence[str] = (),
@@ -65,7 +65,7 @@ def save(
             file.writestr(name, content)
 
 
-def load(path: str | PathLike[str], *, trusted: Sequence[str] = ()) -> "Prospective":
+def load(path: str | PathLike[str], *, trusted: Sequence[str] = ()) -> Prospective:
     """Open a saved estimator without running code from it.
 
     Parameters

@@ -75,6 +75,7 @@ KINDS = {
     "additive/day_off": "terms.components.calendar:DayOff",
     "additive/day_of_month": "terms.components.calendar:DayOfMonth",
     "additive/events": "terms.components.calendar:Events",
+    "additive/months": "terms.components.calendar:Months",
     "additive/weekdays": "terms.components.calendar:Weekdays",
     "additive/weekend": "terms.components.calendar:Weekend",
     "additive/workday": "terms.components.calendar:Workday",

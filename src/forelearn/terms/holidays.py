@@ -7,7 +7,7 @@ from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from datetime import MAXYEAR, date
 from functools import cache
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from pydantic import InstanceOf
@@ -40,7 +40,7 @@ class Holidays:
     """The last year whose holidays are known; None if the user listed the dates."""
 
     @classmethod
-    def of(cls, spec: "HolidaySpec", t: Array) -> "Holidays":
+    def of(cls, spec: HolidaySpec, t: Array) -> Holidays:
         """Return the holidays of the sorted times `t`, and of the years that follow them."""
         if spec is None:
             return cls()
@@ -53,7 +53,7 @@ class Holidays:
         return cls(*_numbered((day, "") for day in spec))
 
     @classmethod
-    def of_package(cls, calendar: Any, years: range | None = None) -> "Holidays":
+    def of_package(cls, calendar: Any, years: range | None = None) -> Holidays:
         """Expand a copy of an object of the holidays package, by default over all its years."""
         calendar = deepcopy(calendar)
         calendar.expand = True
@@ -95,7 +95,7 @@ class Holidays:
                 stacklevel=2,
             )
 
-    def _within(self, years: range) -> "Holidays":
+    def _within(self, years: range) -> Holidays:
         first, last = _bounds(years)
         kept = (self.days >= first) & (self.days <= last)
         return replace(
@@ -106,7 +106,7 @@ class Holidays:
         )
 
 
-HolidaySpec: TypeAlias = (
+type HolidaySpec = (
     str | tuple[date, ...] | dict[str, tuple[date, ...]] | InstanceOf[Holidays] | None
 )
 """A place, dates of one kind, each event's dates, or a calendar that is expanded already."""

@@ -171,7 +171,7 @@ class Solver:
 
     def states_only(
         self, blocks: list[BlockFit], points: Points, y: Array, weight: Array, offset: Array
-    ) -> "Solver":
+    ) -> Solver:
         """Return a solver for these blocks' states, which starts from their variances."""
         moving = [np.unique(block.design.state_owners) for block in blocks]
         proposals: Blocks = {

@@ -58,6 +58,6 @@ def _study(table: Path) -> dict[str, Any]:
 def _jobs(table: Path) -> list[dict[str, Any]]:
     try:
         jobs = json.loads(table.with_suffix(".usage.json").read_text()).values()
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return []
     return [job for job in jobs if "seconds" in job]

@@ -16,19 +16,19 @@ if TYPE_CHECKING:
 class NoTimeBoosting(DatedLearner):
     requires: ClassVar[str | None] = "lightgbm"
 
-    def features(self, frame: "DataFrame", country: str | None) -> "DataFrame":
+    def features(self, frame: DataFrame, country: str | None) -> DataFrame:
         # LightGBM needs a column, even where the table has no features.
         return frame.drop(columns="t").assign(constant=0)
 
-    def learn(self, past: "DataFrame", rows: DatedRows) -> Forecast:
+    def learn(self, past: DataFrame, rows: DatedRows) -> Forecast:
         import lightgbm
         import pandas as pd
 
-        def features(frame: "DataFrame") -> "DataFrame":
+        def features(frame: DataFrame) -> DataFrame:
             named = frame.select_dtypes("string").columns
             return self.features(frame.astype(dict.fromkeys(named, "category")), rows.holidays)
 
-        def scale(frame: "DataFrame") -> "Array | float":
+        def scale(frame: DataFrame) -> Array | float:
             """Put a panel's series on one scale, so that they can share trees."""
             if not rows.panel:
                 return 1.0
@@ -50,7 +50,7 @@ class NoTimeBoosting(DatedLearner):
 
 @settings
 class CalendarBoosting(NoTimeBoosting):
-    def features(self, frame: "DataFrame", country: str | None) -> "DataFrame":
+    def features(self, frame: DataFrame, country: str | None) -> DataFrame:
         import holidays
 
         t = frame["t"].dt
@@ -69,7 +69,7 @@ class CalendarBoosting(NoTimeBoosting):
 class CalendarTimeBoosting(CalendarBoosting):
     """Splits on the date itself let it keep the latest level."""
 
-    def features(self, frame: "DataFrame", country: str | None) -> "DataFrame":
+    def features(self, frame: DataFrame, country: str | None) -> DataFrame:
         return (
             super()
             .features(frame, country)

@@ -35,7 +35,7 @@ class Chronos2(Stepwise):
                 self.model, "config.json"
             ):
                 hf_hub_download(self.model, "config.json")
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return f"the model '{self.model}', which could not be downloaded"
         return None
 

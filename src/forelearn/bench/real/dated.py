@@ -28,7 +28,7 @@ class DatedRows(Rows):
     panel: bool = False
     """Whether the last column of `X` numbers each row's series."""
 
-    def frame(self, X: Array, t: Array) -> "DataFrame":
+    def frame(self, X: Array, t: Array) -> DataFrame:
         """Return any rows of this table with columns `t`, `x0`, `x1`, ... and perhaps `series`."""
         import pandas as pd
 
@@ -54,7 +54,7 @@ class DatedLearner(Learner):
         return None
 
     @abstractmethod
-    def learn(self, past: "DataFrame", rows: DatedRows) -> Forecast:
+    def learn(self, past: DataFrame, rows: DatedRows) -> Forecast:
         """Return the function from a frame of rows to values, or to the event's probability."""
 
     def fit(self, past: Past) -> Model:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 class Default(DatedLearner):
     """The estimators as a user gets them, told only the time, the series and the country."""
 
-    def learn(self, past: "DataFrame", rows: DatedRows) -> Forecast:
+    def learn(self, past: DataFrame, rows: DatedRows) -> Forecast:
         from forelearn.estimator import ProspectiveClassifier, ProspectiveRegressor
 
         kind = ProspectiveClassifier if rows.n_classes else ProspectiveRegressor

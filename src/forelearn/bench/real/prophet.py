@@ -18,13 +18,13 @@ class Prophet(DatedLearner):
     requires: ClassVar[str | None] = "prophet"
     families: ClassVar[tuple[str, ...]] = ("series", "panel")
 
-    def learn(self, past: "DataFrame", rows: DatedRows) -> Forecast:
+    def learn(self, past: DataFrame, rows: DatedRows) -> Forecast:
         import prophet
 
         logging.getLogger("cmdstanpy").disabled = logging.getLogger("prophet").disabled = True
         numeric = list(past.drop(columns=["t", "y"]).select_dtypes("number"))
 
-        def parts(frame: "DataFrame") -> "dict[str, DataFrame]":
+        def parts(frame: DataFrame) -> dict[str, DataFrame]:
             filled = frame.fillna(past[numeric].median()).rename(columns={"t": "ds"})
             return dict(iter(filled.groupby("series"))) if rows.panel else {"": filled}
 
@@ -37,7 +37,7 @@ class Prophet(DatedLearner):
                 model.add_regressor(name)
             models[series] = model.fit(part[["ds", "y", *numeric]], seed=0)
 
-        def forecast(future: "DataFrame") -> Array:
+        def forecast(future: DataFrame) -> Array:
             values = np.full(len(future), past["y"].median())
             for series, part in parts(future).items():
                 if series in models:

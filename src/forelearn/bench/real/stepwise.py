@@ -35,7 +35,7 @@ class Stepwise(DatedLearner):
     def continued(self, histories: list[Array], steps: int, cycles: list[int]) -> list[Array]:
         """Return the next `steps` values of each history. `cycles` are its possible seasons."""
 
-    def learn(self, past: "DataFrame", rows: DatedRows) -> Forecast:
+    def learn(self, past: DataFrame, rows: DatedRows) -> Forecast:
         import pandas as pd
 
         assert rows.step
@@ -45,7 +45,7 @@ class Stepwise(DatedLearner):
         histories = [wide[name].interpolate().dropna().to_numpy() for name in wide]
         cycles = seasons(rows.step)
 
-        def forecast(future: "DataFrame") -> Array:
+        def forecast(future: DataFrame) -> Array:
             grid = pd.date_range(wide.index[-1], future["t"].max(), freq=rows.step)[1:]
             ahead = np.array(self.continued(histories, len(grid), cycles))
             # A series that is new gets the median of the others.

@@ -22,7 +22,7 @@ class Target:
     classify: bool
 
     @classmethod
-    def of(cls, y: Array) -> "Target":
+    def of(cls, y: Array) -> Target:
         if y.dtype.kind == "f":
             return cls(standardised(y, *mean_and_spread(y)), classify=False)
         _, label, count = np.unique(y, return_inverse=True, return_counts=True)
@@ -49,7 +49,7 @@ class Basis:
     clip: float = CLIP
 
     @classmethod
-    def fit(cls, X: Array, target: Target) -> "Basis":
+    def fit(cls, X: Array, target: Target) -> Basis:
         mean, spread = mean_and_spread(X)
         scaled = standardised(X, mean, spread)
         relevance = np.sum((scaled.T @ target.columns) ** 2, axis=1)

@@ -34,7 +34,7 @@ class Sample:
     def searchable(self) -> bool:
         return len(np.unique(self.time)) >= FEWEST_TIMES and bool(np.ptp(self.target.y) > 0)
 
-    def detrended(self, slopes: Array) -> "Sample":
+    def detrended(self, slopes: Array) -> Sample:
         if not slopes.any():
             return self
         return Sample(detrended(self.X, self.time, slopes), self.y, self.time)

@@ -23,7 +23,7 @@ class Score:
     glm: Glm
 
     @classmethod
-    def fit(cls, g: Array, kinds: Array, f: Array, target: Target, trend: bool) -> "Score":
+    def fit(cls, g: Array, kinds: Array, f: Array, target: Target, trend: bool) -> Score:
         """`trend` says that the last column of `f` grows without bound."""
         of_x, of_t, _ = select_terms(g, kinds, f, target, trend)
         penalty = 0.003

@@ -23,7 +23,7 @@ class Ticks:
     jitter: float = JITTER
 
     @classmethod
-    def fit(cls, times: Array, clock: bool) -> "Ticks":
+    def fit(cls, times: Array, clock: bool) -> Ticks:
         """Find the tick of distinct, sorted times."""
         gaps = np.diff(times)
         # The shortest gap is the step of a sparse grid, but a stray time can make it too short.

@@ -51,7 +51,7 @@ class Points:
         month = self.dates.astype("datetime64[M]")
         return (self.dates - month).astype(int), (month + 1 - self.dates).astype(int) - 1
 
-    def in_batches(self, function: Callable[["Points"], Array], size: int = 20_000) -> Array:
+    def in_batches(self, function: Callable[[Points], Array], size: int = 20_000) -> Array:
         batches = (slice(start, start + size) for start in range(0, max(len(self.t), 1), size))
         parts = (replace(self, X=self.X[b], t=self.t[b], series=self.series[b]) for b in batches)
         return np.concatenate([function(part) for part in parts])
