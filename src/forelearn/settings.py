@@ -1,12 +1,10 @@
 """Checked settings for processes, embeddings, learners and agents."""
 
 from dataclasses import field
-from typing import Annotated, TypeVar, cast, dataclass_transform
+from typing import Annotated, cast, dataclass_transform
 
 from pydantic import ConfigDict, Field
 from pydantic.dataclasses import dataclass
-
-T = TypeVar("T")
 
 Count = Annotated[int, Field(ge=1)]
 Whole = Annotated[int, Field(ge=0)]

@@ -65,7 +65,7 @@ def test_a_months_edge_is_foreseen(rng, edge):
 def test_a_moving_holiday_is_given_or_learned_from_its_returns(rng, given):
     X = frame(1826)
     days = X["t"].dt
-    closed = ((days.month == 9) & (days.weekday == 0) & (days.day < 8)).to_numpy()
+    closed = ((days.month == 9) & (days.day_of_week == 0) & (days.day < 8)).to_numpy()
     holidays = list(X["t"][closed].astype(str)) if given == "dates" else given
     predicted, _ = ahead(X, rng.normal(90 - 60 * closed, 3), 1461, holidays=holidays)
     assert np.abs(predicted - (90 - 60 * closed[1461:])).max() < 6
@@ -97,7 +97,7 @@ def test_a_level_lasts_as_long_as_the_past_shows(rng):
 
 def test_a_season_that_changes_is_followed_to_its_latest_shape(rng):
     X = frame(1100)
-    mean = 100 + np.minimum(np.arange(1100), 1000) / 40 * (X["t"].dt.weekday > 4)
+    mean = 100 + np.minimum(np.arange(1100), 1000) / 40 * (X["t"].dt.day_of_week > 4)
     assert rms(ahead(X, rng.normal(mean, 2), 1000)[0] - mean[1000:]) < 1.5
 
 
@@ -120,7 +120,7 @@ def test_a_skewed_target_is_predicted_at_its_mean(rng, draw):
 @pytest.mark.parametrize("mistake", [9e4, -9999, 0.05])
 def test_gross_outliers_are_reported_and_do_no_harm(rng, mistake):
     X = frame(400)
-    y = rng.normal(80 + 20 * (X["t"].dt.weekday == 2), 3)
+    y = rng.normal(80 + 20 * (X["t"].dt.day_of_week == 2), 3)
     spoiled = np.where(np.isin(np.arange(400), [17, 299]), mistake, y)
     predicted, model = ahead(X, spoiled, 300)
     assert model.outliers_.tolist() == [17, 299]
@@ -157,7 +157,7 @@ def test_extreme_units_stop_no_learner(rng, learner, origin, unit):
 def test_a_real_week_is_listed_once(rng):
     X = frame(1500)
     season = 1 + 0.5 * np.sin(np.arange(1500) * 2 * np.pi / 365.25)
-    y = rng.normal(100 + 30 * season * (X["t"].dt.weekday > 4), 2)
+    y = rng.normal(100 + 30 * season * (X["t"].dt.day_of_week > 4), 2)
     for learner in ("auto", "cart"):
         periods = ProspectiveRegressor(learner=learner).fit(X, y).periods_
         assert [period for period in periods if period < 300 * DAY] == [WEEK]

@@ -82,10 +82,10 @@ def test_a_packages_calendar_is_expanded_with_its_weekend_and_additions_and_left
 def test_days_whose_holidays_are_not_known_get_a_warning():
     table = Holidays.of("US", PAST)
     with warnings.catch_warnings(action="error"):
-        table.refuse_beyond(days("2074-12-31"))
-        Holidays.of((date(2020, 1, 1),), PAST).refuse_beyond(days("2200-01-01"))
+        table.warn_beyond(days("2074-12-31"))
+        Holidays.of((date(2020, 1, 1),), PAST).warn_beyond(days("2200-01-01"))
     with pytest.warns(UserWarning, match="US.* 2074.* 2075"):
-        table.refuse_beyond(days("2075-01-01"))
+        table.warn_beyond(days("2075-01-01"))
     last = holidays.country_holidays("LK").end_year
     with pytest.warns(UserWarning, match=f"LK.* {last}"):
-        Holidays.of("LK", PAST).refuse_beyond(days(f"{last + 1}-01-01"))
+        Holidays.of("LK", PAST).warn_beyond(days(f"{last + 1}-01-01"))

@@ -14,7 +14,7 @@ def shops():
     """They share a weekend. One opened in the last week, one has a gap, and one also grows."""
     rows = pd.MultiIndex.from_product([DAYS, SIZES], names=["t", "shop"]).to_frame(index=False)
     day = (rows["t"] - DAYS[0]).dt.days
-    mean = rows["shop"].map(SIZES) * np.where(rows["t"].dt.weekday > 4, 1.5, 1)
+    mean = rows["shop"].map(SIZES) * np.where(rows["t"].dt.day_of_week > 4, 1.5, 1)
     rows["mean"] = mean * np.where(rows["shop"] == "mall", 1 + day / 500, 1)
     rows["y"] = rows["mean"] * np.random.default_rng(0).normal(1, 0.03, len(rows))
     absent = ((rows["shop"] == "late") & (day < 246)) | (

@@ -35,7 +35,7 @@ def choose(trials: list[Trial], signs: Signs, metric: str) -> str:
 
     def lower(name: str, other: str, among: list[Trial]) -> bool:
         losses, others = rolling(among, metric, name), rolling(among, metric, other)
-        return bool(among) and losses.mean() <= others.mean()
+        return bool(among and losses.mean() <= others.mean())
 
     best = "auto" if time_matters(signs) or better("auto", "no_time") else "no_time"
     if best == "no_time" and lower("constant", "no_time", trials):

@@ -87,7 +87,7 @@ def measures(outputs: list[Array], truths: list[Array]) -> dict[str, float]:
     classify = outputs[0].ndim == 2
     return {
         name: metric.value(
-            float(np.concatenate(list(map(metric.loss, outputs, truths, strict=False))).mean())
+            float(np.concatenate(list(map(metric.loss, outputs, truths, strict=True))).mean())
         )
         for name, metric in METRICS.items()
         if metric.classify == classify

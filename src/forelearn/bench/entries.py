@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
@@ -20,7 +20,6 @@ from forelearn.errors import InputError
 from forelearn.learners.module import as_learner
 from forelearn.plugins import Plugin, load_class
 
-T = TypeVar("T")
 NAME = r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}"
 MOST_VARIANTS = 10_000
 

@@ -45,7 +45,6 @@ def main() -> None:
     if task:
         accelerator = os.environ.get("FORELEARN_ACCELERATOR", "cpu")
         watch.record(Path(task["folder"]), accelerator if task["uses_accelerator"] else None)
-    gc.freeze()
 
 
 if __name__ == "__main__":

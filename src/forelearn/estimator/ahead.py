@@ -70,11 +70,11 @@ class Schedule:
 
     def _months_after(self, months: Array) -> Array:
         day = dates_of(np.array([self.last]))
-        first = day.astype("datetime64[M]") + months
-        dates = (first + 1).astype(day.dtype) - 1
-        if not self.month_end:
-            dates = np.minimum(dates, first.astype(day.dtype) + days_from_month_ends(day)[0])
-        return dates.astype(int) * DAY + self.last % DAY
+        first = day.astype("datetime64[M]") + months.astype("timedelta64[M]")
+        since = 31 if self.month_end else days_from_month_ends(day)[0]
+        first = first.astype(day.dtype)
+        days = first.astype(int) + np.minimum(since, days_from_month_ends(first)[1])
+        return days * DAY + self.last % DAY
 
 
 def as_column(times: Times) -> Any:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
+from inspect import signature
 from typing import Any
 
 from forelearn.errors import InputError
@@ -35,7 +36,10 @@ def load_foreign(content: bytes, parts: list[Any], trusted: Sequence[str]) -> An
     def put_back(part: Any) -> Any:
         return parts[part[PART]] if isinstance(part, dict) and list(part) == [PART] else None
 
-    return _replaced(skops.io.loads(content, trusted=[*TRUSTED, *trusted]), put_back)
+    loaded = skops.io.loads(content, trusted=[*TRUSTED, *trusted])
+    for part in _parts(loaded):
+        _add_new_parameters(part)
+    return _replaced(loaded, put_back)
 
 
 def unsafe_types(content: bytes, trusted: Sequence[str]) -> set[str]:
@@ -44,19 +48,34 @@ def unsafe_types(content: bytes, trusted: Sequence[str]) -> set[str]:
     return set(skops.io.get_untrusted_types(data=content)) - TRUSTED - set(trusted)
 
 
+def _add_new_parameters(part: Any) -> None:
+    """Give an estimator from an earlier scikit-learn the defaults of the parameters added since."""
+    from sklearn.base import BaseEstimator
+
+    if isinstance(part, BaseEstimator):
+        for name, each in signature(type(part)).parameters.items():
+            if each.default is not each.empty and not hasattr(part, name):
+                setattr(part, name, each.default)
+
+
 def _replaced(root: Any, replacement: Callable[[Any], Any]) -> Any:
     """Copy `root`, with each part for which `replacement` gives something swapped for that."""
     swaps: dict[int, Any] = {}
+    for part in _parts(root, inside=lambda part: id(part) not in swaps):
+        if (swap := replacement(part)) is not None:
+            swaps[id(part)] = swap
+    return deepcopy(root, swaps)
+
+
+def _parts(root: Any, inside: Callable[[Any], bool] = lambda part: True) -> Iterator[Any]:
     seen, waiting = set(), [root]
     while waiting:
         part = waiting.pop()
         if id(part) not in seen:
             seen.add(id(part))
-            if (swap := replacement(part)) is None:
+            yield part
+            if inside(part):
                 waiting.extend(_children(part))
-            else:
-                swaps[id(part)] = swap
-    return deepcopy(root, swaps)
 
 
 def _children(part: Any) -> Iterator[Any]:

@@ -67,9 +67,7 @@ class Holidays:
             calendar.get(date(year, 1, 1))
         first, last = _bounds(years)
         days = np.arange(first, last + 1)
-        # Early releases of the package have this method only under a private name.
-        is_weekend = getattr(parts[0], "is_weekend", None) or parts[0]._is_weekend
-        off = np.array([is_weekend(day) for day in days.astype("datetime64[D]").tolist()])
+        off = np.array([parts[0].is_weekend(day) for day in days.astype("datetime64[D]").tolist()])
         usual = tuple(sorted(_weekday(days[-7:][off[-7:]]).tolist()))
         off &= ~np.isin(days, _days(getattr(parts[0], "weekend_workdays", ())))
         codes = (getattr(parts[0], name, None) for name in ("country", "market", "subdiv"))
@@ -85,7 +83,7 @@ class Holidays:
         """Say which days since 1970 are the place's weekend, and are not worked."""
         return np.isin(_weekday(days), self.weekend_days) ^ np.isin(days, self.exceptions)
 
-    def refuse_beyond(self, days: Array) -> None:
+    def warn_beyond(self, days: Array) -> None:
         """Warn of days whose holidays are not known. Ordinary days are still forecast well."""
         if self.last_year is not None and len(days) and _year(np.max(days)) > self.last_year:
             warnings.warn(

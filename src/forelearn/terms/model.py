@@ -87,7 +87,7 @@ class Fitted:
     def points(self, X: Array, t: Array) -> Points:
         points = self.layout.points(X, t)
         if self.layout.timeline.dated:
-            self.layout.holidays.refuse_beyond(points.days)
+            self.layout.holidays.warn_beyond(points.days)
         return points
 
 

@@ -115,7 +115,7 @@ class Catalogue:
         if not self.found or longest < self.tick / 3:
             return
         rungs = int(np.clip(np.log(longest / self.tick) / np.log(5) + 1.5, 1, 4))
-        for memory in np.geomspace(longest, self.tick, rungs):
+        for memory in np.geomspace(longest, self.tick, rungs).tolist():
             yield _one(SHORT_TERM, Intercept(), priors.SHORT, OrnsteinUhlenbeck(memory))
         for memory in (1.5 * self.tick, 6 * self.tick):
             if memory < 1.5 * longest:

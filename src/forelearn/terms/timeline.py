@@ -18,7 +18,7 @@ def dates_of(t: Array) -> Array:
 def days_from_month_ends(dates: Array) -> tuple[Array, Array]:
     """Return the days since the month's first day, and until its last."""
     month = dates.astype("datetime64[M]")
-    return (dates - month).astype(int), (month + 1 - dates).astype(int) - 1
+    return (dates - month).astype(int), (month + np.timedelta64(1, "M") - dates).astype(int) - 1
 
 
 @dataclass

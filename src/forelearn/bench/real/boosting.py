@@ -58,9 +58,9 @@ class CalendarBoosting(NoTimeBoosting):
         days_off = holidays.country_holidays(nation, region or None) if country else {}
         return frame.drop(columns="t").assign(
             hour=t.hour + t.minute / 60,
-            weekday=t.weekday,
+            weekday=t.day_of_week,
             month=t.month,
-            day_of_year=t.dayofyear,
+            day_of_year=t.day_of_year,
             holiday=[day in days_off for day in t.date],
         )
 

@@ -19,7 +19,7 @@ def _matrices(shapes: list[tuple[int, int]]) -> tuple[Array, list[Array]]:
     ends = np.cumsum([math.prod(shape) for shape in spaced])
     flat = aligned(ends[-1])
     flat.fill(0)
-    whole = map(np.reshape, np.split(flat, ends[:-1]), spaced, strict=False)
+    whole = map(np.reshape, np.split(flat, ends[:-1]), spaced, strict=True)
     return flat, [matrix[:, :columns] for matrix, (_, columns) in zip(whole, shapes, strict=True)]
 
 

@@ -49,7 +49,8 @@ class Points:
     def in_month(self) -> tuple[Array, Array]:
         """Return the days since the month's first day, and until its last."""
         month = self.dates.astype("datetime64[M]")
-        return (self.dates - month).astype(int), (month + 1 - self.dates).astype(int) - 1
+        following = month + np.timedelta64(1, "M")
+        return (self.dates - month).astype(int), (following - self.dates).astype(int) - 1
 
     def in_batches(self, function: Callable[[Points], Array], size: int = 20_000) -> Array:
         batches = (slice(start, start + size) for start in range(0, max(len(self.t), 1), size))
