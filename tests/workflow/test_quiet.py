@@ -143,8 +143,9 @@ def test_ctrl_c_leaves_one_line_and_no_job(tmp_path):
     shown = "".join(terminal.lines()).replace(" ", "")
     assert re.fullmatch(r"Interruptedafter\dof\d+jobs\.Thesamecommandgoesonfromthere\.", shown)
     assert terminal.status == 130
-    with pytest.raises(ProcessLookupError):
-        os.killpg(terminal.process.pid, 0)
+    # A job that has ended stays listed, in state Z, until init collects it.
+    listed = subprocess.check_output(["ps", "-Ao", "pgid=,stat="], text=True)
+    assert not re.search(rf"^ *{terminal.process.pid} +[^Z ]", listed, re.MULTILINE)
 
 
 @pytest.mark.parametrize(
