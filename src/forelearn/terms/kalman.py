@@ -144,6 +144,39 @@ def smooth(
 
 
 @compiled
+def innovations(Z: Array, table: Array, step: Array, K: Array, F: Array, y: Array) -> Array:
+    """`whiten` for one column, whose loops run along the states and so are ten times as fast."""
+    n, s = Z.shape
+    out, a, moved = np.empty(n), np.zeros(s + 1), np.empty(s)
+    for i in range(n):
+        at, v = step[i], y[i]
+        for j in range(s):
+            moved[j] = table[at, DECAY, j] * (a[j] + table[at, SHEAR, j] * a[j + 1])
+            v -= Z[i, j] * moved[j]
+        for j in range(s):
+            a[j] = moved[j] + K[i, j] * v
+        out[i] = v / np.sqrt(F[i])
+    return out
+
+
+@compiled
+def smoothing_errors(Z: Array, table: Array, step: Array, K: Array, F: Array, e: Array) -> Array:
+    """The u of `smooth`, for one column."""
+    n, s = Z.shape
+    out, r, moved = np.empty(n), np.zeros(s), np.empty(s)
+    for i in range(n - 1, -1, -1):
+        at, u = step[i], e[i] / np.sqrt(F[i])
+        for j in range(s):
+            u -= K[i, j] * r[j]
+        for j in range(s):
+            moved[j] = table[at, DECAY, j] * (r[j] + Z[i, j] * u)
+        r[0], out[i] = moved[0], u
+        for j in range(s - 1):
+            r[j + 1] = moved[j + 1] + table[at, SHEAR, j] * moved[j]
+    return out
+
+
+@compiled
 def information(
     Z: Array, table: Array, step: Array, group: Array, K: Array, F: Array
 ) -> tuple[Array, Array, Array]:

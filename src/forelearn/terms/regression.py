@@ -125,11 +125,10 @@ class Regression:
     def inverse(self, values: Array) -> Array:
         """Return V^-1 times the values. Both are in the points' order."""
         d = self.design
-        innovations = self.whiten(values[d.order, None])[0]
+        filtered = (d.Z, d.table, d.step, self.K, self.F)
+        innovations = kalman.innovations(*filtered, values[d.order])
         innovations -= self.X @ (self.root.T @ (self.root @ (self.X.T @ innovations)))
-        return kalman.smooth(d.Z, d.table, d.step, d.group, self.K, self.F, innovations)[0][
-            d.inverse
-        ]
+        return kalman.smoothing_errors(*filtered, innovations)[d.inverse]
 
     @cached_property
     def moving_effects(self) -> Array:

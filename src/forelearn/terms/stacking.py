@@ -162,19 +162,16 @@ class Stacking:
         # A slope that passes would cancel the features' effects again, in favour of quick changes.
         passing = [each.name == SHORT_TERM and type(each.basis) is Linear for each in components]
         shared.drop(np.isin(np.arange(len(components)), self.owners[held]) | passing)
-        solver.offset, solver.relaxation = gained + self.effect(held) @ self.directions, 1.0
+        solver.offset = gained + self.effect(held) @ self.directions
+        solver.prune, solver.relaxation = False, 1.0
         solver.fit()
         new, *grouped = (each.posterior() for each in solver.blocks)
-        # The trees read all the fixed columns, so one that was dropped stays, at zero.
-        kept = np.isin([id(each) for each in components], [id(c) for c in new.block.components])
-        listed = [
-            each for each, keep in zip(components, kept, strict=True) if keep or not each.kernel
-        ]
-        places = np.eye(len(held))[kept[self.owners]]
+        listed = [each for each, gone in zip(components, passing, strict=True) if not gone]
+        self.coefficients[~held], places = new.coefficients, np.eye(len(held))[~held]
         whole = replace(
             new,
             block=replace(self.block, components=listed),
-            coefficients=self.coefficients * held[:, None] + places.T @ new.coefficients,
+            coefficients=self.coefficients,
             root=np.vstack([new.root @ places, first.root * held]),
             on_columns=new.on_columns @ places,
         )
