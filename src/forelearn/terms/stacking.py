@@ -130,8 +130,11 @@ class Stacking:
         """Return the second fit's weight in a blend that is about the best on held-out rows."""
         slopes = [np.vdot(self.derivatives(each)[0], second - first) for each in (first, second)]
         curvature = max(slopes[0] - slopes[1], 1e-300)
-        best, slack = slopes[0] / curvature, np.sqrt(2 * priors.EVEN_BLEND * len(first) / curvature)
-        return float(np.clip(0.5, np.clip(best, 0, 1) - slack, np.clip(best, 0, 1) + slack))
+        # The noise was learned without the trees, so nats are scaled by Pearson's dispersion.
+        gradient, weight = self.derivatives(second)
+        nats = priors.EVEN_BLEND * len(first) * min(np.sum(gradient**2) / weight.sum(), 1)
+        best, slack = np.clip(slopes[0] / curvature, 0, 1), np.sqrt(2 * nats / curvature)
+        return float(np.clip(0.5, best - slack, best + slack))
 
     def tree_inputs(self) -> TreeInputs:
         catalogue, X = self.catalogue, self.points.X
