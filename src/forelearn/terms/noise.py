@@ -66,7 +66,7 @@ def _volatility(residuals: Array, catalogue: Catalogue) -> tuple[Latent | None, 
     if len(sizes) < priors.VOLATILITY_ROWS[0] or sizes.mean() < 1e-3:
         return None, 1.0
     rows = np.sort(np.random.default_rng(0).permutation(len(sizes))[: priors.VOLATILITY_ROWS[1]])
-    sizes = np.minimum(sizes, np.quantile(sizes, 0.995))[rows] + 0.01 * sizes.mean()
+    sizes = np.minimum(sizes, np.quantile(sizes, 0.995))[rows] + 0.001 * sizes.mean()
     gamma = NegativeBinomial(1.0, sizes.mean(), 0.0)
     blocks: Blocks = {None: list(catalogue.volatility())}
     solver = Solver(blocks, points[rows], gamma, gamma.response(sizes, rows), np.ones(len(rows)))
