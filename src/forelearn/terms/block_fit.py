@@ -58,6 +58,7 @@ class BlockFit:
     def solve(self, z: Array, noise: Array, output: int) -> Regression:
         d = self.design
         self.used = self.variances.logs[: self.factors.shape[1]] + self.factors
+        vars(self).pop("last", None)  # Two at once would set the fit's peak memory.
         self.last = r = Regression(
             d, z[d.order], noise[d.order], np.exp(self.used), self.shifts[output]
         )
