@@ -312,3 +312,46 @@ def test_single_precision_changes_next_to_nothing(rng):
     y = rng.normal(X["a"] * X["b"] / 20)
     single = X.astype({"a": np.float32, "b": np.float32})
     assert rms(ahead(X, y, 500)[0] - ahead(single, y, 500)[0]) < 0.05
+
+
+def test_a_text_that_never_repeats_tells_the_trees_nothing_of_its_own_row():
+    rng = np.random.default_rng(0)
+    for _ in range(4):
+        written = rng.random(3000) < 0.5
+        X = pd.DataFrame({"t": range(3000), "note": np.where(written, range(3000), None)})
+        X["note"] = X["note"].map("no. {}".format, na_action="ignore")
+        y = rng.random(3000) < np.where(written, 0.4, 0.05)
+        got = ProspectiveClassifier().fit(X[:2500], y[:2500]).predict_proba(X[2500:])[:, 1]
+        assert got[written[2500:]].mean() == pytest.approx(0.4, abs=0.05)
+
+
+def test_a_slow_response_to_a_feature_is_not_given_to_passing_slopes():
+    rng, t = np.random.default_rng(0), pd.date_range("2022", periods=9000, freq="h")
+    weather = lfilter([0.6], [1, -0.99], rng.normal(size=9000))
+    warmth = rng.normal(weather + 5 * np.sin(np.arange(9000) / 1395) + 3 * np.sin(t.hour / 3.82))
+    y = pd.Series(warmth).ewm(halflife=10).mean().to_numpy() ** 2 + 100 + rng.normal(size=9000)
+    X = pd.DataFrame({"t": t, "warmth": warmth})
+    got = ProspectiveRegressor().fit(X[:7000], y[:7000]).predict(X[7000:])
+    print(np.sqrt(np.mean((got - y[7000:]) ** 2)) / y[7000:].std())
+    assert np.sqrt(np.mean((got - y[7000:]) ** 2)) < 0.75 * y[7000:].std()
+
+
+def test_time_costs_nothing_where_trees_explain_almost_all():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(3000, 3)), columns=list("abc"))
+    X["t"], mean = pd.date_range("2022", periods=3000, freq="7h"), np.sin(2 * X["a"] * X["b"])
+    errors = [
+        np.std(ProspectiveRegressor(embedding=each).fit(X[:2000], y[:2000]).predict(X) - mean)
+        for y in rng.normal(mean, 0.05, (3, 3000))
+        for each in ("auto", "none")
+    ]
+    print(np.mean(errors[::2]) / np.mean(errors[1::2]))
+    assert np.mean(errors[::2]) < 1.02 * np.mean(errors[1::2])
+
+
+def test_intervals_are_wide_in_just_the_months_that_are_noisy():
+    X = pd.DataFrame({"t": pd.date_range("2018", "2022-12-31")})
+    spread = np.where(X["t"].dt.month.isin([2, 7]), 12, 3)
+    y = np.random.default_rng(0).normal(0, spread)
+    ends = ProspectiveRegressor().fit(X[:-365], y[:-365]).predict_interval(X[-365:])
+    np.testing.assert_allclose(np.ptp(ends, axis=1) / 3.29, spread[-365:], rtol=0.25)

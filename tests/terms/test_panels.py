@@ -100,3 +100,14 @@ def test_series_that_never_change_do_not_upset_the_others():
     X = pd.DataFrame({"t": day, "id": series})
     model = ProspectiveRegressor(series="id").fit(X[day < 19], y[day < 19])
     np.testing.assert_allclose(model.predict(X[-300:]), np.where(series % 3, 50, 7)[:300], rtol=0.1)
+    assert model.converged_
+
+
+@pytest.mark.parametrize("months", [30, 39, 48])
+def test_a_panel_without_noise_converges(months):
+    t = pd.date_range("2015", periods=months + 12, freq="MS").repeat(2)
+    X, wave = pd.DataFrame({"t": t, "id": np.arange(len(t)) % 2}), np.sin(np.pi * t.month / 6)
+    y = np.where(X["id"], 10 + 3 * wave, 500 - 200 * wave)
+    model = ProspectiveRegressor(series="id").fit(X[:-24], y[:-24])
+    assert model.converged_
+    np.testing.assert_allclose(model.predict(X[-24:]), y[-24:], rtol=0.01)
