@@ -314,7 +314,7 @@ def test_single_precision_changes_next_to_nothing(rng):
     assert rms(ahead(X, y, 500)[0] - ahead(single, y, 500)[0]) < 0.05
 
 
-def test_a_text_that_never_repeats_tells_the_trees_nothing_of_its_own_row():
+def test_a_new_text_gets_the_rate_of_those_that_were_seen_once():
     rng = np.random.default_rng(0)
     for _ in range(4):
         written = rng.random(3000) < 0.5
@@ -322,7 +322,9 @@ def test_a_text_that_never_repeats_tells_the_trees_nothing_of_its_own_row():
         X["note"] = X["note"].map("no. {}".format, na_action="ignore")
         y = rng.random(3000) < np.where(written, 0.4, 0.05)
         got = ProspectiveClassifier().fit(X[:2500], y[:2500]).predict_proba(X[2500:])[:, 1]
-        assert got[written[2500:]].mean() == pytest.approx(0.4, abs=0.05)
+        assert got[written[2500:]].mean() == pytest.approx(
+            y[:2500][written[:2500]].mean(), abs=0.03
+        )
 
 
 def test_a_slow_response_to_a_feature_is_not_given_to_passing_slopes():
@@ -332,8 +334,7 @@ def test_a_slow_response_to_a_feature_is_not_given_to_passing_slopes():
     y = pd.Series(warmth).ewm(halflife=10).mean().to_numpy() ** 2 + 100 + rng.normal(size=9000)
     X = pd.DataFrame({"t": t, "warmth": warmth})
     got = ProspectiveRegressor().fit(X[:7000], y[:7000]).predict(X[7000:])
-    print(np.sqrt(np.mean((got - y[7000:]) ** 2)) / y[7000:].std())
-    assert np.sqrt(np.mean((got - y[7000:]) ** 2)) < 0.75 * y[7000:].std()
+    assert np.sqrt(np.mean((got - y[7000:]) ** 2)) < 0.7 * y[7000:].std()
 
 
 def test_time_costs_nothing_where_trees_explain_almost_all():
@@ -345,7 +346,6 @@ def test_time_costs_nothing_where_trees_explain_almost_all():
         for y in rng.normal(mean, 0.05, (3, 3000))
         for each in ("auto", "none")
     ]
-    print(np.mean(errors[::2]) / np.mean(errors[1::2]))
     assert np.mean(errors[::2]) < 1.02 * np.mean(errors[1::2])
 
 

@@ -145,9 +145,13 @@ class Stacking:
         directions = np.linalg.eigh(effects.T @ effects)[1][:, ::-1][:, : priors.SKETCH]
         totals = ~self.slow[:, None] * self.coefficients @ directions
         categories = [k for k, c in enumerate(self.block.components) if type(c.basis) is OneHot]
+        rare = np.full(X.shape[1], np.inf)
+        for column in catalogue.categorical:
+            ranks, counts = np.unique(X[:, column], return_counts=True)
+            rare[column] = np.nanmax(np.append(ranks[counts > 1], -1)) + 1
         return TreeInputs(
             np.where(np.isnan(X).any(axis=0), np.finfo(np.float32).min, np.median(X, axis=0)),
-            np.isin(np.arange(X.shape[1]), catalogue.categorical),
+            rare,
             periods,
             catalogue.week,
             directions,

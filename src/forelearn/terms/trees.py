@@ -14,8 +14,9 @@ class TreeInputs:
 
     blanks: Array
     """What stands in for each feature's missing values."""
-    ranked: Array
-    """Which features are ranks by frequency. A new category counts as the rarest."""
+    rare: Array
+    """The rank from which a feature's categories were seen only once, and infinity for a number.
+    Those and the new ones count as one category, since their order means nothing."""
     periods: list[float]
     calendar: bool
     directions: Array
@@ -32,7 +33,9 @@ class TreeInputs:
     def __call__(self, points: Points, columns: Array, effects: list[Array]) -> Array:
         """`effects` are those of the rows' ids."""
         own = [each @ self.directions for each in effects]
-        X = np.where(self.ranked & (points.X < 0), np.inf, points.X)
+        X = np.where(
+            np.isfinite(self.rare) & (points.X < 0), self.rare, np.minimum(points.X, self.rare)
+        )
         inputs = [np.where(np.isnan(X), self.blanks, X), points.series, columns @ self.parts, *own]
         inputs += [sum(own, columns @ self.totals)]
         inputs += [(points.t / period).round(6) % 1 for period in self.periods]
