@@ -166,7 +166,7 @@ def imported_to_predict(model, three_rows):
     return "".join(printed.splitlines()[4:])
 
 
-@pytest.mark.filterwarnings("ignore:.C. was deprecated")  # As the user set it.
+@pytest.mark.filterwarnings("ignore:.*was deprecated in version 1.10")  # Its own settings.
 def test_a_migrated_model_can_be_fitted_again():
     model = load(SAVED / "format_1/own_logistic.forelearn")
     before = answers(model, "flips")

@@ -81,8 +81,7 @@ class BlockFit:
     def count(self, r: Regression, noise_terms: Array) -> None:
         """Add one output's share to the sweep's statistics."""
         terms = noise_terms[self.design.order]
-        squares = r.alpha**2 + priors.NUGGET * r.precision**2
-        of_noise = [r.design.by_group(terms * each[:, None]) for each in (squares, r.precision)]
+        of_noise = [r.design.by_group(terms * each[:, None]) for each in (r.alpha**2, r.precision)]
         self.statistics = self.statistics + np.concatenate([r.statistics, of_noise], axis=2)
         self.information = self.information + r.average_information(terms)
 

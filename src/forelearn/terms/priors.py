@@ -17,9 +17,6 @@ TAILS = 4.0
 """Degrees of freedom of every prior: clear evidence must be able to overrule it."""
 NOISE = Prior("noise", 1.0, 4.0, KEPT), Prior("relative noise", 0.0, 4.0, KEPT, most=0.0)
 """Unbounded, the second would let a count's mean sink to zero between its events."""
-NUGGET = 1e-6
-"""The noise is learned as if the target held this much more variance. The evidence of a series
-without noise would otherwise have no peak."""
 INTERCEPT, GROUP = Prior("intercept", 6.0, 0.1, KEPT), Prior("group", 0.0, 1.0, KEPT)
 """The shared intercept is as good as free."""
 SCALED_GROUP = Prior("group", 3.0, 1.0, KEPT, least=0.0)
@@ -27,6 +24,8 @@ SCALED_GROUP = Prior("group", 3.0, 1.0, KEPT, least=0.0)
 seem to be one to which the series returns."""
 GROUP_SPREAD = 1.5
 """Of the log of a series' factor on a variance: most series are within five times the usual."""
+LEAST_FACTOR = -7.5
+"""The evidence of a series that never changes has no peak, so it pulls no lower than this."""
 
 # Level and trend. These were set on the M1 and Tourism competitions.
 

@@ -73,7 +73,7 @@ class Solver:
         else:
             # Where each row is predicted exactly from the others, all that still moves is rounding.
             last = self.finest.last
-            self.converged = bool(np.mean((last.alpha / last.precision) ** 2) < priors.NUGGET)
+            self.converged = bool(np.mean((last.alpha / last.precision) ** 2) < 1e-6)
 
     @property
     def f(self) -> Array:
@@ -133,14 +133,19 @@ class Solver:
     def _learn(self, block: BlockFit, with_noise: bool) -> float:
         count, variances = block.factors.shape[1], block.variances
         statistics = block.statistics.clip(min=1e-12)
+        if by_series := block.design.block.by == SERIES:
+            factors = np.hstack([block.factors, self.noise_factors])
+            statistics[0] = np.where(
+                factors < priors.LEAST_FACTOR, statistics.max(0), statistics[0]
+            )
         variances.logs[count:] = self.noise
         learned = (np.arange(len(variances.logs)) < count) | with_noise
         gain = variances.step(statistics.sum(axis=1), block.information, learned)
         block.freedom = statistics[1, :, :count].sum()
-        if block.design.block.by == SERIES and self.iterations > 1:
+        if by_series and self.iterations > 1:
             families = np.array([prior.family for prior in variances.priors])
             pooled = statistics @ (families[:, None] == families)
-            factors = group_factors(np.hstack([block.factors, self.noise_factors]), *pooled)
+            factors = group_factors(factors, *pooled)
             variances.logs += (usual := np.median(factors, axis=0))
             block.factors, self.noise_factors = np.hsplit(factors - usual, [count])
         self.noise = variances.logs[count:].copy()

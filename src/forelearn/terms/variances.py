@@ -72,8 +72,7 @@ def group_factors(logs: Array, penalty: Array, freedom: Array) -> Array:
     curvature = _logarithmic_mean(penalty, freedom) / 2 + precision
     # What the groups' steps have in common is left to the variances' own step.
     step = gradient / curvature - gradient.sum(axis=0) / curvature.sum(axis=0)
-    # Unbounded, the variances of a series that never changes would fall until they underflow.
-    return (logs + step.clip(-2.5, 2.5)).clip(-18, 12)
+    return (logs + step.clip(-2.5, 2.5)).clip(max=12)
 
 
 def _logarithmic_mean(a: Array, b: Array) -> Array:
