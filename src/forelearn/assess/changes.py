@@ -43,8 +43,6 @@ class Scores:
     features: list[Any]
     rows: Array
     t: Array
-    caution: float = 1.0
-    """A shift must be so many times what luck would explain."""
 
     def change(self) -> Change | None:
         if split := self._plainest(0, inner=False):
@@ -98,7 +96,7 @@ class Scores:
         excess = np.abs(shift) / np.sqrt(variance + 1e-12) / np.maximum(-ndtri(level), allowing)
         excess[np.abs(shift) < NOTICEABLE] = 0
         best, column = np.unravel_index(excess.argmax(), excess.shape)
-        if excess[best, column] < self.caution:
+        if excess[best, column] < 1:
             return None
         return first + int(edges[low[best]] or edges[high[best]]), int(column)
 

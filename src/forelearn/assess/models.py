@@ -40,7 +40,6 @@ NAMES = {
     "refit_recent": "auto, refitted on recent rows",
 }
 ROWS_OF_PRIOR = 1.0
-ROWS_SAMPLED = 500
 
 
 @dataclass
@@ -113,19 +112,6 @@ class Models:
         rows = np.random.default_rng(0).permutation(known)[:most]
         sample = self.table[rows]
         return rows, self.fit("auto", known).components_parsed(sample.features, sample.times)
-
-    def sharpening(self, known: int) -> float:
-        """Return how many times larger `auto`'s errors on its past would be without its trees.
-
-        Its terms for time were fitted before the trees, so they are only that accurate. Of classes
-        it is 1, since the trees make the odds extreme, where those terms no longer matter.
-        """
-        if self.table.classify:
-            return 1.0
-        rows, terms = self.sampled_terms(known, ROWS_SAMPLED)
-        errors = self.truth(known)[rows] - terms.sum(axis="columns").to_numpy()
-        without = errors + np.asarray(terms.get("interactions", 0))
-        return max(float(without.std() / (errors.std() or 1)), 1.0)
 
     def last_label(self, known: int, rows: slice, delay: float, constant: Array) -> Array:
         """Repeat the series' newest label that has arrived. It keeps learning after `known`."""

@@ -1,7 +1,7 @@
 """Rolling origins: fit every model on the rows before a cutoff, and score it on those after."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -169,7 +169,7 @@ class Backtest:
             return scores(outputs[name][:known], truth, features, self.t, self.models.series)
 
         blind, finding = scored("no_time"), self.models.fit("auto", known).finding_
-        timed = replace(scored("auto"), caution=self.models.sharpening(known))
+        timed = scored("auto")
         return Signs(known, finding or Finding(), blind.change(), blind.memory(), timed.change())
 
 
