@@ -12,7 +12,7 @@ from forelearn import ProspectiveRegressor
 from forelearn.terms import priors
 from forelearn.terms.components.base import SERIES, Component, Intercept, Prior
 from forelearn.terms.components.features import Linear
-from forelearn.terms.components.kernels import Constant, OrnsteinUhlenbeck, RandomWalk
+from forelearn.terms.components.kernels import Constant, Matern, OrnsteinUhlenbeck, RandomWalk
 from forelearn.terms.holidays import Holidays
 from forelearn.terms.likelihoods import BoxCox, Categorical, Gaussian
 from forelearn.terms.model import Latent
@@ -138,3 +138,17 @@ def test_every_series_and_id_gets_its_own_effect_beyond_the_sample(rng, monkeypa
     X = pd.DataFrame({"t": t, "s": series, "who": who.astype(str)})
     model = ProspectiveRegressor(series="s").fit(X[t < 11], rng.normal(mean)[t < 11])
     assert np.std(model.predict(X[t == 11]) - mean[t == 11]) < 0.6
+
+
+def test_the_filter_for_one_column_agrees_with_that_for_many(rng):
+    points = points_of(np.sort(rng.integers(0, 60, 200)), series=rng.integers(3, size=200))
+    moving = [
+        (Component("level", Intercept(), each), pinned(1)) for each in (RandomWalk(60), Matern(5))
+    ]
+    blocks = {None: [(CONSTANT, pinned(10)), *moving], SERIES: moving}
+    solver = Solver(blocks, points, NORMAL, rng.normal(size=(200, 1)), np.ones(200))
+    solver.fit(1)
+    for r in (block.last for block in solver.blocks):
+        np.testing.assert_allclose(
+            r.inverse(r.z[r.design.inverse]), r.alpha[r.design.inverse], atol=1e-8
+        )

@@ -145,7 +145,7 @@ def smooth(
 
 @compiled
 def innovations(Z: Array, table: Array, step: Array, K: Array, F: Array, y: Array) -> Array:
-    """`whiten` for one column, whose loops run along the states and so are ten times as fast."""
+    """`whiten` for one column, with loops that run along the states, so that they vectorise."""
     n, s = Z.shape
     out, a, moved = np.empty(n), np.zeros(s + 1), np.empty(s)
     for i in range(n):

@@ -168,9 +168,9 @@ class Terms(Learner):
             some = np.union1d(some, suspects)
             nothing = CycleFeatures(np.zeros(0), Finding()) if data.layout.timed else None
             points = data.points[some]
-            blocks = Catalogue(points, z[some, None], rows.categorical, nothing).blocks(True)
+            catalogue = Catalogue(points, z[some, None], rows.categorical, nothing)
             y = first.response(data.y[some], points.series)
-            solver = Solver(blocks, points, first, y, weight[some])
+            solver = Solver(catalogue.blocks(scaled=True), points, first, y, weight[some])
             solver.fit(priors.WARM_UP)
             return solver.standardised_residuals()[np.searchsorted(some, suspects)]
 

@@ -60,7 +60,7 @@ DAY_DRIFT = {40.0: (range(1, 13), 1.2), 2.0: SMOOTH}
 """By memory in days: the day's shape follows the seasons, and its broad swing the weather."""
 YEARS = (0.4, 1.8)
 """A season is tried from the first, and from the second it can be told from the level."""
-UNPROVEN_YEAR = (5.0, 10.0)
+UNPROVEN_YEAR, YEAR_SEEN_AGAIN = (5.0, 10.0), 1.1
 """The cost of a season before that, since some bend of any random walk looks like one. The second
 holds once the year has come round again, when a real season shows far more."""
 MAJOR, USUAL = Prior("calendar", 0.0, 2.0), Prior("calendar", -1.0, 2.0)
@@ -106,6 +106,8 @@ FEW_CLASSES, MOST_DIRECTIONS = 12, 24
 
 TOLERANCE = (0.1, 4e-4)
 """It has converged when a sweep gains under so many nats, and nats per row."""
+EXACT = 1e-6
+"""A mean squared leave-one-out residual under which all that still moves is rounding."""
 WARM_UP, MOST_ITERATIONS = 3, 60
 """The first sweeps find the scale, before rows or components are judged. Most fits take 15."""
 FEWEST_ROWS_TO_PRUNE = 300

@@ -134,7 +134,8 @@ class Catalogue:
 
     def seasons(self, by_band: Sequence[Prior], kernel: Kernel | None = None) -> Proposals:
         if self.years > priors.YEARS[0]:
-            least = priors.UNPROVEN_YEAR[self.years > 1.1] * (self.years < priors.YEARS[1])
+            cost = priors.UNPROVEN_YEAR[self.years > priors.YEAR_SEEN_AGAIN]
+            least = cost * (self.years < priors.YEARS[1])
             for basis, prior in zip(self.bands(YEAR), by_band, strict=False):
                 yield _one("year", basis, prior._replace(cost=max(prior.cost, least)), kernel)
 

@@ -71,9 +71,8 @@ class Solver:
                 self.relaxation = max(0.7 * self.relaxation, 0.3)
             self.last_change = change
         else:
-            # Where each row is predicted exactly from the others, all that still moves is rounding.
             last = self.finest.last
-            self.converged = bool(np.mean((last.alpha / last.precision) ** 2) < 1e-6)
+            self.converged = bool(np.mean((last.alpha / last.precision) ** 2) < priors.EXACT)
 
     @property
     def f(self) -> Array:

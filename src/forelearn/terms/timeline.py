@@ -98,6 +98,11 @@ class Points:
         return self.dates.astype(int)
 
     @cached_property
+    def month(self) -> Array:
+        """January is 0."""
+        return self.dates.astype("datetime64[M]").astype(int) % 12
+
+    @cached_property
     def weekday(self) -> Array:
         return (self.days + FIRST_WEEKDAY) % 7
 

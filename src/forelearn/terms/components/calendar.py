@@ -19,7 +19,7 @@ class Weekdays(Basis):
 @dataclass
 class Months(Basis):
     def __call__(self, points: Points) -> Array:
-        return np.eye(12)[points.dates.astype("datetime64[M]").astype(int) % 12] - 1 / 12
+        return np.eye(12)[points.month] - 1 / 12
 
 
 @dataclass
@@ -96,14 +96,13 @@ def yearly_names(points: Points) -> Array:
     from dateutil.easter import easter
 
     since, until = points.day_of_month
-    month = points.dates.astype("datetime64[M]").astype(int) % 12
-    slot = 7 * month + points.weekday
+    slot = 7 * points.month + points.weekday
     years, which = np.unique(points.dates.astype("datetime64[Y]"), return_inverse=True)
     easters = np.array([easter(year + 1970) for year in years.astype(int)], dtype="datetime64[D]")
     moving = (points.dates - easters[which]).astype(int)
     return np.column_stack(
         [
-            31 * month + since,
+            31 * points.month + since,
             1000 + 5 * slot + since // 7,
             np.where(until < 7, 2000 + slot, -1),
             np.where(np.abs(moving) < 64, 3000 + moving, -1),
