@@ -3,12 +3,9 @@
 import csv
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from forelearn.bench.wording import counted
-
-if TYPE_CHECKING:
-    from forelearn.bench.plan import Plan
+lazy from forelearn.bench.plan import Plan
 
 NAMED_CLAIMS = 3
 

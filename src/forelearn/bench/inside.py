@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
+lazy from matplotlib.figure import Figure
 
 from forelearn.bench.cache import read_dataset, read_models
 from forelearn.bench.tasks import shard_seeds
@@ -15,9 +16,6 @@ from forelearn.fitting import Predictor
 from forelearn.plugins import load_class
 from forelearn.results import read_provenance
 from forelearn.rows import Rows
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True)

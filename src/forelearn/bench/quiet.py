@@ -13,7 +13,7 @@ import sys
 import time
 from collections import deque
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from snakemake.cli import args_to_api, parse_args
 from snakemake.exceptions import print_exception
@@ -26,9 +26,7 @@ from forelearn.bench.closing import closing_lines, shown_path
 from forelearn.bench.progress import Progress
 from forelearn.bench.wording import counted
 from forelearn.errors import INTERRUPTED, exit_status
-
-if TYPE_CHECKING:
-    from forelearn.bench.plan import Plan
+lazy from forelearn.bench.plan import Plan
 
 # With any of these options, Snakemake's own account is what the user asked for.
 ABOUT_THE_LOG = (

@@ -1,19 +1,17 @@
 """One life in a Gymnasium environment, step by step."""
 
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import gymnasium
 import numpy as np
+lazy from pandas import DataFrame
 
 from forelearn.errors import InputError
 from forelearn.foraging.agent import Agent, Lives, Policy, Stream, checked_actions
 from forelearn.foraging.habitat import Habitat, moves_on
 from forelearn.foraging.kinds import AGENTS
 from forelearn.plugins import load_class
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 
 def live(

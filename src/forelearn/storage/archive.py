@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 from forelearn.errors import InputError
 from forelearn.estimator.frozen import Frozen
@@ -16,9 +16,7 @@ from forelearn.storage import format_1
 from forelearn.storage.foreign import unsafe_types
 from forelearn.storage.plain import Reader, Writer
 from forelearn.tables.options import Reading
-
-if TYPE_CHECKING:
-    from forelearn.estimator.prospective import Prospective
+lazy from forelearn.estimator.prospective import Prospective
 
 FORMAT = 3
 MODEL_FILE = "model.forelearn"

@@ -1,15 +1,13 @@
 """LightGBM at its default settings, with no time, a calendar, or a calendar and the date."""
 
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
+lazy from pandas import DataFrame
 
 from forelearn.bench.real.dated import DatedLearner, DatedRows, Forecast
 from forelearn.rows import Array
 from forelearn.settings import settings
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 
 @settings

@@ -1,13 +1,12 @@
 """Public tables, brought into one shape."""
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import ClassVar, Literal
+
+lazy from pandas import DataFrame, Series
 
 from forelearn.errors import InputError
 from forelearn.settings import Count, settings
-
-if TYPE_CHECKING:
-    from pandas import DataFrame, Series
 
 
 @settings

@@ -3,16 +3,14 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
+lazy from pandas import DataFrame
 
 from forelearn.errors import InputError
 from forelearn.learners.base import Learner, Model, Past
 from forelearn.rows import Array, Rows
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 FAMILIES = ("series", "panel", "regression", "classification")
 Forecast = Callable[["DataFrame"], Array]

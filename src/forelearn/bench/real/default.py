@@ -1,12 +1,9 @@
 """forelearn's own entrant."""
 
-from typing import TYPE_CHECKING
+lazy from pandas import DataFrame
 
 from forelearn.bench.real.dated import DatedLearner, DatedRows, Forecast
 from forelearn.settings import settings
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 
 @settings

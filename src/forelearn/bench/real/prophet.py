@@ -1,16 +1,14 @@
 """Meta's Prophet at its defaults, with the country's holidays and one model for each series."""
 
 import logging
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
+lazy from pandas import DataFrame
 
 from forelearn.bench.real.dated import DatedLearner, DatedRows, Forecast
 from forelearn.rows import Array
 from forelearn.settings import settings
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 
 @settings

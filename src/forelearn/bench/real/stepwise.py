@@ -1,16 +1,14 @@
 """Peers that continue each series on its grid of steps."""
 
 from abc import abstractmethod
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
+lazy from pandas import DataFrame
 
 from forelearn.bench.real.dated import DatedLearner, DatedRows, Forecast
 from forelearn.rows import Array
 from forelearn.settings import settings
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 # A year of 52 weeks keeps the weekdays in place.
 CYCLES_IN_DAYS = (1, 7, 364)
