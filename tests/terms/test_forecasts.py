@@ -11,6 +11,10 @@ from scipy.signal import lfilter
 from scipy.stats import spearmanr
 
 from forelearn import ProspectiveClassifier, ProspectiveRegressor, load, save
+from forelearn.terms.holidays import Holidays
+from forelearn.terms.likelihoods import NegativeBinomial, Predictive
+from forelearn.terms.screening import anniversaries
+from forelearn.terms.timeline import Points, Timeline
 
 DAY, WEEK = pd.Timedelta("1D"), pd.Timedelta("7D")
 
@@ -355,3 +359,23 @@ def test_intervals_are_wide_in_just_the_months_that_are_noisy():
     y = np.random.default_rng(0).normal(0, spread)
     ends = ProspectiveRegressor().fit(X[:-365], y[:-365]).predict_interval(X[-365:])
     np.testing.assert_allclose(np.ptp(ends, axis=1) / 3.29, spread[-365:], rtol=0.25)
+
+
+def test_a_noisy_season_gets_under_one_false_anniversary_on_average():
+    days = pd.date_range("2020", periods=1096)
+    t = days.to_numpy().astype("datetime64[s]").astype(float)
+    points = Points(
+        np.zeros((len(t), 0)), t, np.zeros(len(t), int), Timeline.fit(t, True), Holidays.of(None, t)
+    )
+    size, found = np.where(days.month.isin([4, 5, 6]), 5, 1), 0
+    for seed in range(20):
+        found += len(anniversaries(points, np.random.default_rng(seed).normal(0, size)[:, None]))
+    assert found < 20
+
+
+@pytest.mark.parametrize("variance", [0.1, 0.5, 2.0])
+def test_an_uncertain_count_has_about_the_median_of_a_poisson_lognormal(rng, variance):
+    draws = rng.poisson(200 * rng.lognormal(-variance / 2, variance**0.5, 100_000))
+    f = Predictive(np.zeros(1), np.full(1, variance), np.zeros(1), np.zeros((1, 2)), np.zeros(1))
+    quantiles = NegativeBinomial(1.0, 200.0, 1.0).quantiles(f, np.array([0.5, 0.95]))[0]
+    assert quantiles == pytest.approx(np.quantile(draws, [0.5, 0.95]), rel=0.25)

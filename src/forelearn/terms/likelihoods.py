@@ -194,7 +194,8 @@ class NegativeBinomial(Numeric):
     def parameters(self, f: Predictive) -> tuple[Array, Array]:
         """Return the number of successes and their probability, in scipy's convention."""
         mean, latent = self.mean(f) + 1e-300, np.minimum(f.variance + f.short_term, 2)
-        excess = (1 + f.noise[:, 1]) * np.exp(latent) - 1
+        # Matching the variance, exp(latent), would put a gamma's median far below the log-normal's.
+        excess = (1 + f.noise[:, 1]) * (1 + latent) - 1
         ratio = (self.least + f.noise[:, 0] * self.scale + excess * mean) / self.unit + 1e-6
         return mean / self.unit / (ratio - 1), 1 / ratio
 

@@ -55,9 +55,10 @@ It is permanent after so many rows and such a share."""
 SMOOTH, SHARP, FINE = (range(1, 3), 2.0), (range(1, 7), 0.7), (range(7, 27), 1.5)
 YEAR = Prior("time", 0.2, 2.4), Prior("time", -1.0, 2.4), Prior("time", -3.0, 2.4, 2.5)
 """For those three bands. The year competes with the level, so it is of the level's family."""
-YEAR_DRIFT, YEAR_MEMORY = (Prior("time", -3.0, 2.4), Prior("time", -1.8, 2.4)), 7.0
-DAY_DRIFT = {40.0: (range(1, 13), 1.2), 2.0: SMOOTH}
-"""By memory in days: the day's shape follows the seasons, and its broad swing the weather."""
+YEAR_DRIFT = Prior("time", -3.0, 2.4), Prior("time", -1.8, 2.4)
+"""For the first two. Every season drifts as a random walk, as in Harvey's structural model."""
+DAY_DRIFT = (range(1, 13), 1.2)
+"""One band for the day's drift, since each wave costs a state."""
 YEARS = (0.4, 1.8)
 """A season is tried from the first, and from the second it can be told from the level."""
 UNPROVEN_YEAR, YEAR_SEEN_AGAIN = (5.0, 10.0), 1.1

@@ -130,7 +130,7 @@ class Catalogue:
     def year(self) -> Proposals:
         yield from self.seasons(priors.YEAR)
         if self.years > priors.YEARS[1] and not self.hours:
-            yield from self.seasons(priors.YEAR_DRIFT, OrnsteinUhlenbeck(priors.YEAR_MEMORY * YEAR))
+            yield from self.seasons(priors.YEAR_DRIFT, RandomWalk(self.span))
 
     def seasons(self, by_band: Sequence[Prior], kernel: Kernel | None = None) -> Proposals:
         if self.years > priors.YEARS[0]:
@@ -144,8 +144,9 @@ class Catalogue:
             return
         smooth, sharp, fine = self.bands(DAY)
         yield from (_one("day", smooth, MAJOR), _one("day", sharp, MAJOR), _one("day", fine, MINOR))
-        for days, band in priors.DAY_DRIFT.items():
-            yield _one("day", Fourier.of(DAY, HOUR, *band), MINOR, OrnsteinUhlenbeck(days * DAY))
+        yield _one("day", Fourier.of(DAY, HOUR, *priors.DAY_DRIFT), MINOR, RandomWalk(self.span))
+        # The day's broad swing follows the weather.
+        yield _one("day", smooth, MINOR, OrnsteinUhlenbeck(2 * DAY))
         if self.week:
             yield _one("week", Product(DayOff(), sharp), MINOR)
             yield _one("week", Product(DayOff(), fine), RARE)
