@@ -58,7 +58,7 @@ YEAR = Prior("time", 0.2, 2.4), Prior("time", -1.0, 2.4), Prior("time", -3.0, 2.
 YEAR_DRIFT = Prior("time", -3.0, 2.4), Prior("time", -1.8, 2.4)
 """For the first two. Every season drifts as a random walk, as in Harvey's structural model."""
 DAY_DRIFT = (range(1, 13), 1.2)
-"""One band for the day's drift, since each wave costs a state."""
+"""The day drifts in this band and the smooth one. Each wave costs a state."""
 YEARS = (0.4, 1.8)
 """A season is tried from the first, and from the second it can be told from the level."""
 UNPROVEN_YEAR, YEAR_SEEN_AGAIN = (5.0, 10.0), 1.1

@@ -144,7 +144,8 @@ class Catalogue:
             return
         smooth, sharp, fine = self.bands(DAY)
         yield from (_one("day", smooth, MAJOR), _one("day", sharp, MAJOR), _one("day", fine, MINOR))
-        yield _one("day", Fourier.of(DAY, HOUR, *priors.DAY_DRIFT), MINOR, RandomWalk(self.span))
+        for basis in (Fourier.of(DAY, HOUR, *priors.DAY_DRIFT), smooth):
+            yield _one("day", basis, MINOR, RandomWalk(self.span))
         # The day's broad swing follows the weather.
         yield _one("day", smooth, MINOR, OrnsteinUhlenbeck(2 * DAY))
         if self.week:
