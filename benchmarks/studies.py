@@ -8,8 +8,8 @@ from forelearn.embeddings.scaled import Scaled
 from forelearn.fitting import embed
 
 
-def shipped_study(name):
-    studies = yaml.safe_load((workflow_root() / "config" / "config.yaml").read_text())["studies"]
+def shipped_study(name, file="config.yaml"):
+    studies = yaml.safe_load((workflow_root() / "config" / file).read_text())["studies"]
     return read_study(name, studies[name], name)
 
 
