@@ -55,8 +55,9 @@ It is permanent after so many rows and such a share."""
 SMOOTH, SHARP, FINE = (range(1, 3), 2.0), (range(1, 7), 0.7), (range(7, 27), 1.5)
 YEAR = Prior("time", 0.2, 2.4), Prior("time", -1.0, 2.4), Prior("time", -3.0, 2.4, 2.5)
 """For those three bands. The year competes with the level, so it is of the level's family."""
-YEAR_DRIFT = Prior("time", -3.0, 2.4), Prior("time", -1.8, 2.4)
-"""For the first two. Every season drifts as a random walk, as in Harvey's structural model."""
+YEAR_DRIFT = Prior("time", -3.0, 2.4, 2.5), Prior("time", -1.8, 2.4, 2.5)
+"""For the first two. Every season drifts as a random walk, as in Harvey's structural model. Were
+that cheap, a late step would be taken for a new season."""
 DAY_DRIFT = (range(1, 13), 1.2)
 """The day drifts in this band and the smooth one. Each wave costs a state."""
 YEARS = (0.4, 1.8)

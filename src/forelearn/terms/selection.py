@@ -9,6 +9,7 @@ from scipy.special import betainc, ndtr
 from forelearn.rows import Array
 from forelearn.terms import priors
 from forelearn.terms.components.base import SERIES
+from forelearn.terms.components.kernels import RandomWalk
 from forelearn.terms.likelihoods import (
     BoxCox,
     Gaussian,
@@ -142,7 +143,12 @@ def _evidence(solver: Solver, candidates: list[Gaussian], y: Array) -> Array:
     # Under another transform, the other blocks' effects are about a parabola in today's.
     others = sum(each.mean for each in blocks) - block.mean
     columns = np.hstack([others, others**2, *(each.response(y, series) for each in candidates)])
-    products = block.last.products(block.last.whiten(columns[block.design.order])[0])
+    # A season that drifts would follow one that grows with the level, under any transform.
+    walks = [isinstance(each.kernel, RandomWalk) for each in block.design.block.components]
+    held, fit = block.design.named("year") & walks, block.last
+    if held.any():
+        fit = replace(fit, variances=fit.variances * ~held)
+    products = fit.products(fit.whiten(columns[block.design.order])[0])
     explained = products[:2, 2:] * (np.linalg.pinv(products[:2, :2]) @ products[:2, 2:])
     squares = np.maximum(np.diag(products)[2:] - explained.sum(axis=0), 1e-12)
     jacobians = [
