@@ -56,6 +56,7 @@ SWITCHES = {
     "counts": (priors, {"ZEROS": (1.0, 1.0), "SMALL_COUNT": -np.inf}),
     "ceiling": (priors, {"CEILING": (np.inf, 0.0)}),
     "heavy_tails": (priors, {"OUTLIER": np.inf}),
+    "rounding": (solver, {"rounding_variance": returning(0.0)}),
     "mistakes": (learner, {"mistakes": returning(np.zeros(0, dtype=int))}),
     "volatility": (priors, {"VOLATILITY_ROWS": (np.inf, 0)}),
     "unknown_effects": (learner, {"unknown_effects": lambda _, c: np.zeros(c.points.X.shape[1])}),

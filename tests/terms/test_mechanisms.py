@@ -10,6 +10,7 @@ from scipy.signal import lfilter
 from scipy.special import expit, softmax
 
 from forelearn import ProspectiveClassifier, ProspectiveRegressor
+from forelearn.bench.real.datasets import RDataset
 
 MECHANISMS = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "mechanisms.py"))
 CASES = {}
@@ -116,6 +117,22 @@ def steady_growth(rng):
     mean = (40 + k) * (2 + np.cos(k * np.pi / 6))
     got = [fitted(X, rng.normal(mean, mean / 40), 60).predict(X[60:]) for _ in range(6)]
     return np.abs(got / mean[60:] - 1).mean()
+
+
+@within(0.02)
+def rounding(rng):
+    """Four public prices rose in steps, and then stood still for two years."""
+    rows = RDataset(
+        family="panel",
+        item="stevedata/aluminum_premiums",
+        step="B",
+        target="price",
+        series="group",
+        time="date",
+    ).frame()
+    past, X = rows["t"] < "2020-11-18", rows[["t", "series"]]
+    model = ProspectiveRegressor(series="series").fit(X[past], rows["y"][past])
+    return np.abs(model.predict(X[~past]) / rows["y"][~past] - 1).max()
 
 
 @within(0.6)

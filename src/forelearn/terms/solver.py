@@ -43,6 +43,7 @@ class Solver:
         self.noise_factors = np.zeros((len(self.series), likelihood.dispersions))
         """The logs of the dispersions, and of each series' factors on them."""
         self.outlying = np.zeros(len(y))
+        self.rounding = rounding_variance(y[:, 0], self.series_of_row) if likelihood.linear else 0.0
         self.iterations, self.converged = 0, False
         self.tolerance = (priors.TOLERANCE[0] + priors.TOLERANCE[1] * len(y)) * self.outputs
         self.relaxation, self.last_change = 1.0, np.inf
@@ -101,7 +102,7 @@ class Solver:
         for output in range(self.outputs):
             residual, terms = self.likelihood.working_along(self.y, self.f, output)
             terms = terms * dispersions
-            noise = np.einsum("ik->i", terms) + self.outlying
+            noise = np.einsum("ik->i", terms) + self.outlying + self.rounding
             z = self.g[:, output] + residual
             for block in [*others, finest]:
                 rest = [each for each in self.blocks if each is not block]
@@ -194,3 +195,16 @@ class Solver:
             block.variances.logs[: len(places)] = source.variances.logs[places]
             block.freedom = source.freedom
         return new
+
+
+def rounding_variance(y: Array, series: Array) -> Array:
+    """Return the variance of rounding (Sheppard's), for series that mostly repeat their last value.
+
+    Without it their noise would sink to zero, and large components would cancel to fit each step.
+    """
+    order = np.argsort(series, kind="stable")
+    steps = np.abs(np.diff(y[order])) * (np.diff(series[order]) == 0)
+    moving, counts = series[order][1:][steps > 0], np.bincount(series)
+    repeats = np.bincount(moving, minlength=len(counts)) < (counts - 1) / 2
+    own = steps[steps > 0][repeats[moving]]
+    return repeats[series] * (own.min() ** 2 / 12 if len(own) else 0.0)
