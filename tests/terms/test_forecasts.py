@@ -379,3 +379,9 @@ def test_an_uncertain_count_has_about_the_median_of_a_poisson_lognormal(rng, var
     f = Predictive(np.zeros(1), np.full(1, variance), np.zeros(1), np.zeros((1, 2)), np.zeros(1))
     quantiles = NegativeBinomial(1.0, 200.0, 1.0).quantiles(f, np.array([0.5, 0.95]))[0]
     assert quantiles == pytest.approx(np.quantile(draws, [0.5, 0.95]), rel=0.25)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_plain_line_is_claimed_as_a_trend(seed):
+    y = np.random.default_rng(seed).normal(np.arange(400) / 100)
+    assert ProspectiveRegressor().fit(frame(400), y).finding_.trend_claimed

@@ -12,7 +12,13 @@ from forelearn.terms.components.base import SERIES
 from forelearn.terms.model import Latent, in_parts
 from forelearn.terms.posterior import joined
 from forelearn.terms.proposals import Catalogue
-from forelearn.terms.significance import damp_trends, finding, idle_cycles, significant_periods
+from forelearn.terms.significance import (
+    damp_trends,
+    finding,
+    idle_cycles,
+    net_rise,
+    significant_periods,
+)
 from forelearn.terms.solver import Solver
 from forelearn.terms.stacking import Stacking
 from forelearn.terms.timeline import Points
@@ -54,7 +60,9 @@ def fit_latent(solver: Solver, catalogue: Catalogue, seed: int) -> Fit:
         np.exp(solver.noise),
         np.exp(solver.noise + solver.noise_factors),
     )
-    found = finding(catalogue, periods, trend) if catalogue.found else None
+    found = None
+    if catalogue.found:
+        found = finding(catalogue, periods, trend, net_rise(latent.posteriors[0], points))
     return Fit(latent, found, solver, noise, converged and solver.converged)
 
 

@@ -45,7 +45,9 @@ far future."""
 SLOWING = 0.15
 """The part of the span over which a slope is compared with its earlier self."""
 TREND_SCORES = (2.0, 3.0)
-"""The z-scores from which a trend is listed, and claimed. About 1 % of walks reach the second."""
+"""The z-scores of the latest slope from which a trend is listed, and claimed."""
+SURE_RISE = 4.0
+"""A net rise that claims a trend whose latest slope is unsure. About 1 % of walks reach it."""
 SHIFT, SHIFT_SIZE, LASTED = 8.0, 2.0, (8, 0.01)
 """A step needs t ** 2 > 2 log n + SHIFT, and so many standard deviations of the passing changes.
 It is permanent after so many rows and such a share."""

@@ -66,12 +66,21 @@ def significant_periods(shared: BlockFit, catalogue: Catalogue) -> list[FoundPer
     return periods
 
 
-def finding(catalogue: Catalogue, periods: list[FoundPeriod], trend: float) -> Finding:
-    """`trend` is the shared trend's z-score."""
+def net_rise(shared: Posterior, points: Points) -> float:
+    """Return the trend's change over the past, in standard deviations of the level's wandering."""
+    trends = np.array([each.name == "trend" for each in shared.block.components])
+    ends = replace(points[:2], t=np.array([points.timeline.start, points.timeline.end]))
+    walk, fading = shared.variances[0, :2]
+    rise = np.diff(Forecast(shared, ends).mean(trends), axis=0)
+    return float(np.abs(rise).max() / np.sqrt(walk + 2 * fading))
+
+
+def finding(catalogue: Catalogue, periods: list[FoundPeriod], trend: float, rise: float) -> Finding:
+    """`trend` is the z-score of the shared trend's latest slope, and `rise` its `net_rise`."""
     assert catalogue.found
     searched = catalogue.found.finding
     moving = bool(catalogue.rule or catalogue.found.slopes.any())
-    used, claimed = (trend > limit for limit in priors.TREND_SCORES)
+    used, claimed = (trend > limit or rise > priors.SURE_RISE for limit in priors.TREND_SCORES)
     return Finding(
         periods,
         trend=used or (moving and searched.trend),
