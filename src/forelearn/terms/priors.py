@@ -70,6 +70,8 @@ holds once the year has come round again, when a real season shows far more."""
 MAJOR, USUAL = Prior("calendar", 0.0, 2.0), Prior("calendar", -1.0, 2.0)
 MINOR, RARE = Prior("calendar", -3.0, 2.0, 1.0), Prior("calendar", -6.0, 2.5, 2.5)
 """The calendar's components, by how much they matter in a typical table."""
+NEARBY_DAYS = 45
+"""What an anniversary is compared with. A feast of a fortnight does not move their median."""
 
 # Features
 

@@ -15,9 +15,6 @@ from forelearn.terms.components.calendar import yearly_names
 from forelearn.terms.components.found import ChangingRule, FoundCycle
 from forelearn.terms.timeline import Points, Timeline
 
-NEARBY_DAYS = 45
-"""What a day is compared with. A feast of a fortnight does not move their median."""
-
 
 def own_cycles(found: CycleFeatures, timeline: Timeline) -> dict[str, FoundCycle]:
     """Return the cycles found that the calendar's components do not cover, by name."""
@@ -84,13 +81,13 @@ def anniversaries(points: Points, z: Array) -> Array:
         for _ in range(2):
             for weekday in np.unique(days.weekday):
                 residuals[days.weekday == weekday] -= np.median(residuals[days.weekday == weekday])
-            residuals -= median_filter(residuals, NEARBY_DAYS, mode="mirror")
+            residuals -= median_filter(residuals, priors.NEARBY_DAYS, mode="mirror")
         residuals[np.isin(days.days, points.holidays.days)] = 0
         noise = np.quantile(np.abs(residuals), 0.9) / 1.645 + 1e-300
         # Clipping keeps one wild day from speaking for its date, and in sparse data, two.
         most = 4 if noise > 1e-6 * residuals.std() else 3
         # In a noisy season, any day would stand out against the whole year's noise.
-        local = median_filter(np.abs(residuals), NEARBY_DAYS, mode="mirror") / 0.6745
+        local = median_filter(np.abs(residuals), priors.NEARBY_DAYS, mode="mirror") / 0.6745
         scores = np.clip(residuals / np.maximum(noise, local), -most, most)
         while len(found) < 24:
             sums = np.bincount(name, scores[row])
