@@ -1,5 +1,6 @@
 """Which model to deploy. The same way of choosing is replayed at each cutoff, to score it."""
 
+from forelearn.assess.metrics import METRICS, proper_metric
 from forelearn.assess.trials import Signs, Trial, rolling
 from forelearn.assess.uncertainty import beats
 
@@ -27,6 +28,16 @@ def testing_window(trials: list[Trial], signs: Signs) -> list[Trial]:
     ]
 
 
+def window_lasted(trial: Trial, known: int, other: str, metric: str) -> bool:
+    """Say whether the recent rows did better on all that followed, and not only on the next run.
+
+    A change that was a season helps for a while, and then harms when the old rows come round again.
+    """
+    proper = proper_metric(METRICS[metric].classify)  # Under AUC, a row's loss involves later rows.
+    ours, theirs = (trial.later(proper, name)[: known - trial.start] for name in ("recent", other))
+    return bool(ours.mean() <= theirs.mean())
+
+
 def choose(trials: list[Trial], signs: Signs, metric: str) -> str:
     """Choose from what the past shows, and from the trials that ended within it."""
 
@@ -42,7 +53,7 @@ def choose(trials: list[Trial], signs: Signs, metric: str) -> str:
         best = "constant"
     # The change is already sure, so the window need only have done better, and not clearly so.
     tested = testing_window(trials, signs)
-    won = lower("recent", best, tested) and lower("recent", best, tested[-1:])
+    won = lower("recent", best, tested) and window_lasted(tested[-1], signs.known, best, metric)
     # Once a feature's effect has changed, the older rows can teach little but a cycle or a trend.
     outdated = signs.change and signs.change.feature is not None and not signs.patterned
     if won or (tested and outdated and not better(best, "recent", tested)):
