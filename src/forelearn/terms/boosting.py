@@ -29,7 +29,8 @@ def boost(inputs: Array, f: Array, derivatives: Derivatives, seed: int) -> tuple
     Each fold has its own trees, which are averaged. All stop when held-out rows stop improving.
     """
     rng, (rows, outputs) = np.random.default_rng(seed), f.shape
-    edges = [_edges(each) for each in inputs]
+    # Each class may need boundaries of its own. A bin's number is one byte.
+    edges = [_edges(each, min(priors.BINS * outputs, 256)) for each in inputs]
     sizes = np.array([len(each) + 1 for each in edges])
     if not len(varying := np.flatnonzero(sizes > 1)):
         return [], 0 * f
@@ -40,6 +41,7 @@ def boost(inputs: Array, f: Array, derivatives: Derivatives, seed: int) -> tuple
     gradient, curvature = derivatives(fits)
     # The penalty counts typical rows, whatever the likelihood's scale.
     penalty = priors.PENALTY * curvature.mean()
+    leaf_penalty = penalty * np.sqrt(outputs)  # The more classes, the fewer rows show each.
     trees, gain, now = [], np.zeros(rows), f
     best_gain, best_round, best = gain, 0, f
     for done in range(1, priors.MOST_TREES + 1):
@@ -51,7 +53,7 @@ def boost(inputs: Array, f: Array, derivatives: Derivatives, seed: int) -> tuple
             choices = varying[rng.random((priors.DEPTH, len(varying))).argsort()[:, :tried]]
             some, mean = np.flatnonzero(sampled & seen), np.einsum("io->i", h) / outputs
             columns, cuts, leaf = _grow(bins, sizes, some, sketched, mean, choices, penalty)
-            leaves = _leaves(leaf, seen, g, h, penalty, priors.RATE, priors.DEPTH, fits[k])
+            leaves = _leaves(leaf, seen, g, h, leaf_penalty, priors.RATE, priors.DEPTH, fits[k])
             thresholds = np.array([edges[c][cut] for c, cut in zip(columns, cuts, strict=True)])
             trees.append((columns, thresholds, leaves / priors.FOLDS))
         (gradient, curvature), now = derivatives(fits), fits[held_out]
@@ -66,12 +68,12 @@ def boost(inputs: Array, f: Array, derivatives: Derivatives, seed: int) -> tuple
     )
 
 
-def _edges(values: Array) -> Array:
+def _edges(values: Array, bins: int) -> Array:
     """Return thresholds between the values, so that rounding moves no row across one."""
     distinct, counts = np.unique(values, return_counts=True)
     below = np.arange(len(distinct) - 1)
-    if len(distinct) > priors.BINS:
-        levels = np.linspace(0, len(values), priors.BINS + 1)[1:-1]
+    if len(distinct) > bins:
+        levels = np.linspace(0, len(values), bins + 1)[1:-1]
         below = np.unique(np.searchsorted(counts.cumsum(), levels).clip(max=len(distinct) - 2))
     return distinct[below] / 2 + distinct[below + 1] / 2
 

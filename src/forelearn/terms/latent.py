@@ -54,6 +54,7 @@ def fit_latent(solver: Solver, catalogue: Catalogue, seed: int) -> Fit:
     )
     if len(points) >= priors.FEWEST_TREE_ROWS and (points.X.shape[1] or catalogue.days):
         Stacking(latent, solver, catalogue).fit(seed)
+    latent.intercepts = solver.intercepts
     trend, *_ = [damp_trends(each, points) for each in latent.posteriors]
     noise = np.zeros((points.series.max() + 2, len(solver.noise)))
     noise[:], noise[solver.series] = (

@@ -225,6 +225,14 @@ class Categorical(Likelihood):
         without_column = np.exp(self.log_shares[: -f.shape[-1]]).sum()
         return odds / (without_column + np.einsum("...o->...", odds)[..., None])
 
+    def intercept_step(self, y: Array, f: Array, weight: Array) -> Array:
+        """Return the change of f that makes each class as common as it was: iterative scaling."""
+        if len(self.directions) == y.shape[1]:
+            return np.zeros(y.shape[1])
+        return np.log(
+            (weight @ y + weight.mean()) / (weight @ self.probabilities(f) + weight.mean())
+        )
+
     def working(self, y: Array, f: Array) -> tuple[Array, Array]:
         p = self.probabilities(f)
         variance = 1 / np.maximum(p * (1 - p), 1e-6)

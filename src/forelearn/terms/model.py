@@ -35,6 +35,8 @@ class Latent:
     tried: list[str]
     """The components' names. One that was dropped stays, as zeros."""
     trees: Trees | None = None
+    intercepts: Array | float = 0.0
+    """What each class adds to the level."""
 
     @property
     def names(self) -> list[str]:
@@ -45,7 +47,7 @@ class Latent:
         forecasts = [Forecast(each, points) for each in self.posteriors]
         variances = zip(*(each.variance() for each in forecasts), strict=True)
         lasting, short_term = (np.sum(each, axis=0) for each in variances)
-        mean = sum(each.mean() for each in forecasts) @ self.directions
+        mean = self.intercepts + sum(each.mean() for each in forecasts) @ self.directions
         squares = self.directions**2
         short_term = short_term[:, None] * squares.sum(axis=0)
         return mean + self.interactions(forecasts, points), lasting @ squares, short_term
@@ -54,7 +56,9 @@ class Latent:
         """Return the mean, or else the mean less one block."""
         forecasts = [Forecast(each, points) for each in self.posteriors]
         others = (each.mean() for k, each in enumerate(forecasts) if k != without)
-        return sum(others) @ self.directions + self.interactions(forecasts, points)
+        return (
+            self.intercepts + sum(others) @ self.directions + self.interactions(forecasts, points)
+        )
 
     def volatility(self, points: Points) -> Array:
         """Return the factor on a variance, if this f is the log of one."""
@@ -67,6 +71,7 @@ class Latent:
             sum(each.mean(each.names == name) for each in forecasts) @ self.directions
             for name in self.names
         ]
+        terms[0] += self.intercepts
         terms[-1] += self.interactions(forecasts, points)
         return np.stack(terms, axis=1)
 

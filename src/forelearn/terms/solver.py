@@ -10,7 +10,7 @@ from forelearn.rows import Array
 from forelearn.terms import priors
 from forelearn.terms.block_fit import BlockFit, reconcile
 from forelearn.terms.components.base import SERIES, SHORT_TERM, Blocks
-from forelearn.terms.likelihoods import Likelihood
+from forelearn.terms.likelihoods import Categorical, Likelihood
 from forelearn.terms.regression import Regression
 from forelearn.terms.shifts import find_shifts
 from forelearn.terms.timeline import Points
@@ -36,6 +36,8 @@ class Solver:
             likelihood.dispersions
         )
         """The blocks' sum at which the likelihood is linearised, with a column for each output."""
+        self.intercepts = np.zeros(y.shape[1])
+        """The classes' own, which their few directions cannot express."""
         sizes = self.outputs, likelihood.dispersions
         self.blocks = [BlockFit(by, each, points, *sizes) for by, each in blocks.items()]
         self.noise = self._first_noise()
@@ -77,7 +79,7 @@ class Solver:
 
     @property
     def f(self) -> Array:
-        return self.offset + self.g @ self.likelihood.directions
+        return self.offset + self.intercepts + self.g @ self.likelihood.directions
 
     @property
     def warm(self) -> bool:
@@ -125,6 +127,8 @@ class Solver:
                 change += np.sum(step**2 / noise) / 10
             elif self.warm:
                 self.outlying = self._outlying(r)
+        if isinstance(self.likelihood, Categorical) and self.blocks[0].design.block.by is None:
+            self.intercepts += self.likelihood.intercept_step(self.y, self.f, self.weight)
         change += sum(self._learn(block, block is finest) for block in self.blocks)
         if self.prune and self.warm and change < 5 * self.tolerance:
             change += self.tolerance * sum(block.mark_idle() for block in self.blocks)
@@ -160,9 +164,8 @@ class Solver:
     @property
     def lasting(self) -> Array:
         """f without its short-term components, each row's from the other rows alone."""
-        return (
-            self.offset + sum(block.lasting for block in self.blocks) @ self.likelihood.directions
-        )
+        blocks = sum(block.lasting for block in self.blocks) @ self.likelihood.directions
+        return self.offset + self.intercepts + blocks
 
     def standardised_residuals(self) -> Array:
         """Return each row's leave-one-out residual, in standard deviations."""

@@ -61,6 +61,7 @@ class Stacking:
                 ]
                 gained = (1 - share) * gained + share * its_gain
                 self.coefficients[additive] *= 1 - share
+                self.solver.intercepts *= 1 - share
         if trees:
             columns, thresholds, leaves = map(np.array, zip(*trees, strict=True))
             self.latent.trees = Trees(inputs, columns, thresholds, leaves.astype(np.float32))
@@ -113,12 +114,12 @@ class Stacking:
         )
         f = sum(moving, self.grouped)
         if not self.solver.likelihood.linear:
-            return (f + self.X @ self.coefficients) @ self.directions
+            return self.solver.intercepts + (f + self.X @ self.coefficients) @ self.directions
         f = f + self.effect(~self.slow | self.features)
         return f + hats @ np.linalg.lstsq(hats, self.solver.y - f)[0]
 
     def without(self, additive: Array, f: Array, gained: Array) -> Array:
-        start = f - self.effect(additive) @ self.directions
+        start = f - self.solver.intercepts - self.effect(additive) @ self.directions
         before, after = (np.std(self.derivatives(each)[0]) for each in (f, f + gained))
         if after > before / 2:
             return start
