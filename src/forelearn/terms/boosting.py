@@ -45,13 +45,13 @@ def boost(inputs: Array, f: Array, derivatives: Derivatives, seed: int) -> tuple
     trees, gain, now = [], np.zeros(rows), f
     best_gain, best_round, best = gain, 0, f
     for done in range(1, priors.MOST_TREES + 1):
-        sampled, before, slope = rng.random(rows) < priors.ROW_SHARE, now, gradient[held_out]
+        before, slope = now, gradient[held_out]
         # With many outputs, a few random sums of the gradients choose the splits (SketchBoost).
         sketch = rng.normal(size=(outputs, priors.SKETCH)) if outputs > priors.SKETCH else None
         for k, (g, h) in enumerate(zip(gradient, curvature, strict=True)):
             seen, sketched = held_out[0] != k, g if sketch is None else g @ sketch
             choices = varying[rng.random((priors.DEPTH, len(varying))).argsort()[:, :tried]]
-            some, mean = np.flatnonzero(sampled & seen), np.einsum("io->i", h) / outputs
+            some, mean = np.flatnonzero(seen), np.einsum("io->i", h) / outputs
             columns, cuts, leaf = _grow(bins, sizes, some, sketched, mean, choices, penalty)
             leaves = _leaves(leaf, seen, g, h, leaf_penalty, priors.RATE, priors.DEPTH, fits[k])
             thresholds = np.array([edges[c][cut] for c, cut in zip(columns, cuts, strict=True)])
