@@ -9,6 +9,7 @@ The real tables need the extra `real`.
 import argparse
 import time
 import warnings
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -104,6 +105,23 @@ def lightgbm(past: pd.DataFrame, future: pd.DataFrame) -> np.ndarray:
     return lightgbm.train(settings, lightgbm.Dataset(X[: len(y)], y), rounds).predict(X[len(y) :])
 
 
+def split(table: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the past, and the later rows of the classes that it holds."""
+    table, cut = table.astype({"y": str}), len(table) * 4 // 5
+    past, future = table[:cut], table[cut:]
+    return past, future[future["y"].isin(past["y"])]
+
+
+def constant(past: pd.DataFrame, future: pd.DataFrame) -> np.ndarray:
+    return np.tile(past["y"].value_counts(normalize=True).sort_index(), (len(future), 1))
+
+
+def log_loss(learner: Callable, past: pd.DataFrame, future: pd.DataFrame) -> float:
+    truth = np.searchsorted(np.unique(past["y"]), future["y"])
+    right = learner(past, future)[np.arange(len(truth)), truth]
+    return -np.log(np.maximum(right, LEAST_PROBABILITY)).mean()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("tables", nargs="*", default=list(TABLES))
@@ -113,16 +131,11 @@ def main() -> None:
     print("| table | classes | constant | forelearn | CPU s | LightGBM | CPU s |")
     print("|---|--:|--:|--:|--:|--:|--:|")
     for name in args.tables:
-        table = TABLES[name]().astype({"y": str})
-        past, future = table[: len(table) * 4 // 5], table[len(table) * 4 // 5 :]
-        shares = past["y"].value_counts(normalize=True).sort_index()
-        future = future[future["y"].isin(shares.index)]
-        truth = shares.index.get_indexer(future["y"])
-        cells = [name, str(len(shares)), f"{-np.log(shares.iloc[truth]).mean():.3f}"]
+        past, future = split(TABLES[name]())
+        cells = [name, str(past["y"].nunique()), f"{log_loss(constant, past, future):.3f}"]
         for learner in [ours] if args.no_peer else [ours, lightgbm]:
             start = time.process_time()
-            right = learner(past, future)[np.arange(len(truth)), truth]
-            loss = -np.log(np.maximum(right, LEAST_PROBABILITY)).mean()
+            loss = log_loss(learner, past, future)
             cells += [f"{loss:.3f}", f"{time.process_time() - start:.1f}"]
         print(f"| {' | '.join(cells)} |", flush=True)
 

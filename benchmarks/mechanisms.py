@@ -2,18 +2,22 @@
 
     python benchmarks/mechanisms.py NAME SCRIPT [ARGUMENT ...]
 
-Without arguments it lists the names. `suites.py --ablate` tries each on real tables, and
+Without arguments it lists the names. `ablation.py` measures what each is worth, and
 `tests/terms/test_mechanisms.py` has for each a table that fails without it.
 """
 
+import pickle
 import runpy
 import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from types import ModuleType
 from unittest.mock import patch
 
 import numpy as np
 
 from forelearn.terms import learner, priors, proposals, selection, solver, stacking
-from forelearn.terms.likelihoods import BoxCox
+from forelearn.terms.likelihoods import BoxCox, Categorical
 from forelearn.terms.proposals import Catalogue
 
 
@@ -61,6 +65,7 @@ SWITCHES = {
     "volatility": (priors, {"VOLATILITY_ROWS": (np.inf, 0)}),
     "unknown_effects": (learner, {"unknown_effects": lambda _, c: np.zeros(c.points.X.shape[1])}),
     "class_directions": (learner, {"class_directions": each_class_alone}),
+    "class_intercepts": (Categorical, {"intercept_step": lambda _, y, *rest: np.zeros(y.shape[1])}),
     "long_run": (stacking.Stacking, {"refit_features": returning(False)}),
     "trees": (stacking, {"boost": lambda inputs, f, *rest: ([], 0 * f)}),
     "blend": (stacking.Stacking, {"share": returning(0.0)}),
@@ -70,6 +75,42 @@ SWITCHES = {
 def switched_off(name):
     owner, replacements = SWITCHES[name]
     return patch.multiple(owner, **replacements)
+
+
+@contextmanager
+def at_work():
+    """Collect the mechanisms whose constant is read, or whose result is not its stand-in's."""
+    used, constants = set(), {}
+
+    def watched(name, function, stand_in):
+        def watching(*given, **named):
+            result = function(*given, **named)
+            result = list(result) if isinstance(result, Iterator) else result
+            if name not in used:
+                other = stand_in(*given, **named)
+                other = list(other) if isinstance(other, Iterator) else other
+                if pickle.dumps(result) != pickle.dumps(other):
+                    used.add(name)
+            return result
+
+        return watching
+
+    class Watched(ModuleType):
+        def __getattribute__(self, key):
+            used.update(constants.get(key, []))
+            return super().__getattribute__(key)
+
+    with ExitStack() as stack:
+        for name, (owner, replacements) in SWITCHES.items():
+            for key, stand_in in replacements.items():
+                if owner is priors:
+                    constants[key] = [name]
+                else:
+                    watching = watched(name, getattr(owner, key), stand_in)
+                    stack.enter_context(patch.object(owner, key, watching))
+        priors.__class__ = Watched
+        stack.callback(setattr, priors, "__class__", ModuleType)
+        yield used
 
 
 if __name__ == "__main__":
