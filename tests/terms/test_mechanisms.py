@@ -270,6 +270,18 @@ def class_directions(rng):
     return np.mean(np.sum(chances[1200:] * np.log(chances[1200:] / got), axis=1))
 
 
+@within(0.068)
+def class_intercepts(rng):
+    """The log-loss above the truth's, for 40 classes of any size that each hold a stretch of x."""
+    X = pd.DataFrame({"t": range(2000), "x": rng.normal(size=2000)})
+    odds = rng.normal(size=40) - 6 * (X[["x"]].to_numpy() - np.linspace(-2, 2, 40)) ** 2
+    chances = softmax(odds, axis=1)
+    y = (chances.cumsum(axis=1) < rng.random((2000, 1))).sum(axis=1)
+    model = ProspectiveClassifier(embedding="none").fit(X[:1600], y[:1600])
+    truth = chances[1600:, model.classes_]
+    return np.mean(np.sum(truth * np.log(truth / model.predict_proba(X[1600:])), axis=1))
+
+
 @within(3)
 def long_run(rng):
     """The feature is a noisy reading of the cause, so its quick changes say nothing."""
