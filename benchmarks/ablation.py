@@ -96,6 +96,8 @@ def summary(errors):
         without = rows[list(SWITCHES)]
         if suite == "cases":
             columns[suite] = without.gt(rows["whole"], axis=0).sum()
+        elif suite == "frontier":  # Some of its risks are zero.
+            columns[suite] = without.sum() / rows["whole"].sum()
         else:
             columns[suite] = np.exp(np.log(without.div(rows["whole"], axis=0)).mean())
     return pd.DataFrame(columns)

@@ -7,6 +7,7 @@ from scipy.special import softmax
 from scipy.stats import norm
 
 from forelearn import ProspectiveClassifier, load, save
+from forelearn.terms.boosting import boost
 
 
 @pytest.fixture
@@ -103,3 +104,16 @@ def test_columns_that_move_together_tell_many_classes_apart(rng, tmp_path):
     model = ProspectiveClassifier(embedding="none").fit(X[:400], cluster[:400] % 12)
     save(model, tmp_path / "model")
     assert load(tmp_path / "model").score(X[400:], cluster[400:] % 12) > 0.9
+
+
+def test_trees_can_give_each_of_many_classes_its_own_stretch_of_a_feature():
+    """With the 48 bins that a number gets, at most 48 of these 80 classes could be told apart."""
+    x = np.random.default_rng(0).random(4000)
+    y = np.eye(80)[(80 * x).astype(int)]
+
+    def derivatives(f):
+        p = softmax(f, axis=-1)
+        return y - p, p * (1 - p)
+
+    _, held_out = boost(x[None], 0 * y, derivatives, seed=0)
+    assert np.mean(held_out.argmax(axis=1) == y.argmax(axis=1)) > 0.8

@@ -196,8 +196,7 @@ def conjugate_gradients(rng):
     own = rng.normal(0, 5, 30)[who]
     X = pd.DataFrame({"t": range(3000), "who": who.astype(str), "x": rng.normal(own, 0.5)})
     model = fitted(X, rng.normal(own + X["x"]), 3000, embedding="none")
-    parts = [model.components(X.assign(x=X["x"] + step))["features"] for step in (0, 1)]
-    return abs(np.mean(parts[1] - parts[0]) - 1)
+    return abs(np.mean(model.predict(X.assign(x=X["x"] + 1)) - model.predict(X)) - 1)
 
 
 @within(3)

@@ -128,6 +128,7 @@ FEWEST_TIMES = 8
 FEWEST_TREE_ROWS, FOLDS, STRETCHES = 60, 3, 18
 """A fold is every third stretch of time, so that a row's neighbours cannot vouch for it."""
 DEPTH, RATE, PENALTY, BINS, COLUMN_SHARE = 6, 0.2, 10.0, 48, 0.8
+"""The bins are for each output, and the penalty is in typical rows."""
 MOST_TREES, PATIENCE, LEAST_GAIN = 250, 12, 5e-5
 """Boosting stops when so many rounds have each gained under these nats per row."""
 SKETCH = 4
