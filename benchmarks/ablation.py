@@ -6,7 +6,7 @@ It runs the frontier, the images and the classes, and each suite that is named. 
 `suites.py` reads it. A SCRIPT has a list `CASES` of functions of a generator, each with its limit,
 and its column counts the cases that pass only with the mechanism. Every error is added to
 RESULTS.csv, and a second run goes on from there. To save time, tables have one origin, classes a
-third of their rows, competitions 50 series, and simulations one seed.
+third of their rows, competitions about 50 series, and simulations one seed.
 """
 
 import argparse

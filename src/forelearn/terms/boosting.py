@@ -37,6 +37,8 @@ def boost(inputs: Array, f: Array, derivatives: Derivatives, seed: int) -> tuple
     bins = np.array([np.searchsorted(*pair) for pair in zip(edges, inputs, strict=True)], np.uint8)
     tried = min(int(np.ceil(priors.COLUMN_SHARE * len(varying))), priors.MOST_CURVES + priors.DEPTH)
     held_out = stretches_of(rows) % priors.FOLDS, np.arange(rows)
+    seen = held_out[0] != np.arange(priors.FOLDS)[:, None]
+    seen_rows = [np.flatnonzero(each) for each in seen]
     fits = np.repeat(f[None], priors.FOLDS, axis=0)
     gradient, curvature = derivatives(fits)
     # The penalty counts typical rows, whatever the likelihood's scale.
@@ -49,11 +51,11 @@ def boost(inputs: Array, f: Array, derivatives: Derivatives, seed: int) -> tuple
         # With many outputs, a few random sums of the gradients choose the splits (SketchBoost).
         sketch = rng.normal(size=(outputs, priors.SKETCH)) if outputs > priors.SKETCH else None
         for k, (g, h) in enumerate(zip(gradient, curvature, strict=True)):
-            seen, sketched = held_out[0] != k, g if sketch is None else g @ sketch
+            sketched = g if sketch is None else g @ sketch
             choices = varying[rng.random((priors.DEPTH, len(varying))).argsort()[:, :tried]]
-            some, mean = np.flatnonzero(seen), np.einsum("io->i", h) / outputs
-            columns, cuts, leaf = _grow(bins, sizes, some, sketched, mean, choices, penalty)
-            leaves = _leaves(leaf, seen, g, h, leaf_penalty, priors.RATE, priors.DEPTH, fits[k])
+            mean = np.einsum("io->i", h) / outputs
+            columns, cuts, leaf = _grow(bins, sizes, seen_rows[k], sketched, mean, choices, penalty)
+            leaves = _leaves(leaf, seen[k], g, h, leaf_penalty, priors.RATE, priors.DEPTH, fits[k])
             thresholds = np.array([edges[c][cut] for c, cut in zip(columns, cuts, strict=True)])
             trees.append((columns, thresholds, leaves / priors.FOLDS))
         (gradient, curvature), now = derivatives(fits), fits[held_out]
