@@ -25,13 +25,26 @@ class Clock:
     offsets: list[float]
     """The UTC offsets in the past, in seconds; none if its times had no zone."""
     wall: bool = True
+    latest: float | None = None
+    """The offset of the last row."""
 
     @classmethod
     def of(cls, times: Times, wall: bool) -> Self:
         offsets = [] if times.offset is None else np.unique(times.offset).tolist()
-        return cls(times.dated, times.form, times.zone, offsets, wall)
+        return cls(times.dated, times.form, times.zone, offsets, wall).after(times)
+
+    def after(self, times: Times) -> Self:
+        if times.offset is None or not self.offsets:
+            return self
+        latest = float(self.aligned(times).offset[times.elapsed.argmax()])  # type: ignore[index]
+        return replace(self, offsets=sorted({*self.offsets, latest}), latest=latest)
 
     def read(self, times: Times) -> Array:
+        times = self.aligned(times)
+        return times.wall if self.wall else times.elapsed
+
+    def aligned(self, times: Times) -> Times:
+        """Return the same moments as the past's times would have shown them."""
         if times.dated != self.dated:
             kinds = ("numbers", "dates")
             raise InputError(
@@ -42,7 +55,7 @@ class Clock:
             times = times.in_zone(self.zone)
         elif not self.zone:
             times = self._on_known_offsets(times)
-        return times.wall if self.wall else times.elapsed
+        return times
 
     def times(self, t: Array, name: str) -> Times:
         """Return the times that `read` turns into `t`."""
@@ -50,16 +63,18 @@ class Clock:
             return Times(name, t, self.dated)
         if self.wall and self.zone:
             return Times(name, t, True).in_zone(self.zone)
-        offset = np.full(len(t), self.offsets[0])
+        offset = np.full(len(t), self.offsets[0] if self.latest is None else self.latest)
         times = Times(name, t if self.wall else t + offset, True, offset)
         return times.in_zone(self.zone) if self.zone else times
 
     def _on_known_offsets(self, times: Times) -> Times:
         """Without a zone's rules, only the offsets that the past showed can be relied on."""
-        if times.offset is None:
-            if self.wall or not self.offsets:
-                return times
-        elif self.offsets:
+        if not self.offsets and times.offset is None:
+            return times
+        if times.offset is None and self.wall:
+            latest = self.offsets[0] if self.latest is None else self.latest
+            return replace(times, offset=np.full(len(times.wall), latest))
+        if times.offset is not None and self.offsets:
             local = (times.offset >= self.offsets[-1] - HOUR) & (
                 times.offset <= self.offsets[0] + HOUR
             )

@@ -43,6 +43,15 @@ class Encoding:
         origins = np.array([_origin(column) for column in self.transform(features).T])
         return replace(self, origins=origins) if origins.any() else self
 
+    def with_categories(self, features: pd.DataFrame) -> Self:
+        """Rank these rows' unseen categories after the known ones."""
+        categories = [
+            known and known + [each for each in as_text(features[name]).unique() if each not in seen]
+            for name, known in zip(self.names, self.categories, strict=True)
+            for seen in [{"", *(known or [])}]
+        ]
+        return replace(self, categories=categories)
+
     @property
     def ranked(self) -> tuple[int, ...]:
         """The columns of ranks, if those are all that text becomes."""

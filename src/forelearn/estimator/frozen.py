@@ -3,16 +3,18 @@
 Nothing here imports scikit-learn, which would take them longer than all their work.
 """
 
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
 from numbers import Real
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.random import Generator
 
 from forelearn.errors import InputError, option
-from forelearn.estimator.ahead import Schedule, as_column
-from forelearn.estimator.clock import Clock
+from forelearn.estimator.ahead import Schedule
+from forelearn.estimator.clock import Clock, time_columns
 from forelearn.estimator.encoding import Encoding
 from forelearn.estimator.panel import Panel
 from forelearn.fitting import Predictor, embed
@@ -34,75 +36,97 @@ class Frozen:
     panel_: Panel | None
     predictor_: Predictor
     schedule_: Schedule | None
+    latest_: Array | None = None
+    """Each series' last elapsed time. A model of an earlier format does not know them."""
+    static_: Mapping[Any, list[Any]] = MappingProxyType({})
+    """The features that have had one value in each series, with those values."""
 
     def __init__(self, time: Any, series: Any = None, **for_fitting: Any) -> None:
         self.time, self.series = time, series
+
+    @property
+    def additive(self) -> bool:
+        return isinstance(self.predictor_.model, AdditiveRegressor | AdditiveClassifier)
+
+    @property
+    def time_columns(self) -> list[Any]:
+        return time_columns(pd.DataFrame(columns=self.columns_), self.time)
+
+    @property
+    def unknown_features(self) -> list[Any]:
+        """Those whose future values a forecast must be given."""
+        return [name for name in self.encoding_.names if name not in self.static_]
+
+    def current(self, use: str) -> Any:
+        """Return the default model, unless it is another or was saved in an earlier format."""
+        model = self._additive(use)
+        if self.latest_ is None:
+            raise InputError(
+                f"{use} needs more than an earlier release saved of this model. Refit it on its rows."
+            )
+        return model
+
+    def series_numbers(self, features: pd.DataFrame) -> Array:
+        return self.panel_.numbers(features) if self.panel_ else np.zeros(len(features), int)
+
+    def latest(self, series: Array) -> Array:
+        """Return the last time seen of each of these series, which is -inf for a new one."""
+        assert self.latest_ is not None
+        return np.append(self.latest_, -np.inf)[np.minimum(series, len(self.latest_))]
+
+    def inputs(self, features: pd.DataFrame, times: Times) -> tuple[Array, Array]:
+        X = self.encoding_.transform(features)
+        if self.panel_:
+            X = np.column_stack([X, self.panel_.numbers(features)])
+        return X, self.clock_.read(times)
+
+    def embedded(self, features: pd.DataFrame, times: Times) -> tuple[Array, Array]:
+        X, t = self.inputs(features, times)
+        return embed(self.predictor_.embedding, X, t), t
 
     def predict_parsed(self, features: pd.DataFrame, times: Times) -> Array:
         return self.output(features, times)
 
     def output(self, features: pd.DataFrame, times: Times) -> Array:
         """Return class probabilities, or values."""
-        return np.asarray(self.predictor_.predict(*self._inputs(features, times)), dtype=float)
+        return np.asarray(self.predictor_.predict(*self.inputs(features, times)), dtype=float)
 
-    def components_parsed(self, features: pd.DataFrame, times: Times) -> pd.DataFrame:
-        model, inputs = self._terms("components", features, times)
-        if isinstance(model, AdditiveRegressor):
-            return pd.DataFrame(model.components(*inputs), index=features.index)
-        each = {
-            self.classes_[label]: pd.DataFrame(terms, index=features.index)
-            for label, terms in model.components(*inputs).items()
-        }
+    def draws(
+        self, use: str, features: pd.DataFrame, times: Times, n: int, rng: Generator
+    ) -> Iterator[tuple[Array, Array]]:
+        """Yield some rows' positions and n joint draws of their values or their classes' codes."""
+        return self.current(use).sample(*self.embedded(features, times), n, rng)
+
+    def components_parsed(
+        self, features: pd.DataFrame, times: Times, apart: list[Any] | None = None
+    ) -> pd.DataFrame:
+        """The features that are listed in `apart` get columns of their own."""
+        inputs, sources = self.embedded(features, times), self.encoding_.sources
+        if apart is None:
+            parts = self._additive("components").components(*inputs)
+        else:
+            columns = [k for k, name in enumerate(sources) if name in apart]
+            parts = self.current("by_feature").components(*inputs, columns)
+
+        def table(terms: dict[Any, Array]) -> pd.DataFrame:
+            named = {
+                sources[part] if isinstance(part, int) else _apart_from(part, apart or []): values
+                for part, values in terms.items()
+            }
+            idle = {name: 0.0 for name in apart or [] if name not in named}
+            return pd.DataFrame(named | idle, index=features.index)
+
+        if not isinstance(self, FrozenClassifier):
+            return table(parts)
+        each = {self.classes_[label]: table(terms) for label, terms in parts.items()}
         if len(each) > 1:
             return pd.concat(each, axis="columns", names=["class", "term"])
         return next(iter(each.values()), pd.DataFrame(index=features.index))
 
-    def future(self, horizon: Any, level: float) -> pd.DataFrame:
-        if self.encoding_.names:
-            raise InputError(
-                f"This model needs the future's {listed(self.encoding_.names)}, so it cannot "
-                "make the rows itself. Give them to predict."
-            )
-        if self.schedule_ is None:
-            raise InputError("This model does not know the pace of its rows. Fit it again.")
-        labels = self.panel_.labels if self.panel_ else [None]
-        t = self.schedule_.after(horizon, self.clock_.dated, len(labels))
-        time = [name for name in self.columns_ if name != self.series]
-        name = time[0] if len(time) == 1 else "time"
-        clock = self.clock_
-        if clock.wall and clock.zone and self.schedule_.round_the_clock:
-            # Such rows go on through the hour that daylight saving repeats, and skip no other.
-            t = t - clock.times(np.array([self.schedule_.last]), "").offset
-            clock = replace(clock, wall=False)
-        times = clock.times(np.tile(t, len(labels)), str(name))
-        rows = pd.DataFrame({name: as_column(times)})
-        if self.panel_:
-            rows[self.series] = pd.Series(labels).repeat(len(t)).to_numpy()
-        answers = {
-            "prediction": self.predict_parsed(rows, times),
-            **self._spread(rows, times, level),
-        }
-        if taken := [name for name in rows if name in answers]:
-            raise InputError(f"The forecast has its own column {listed(taken)}. Rename yours.")
-        return rows.assign(**answers)
-
-    def _spread(self, features: pd.DataFrame, times: Times, level: float) -> dict[str, Array]:
-        raise NotImplementedError
-
-    def _inputs(self, features: pd.DataFrame, times: Times) -> tuple[Array, Array]:
-        X = self.encoding_.transform(features)
-        if self.panel_:
-            X = np.column_stack([X, self.panel_.numbers(features)])
-        return X, self.clock_.read(times)
-
-    def _terms(
-        self, use: str, features: pd.DataFrame, times: Times
-    ) -> tuple[Any, tuple[Array, Array]]:
-        model = self.predictor_.model
-        if not isinstance(model, AdditiveRegressor | AdditiveClassifier):
+    def _additive(self, use: str) -> Any:
+        if not self.additive:
             raise InputError(f"{use} needs the default model: fit with {DEFAULT}.")
-        X, t = self._inputs(features, times)
-        return model, (embed(self.predictor_.embedding, X, t), t)
+        return self.predictor_.model
 
 
 class FrozenClassifier(Frozen):
@@ -114,39 +138,41 @@ class FrozenClassifier(Frozen):
     def predict_parsed(self, features: pd.DataFrame, times: Times) -> Array:
         return self.classes_[self.output(features, times).argmax(axis=1)]
 
-    def _spread(self, features: pd.DataFrame, times: Times, level: float) -> dict[str, Array]:
-        columns = zip(self.classes_, self.output(features, times).T, strict=True)
-        return {f"probability_{label}": column for label, column in columns}
-
 
 class FrozenRegressor(Frozen):
     def interval_parsed(self, features: pd.DataFrame, times: Times, level: float) -> Array:
-        if not _is_level(level):
-            raise InputError(
-                f"{option('level')} must lie between 0 and 1, such as 0.9; it is {level!r}."
-            )
-        model, inputs = self._terms("An interval", features, times)
-        tail = max((1 - float(level)) / 2, np.finfo(float).eps)
-        return model.quantiles(*inputs, np.array([tail, 1 - tail]))
+        levels = tails(level)
+        return self._additive("An interval").quantiles(*self.embedded(features, times), levels)
 
-    def quantiles_parsed(self, features: pd.DataFrame, times: Times, levels: Any) -> Array:
-        given = np.atleast_1d(np.array(levels, dtype=object))
-        if given.ndim > 1 or not given.size:
-            raise InputError(f"levels must be a list, such as [0.1, 0.5, 0.9]; it is {levels!r}.")
-        if wrong := [level for level in given if not _is_level(level)]:
-            raise InputError(
-                f"Each of levels must lie between 0 and 1, such as 0.9, unlike {listed(wrong)}."
-            )
-        model, inputs = self._terms("A quantile", features, times)
-        return model.quantiles(*inputs, given.astype(float))
+    def quantiles_parsed(self, features: pd.DataFrame, times: Times, levels: Array) -> Array:
+        return self._additive("A quantile").quantiles(*self.embedded(features, times), levels)
 
-    def _spread(self, features: pd.DataFrame, times: Times, level: float) -> dict[str, Array]:
-        if not isinstance(self.predictor_.model, AdditiveRegressor):
-            return {}
-        return dict(
-            zip(("lower", "upper"), self.interval_parsed(features, times, level).T, strict=True)
+
+def tails(level: Any) -> Array:
+    """Return the levels of the quantiles at which a central interval ends."""
+    if not _is_level(level):
+        raise InputError(
+            f"{option('level')} must lie between 0 and 1, such as 0.9; it is {level!r}."
         )
+    tail = max((1 - float(level)) / 2, np.finfo(float).eps)
+    return np.array([tail, 1 - tail])
+
+
+def checked_levels(levels: Any, name: str) -> Array:
+    given = np.atleast_1d(np.array(levels, dtype=object))
+    if given.ndim > 1 or not given.size:
+        raise InputError(f"{name} must be a list, such as [0.1, 0.5, 0.9]; it is {levels!r}.")
+    if wrong := [level for level in given if not _is_level(level)]:
+        raise InputError(
+            f"Each of {name} must lie between 0 and 1, such as 0.9, unlike {listed(wrong)}."
+        )
+    return given.astype(float)
 
 
 def _is_level(level: Any) -> bool:
     return isinstance(level, Real) and 0 < float(level) < 1
+
+
+def _apart_from(term: str, features: list[Any]) -> str:
+    """A feature keeps its name, even if that is `year` or `level`."""
+    return _apart_from(f"{term} (model)", features) if term in features else term

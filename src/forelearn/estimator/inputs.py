@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import check_array
+from scipy.sparse import issparse
+from sklearn.utils import check_array, check_consistent_length, column_or_1d
 
 from forelearn.errors import InputError
 from forelearn.rows import Array
-from forelearn.tables.columns import listed
+from forelearn.tables.columns import listed, refuse_cells
+from forelearn.tables.limits import refuse_oversize
 from forelearn.tables.times import time_order
 
 
@@ -19,12 +21,18 @@ def as_frame(X: Any) -> pd.DataFrame:
     if not hasattr(X, "columns"):
         # A list of rows may mix numbers and text, which NumPy would turn into text alone.
         X = np.array(X, dtype=object) if isinstance(X, list) else X
-        return pd.DataFrame(check_array(X, dtype=None, ensure_all_finite=False))
+        X = check_array(X, accept_sparse=True, dtype=None, ensure_all_finite=False)
+        return pd.DataFrame(_dense(X) if issparse(X) else X)
     frame = X if isinstance(X, pd.DataFrame) else _from_other_library(X)
     if frame.columns.has_duplicates:
         repeated = frame.columns[frame.columns.duplicated()].unique()
         raise InputError(f"X has more than one column named {listed(repeated)}.")
     return frame
+
+
+def _dense(X: Any) -> Array:
+    refuse_oversize(cells=X.shape[0] * X.shape[1])
+    return X.toarray()
 
 
 def _from_other_library(X: Any) -> pd.DataFrame:
@@ -69,10 +77,20 @@ def row_order(t: Array, X: Array, y: Array) -> Array:
     return time_order(t, *rounded, pd.Series(y))
 
 
+def checked_target(y: Any, features: pd.DataFrame) -> Array:
+    if y is None:
+        raise InputError("This estimator requires y to be passed, but the target y is None.")
+    # scikit-learn would turn pandas' nullable integers and booleans into floats.
+    y = column_or_1d(y.to_numpy() if isinstance(y, pd.Series) else y, warn=True)
+    check_consistent_length(features, y)
+    refuse_cells(pd.Series(y, name="y"), pd.isna(y), "is missing (NaN): leave such rows out.")
+    return y
+
+
 def checked_weights(sample_weight: Any, rows: int) -> Array:
     weight = check_array(sample_weight, dtype=float, ensure_2d=False, input_name="sample_weight")
     if weight.shape != (rows,):
         raise InputError(f"sample_weight must have shape ({rows},), not {weight.shape}.")
     if weight.min() < 0 or not weight.any():
         raise InputError("sample_weight must not be negative, and some weight must be above zero.")
-    return weight
+    return weight / weight.max()  # Huge ones would overflow in a sum.

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state
+from sklearn.utils import Tags, check_array, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted
 
 from forelearn.embeddings.auto.finding import Finding
 from forelearn.embeddings.categories import MOST_INDICATORS
@@ -22,9 +22,10 @@ from forelearn.estimator.ahead import Schedule
 from forelearn.estimator.bounds import UNBOUNDED, checked_bounds, refuse_outside
 from forelearn.estimator.clock import Clock, time_columns
 from forelearn.estimator.encoding import Encoding
-from forelearn.estimator.frozen import DEFAULT, Frozen, FrozenClassifier, FrozenRegressor
+from forelearn.estimator.frozen import DEFAULT, Frozen, FrozenClassifier, FrozenRegressor, checked_levels
 from forelearn.estimator.inputs import (
     as_frame,
+    checked_target,
     checked_weights,
     row_order,
     same_columns,
@@ -39,18 +40,25 @@ from forelearn.estimator.parts import (
     make_terms,
     with_settings,
 )
+from forelearn.estimator.planning import forecast
+from forelearn.estimator.updating import latest_times, static_columns, with_rows
 from forelearn.estimator.training import Training, periods_of, reported
 from forelearn.fitting import Method
 from forelearn.rows import Array, Rows
-from forelearn.tables.columns import refuse_cells
+from forelearn.tables.columns import listed, refuse_cells
 from forelearn.tables.times import Times, read_times
 
 CLOCKS = ("auto", "wall", "elapsed")
 MOST_FRACTIONS = 20
+MOST_DRAWS = 500_000_000
 
 
 class TooLittleHistory(UserWarning):
     """The past is too short to learn from time, so the model ignores it."""
+
+
+class RefitDue(UserWarning):
+    """Updates have taken the model so far that a new fit would be better."""
 
 
 class Prospective(BaseEstimator, Frozen):
@@ -130,12 +138,7 @@ class Prospective(BaseEstimator, Frozen):
         self.__dict__.pop("columns_", None)
         if self.clock not in CLOCKS:
             raise InputError(f"clock must be one of {', '.join(CLOCKS)}, not {self.clock!r}.")
-        if y is None:
-            raise InputError("fit requires y to be passed, but the target y is None.")
-        # scikit-learn would turn pandas' nullable integers and booleans into floats.
-        y = column_or_1d(y.to_numpy() if isinstance(y, pd.Series) else y, warn=True)
-        check_consistent_length(features, y)
-        refuse_cells(pd.Series(y, name="y"), pd.isna(y), "is missing (NaN): leave such rows out.")
+        y = checked_target(y, features)
         targets, n_classes = self._encode_targets(y)
         weight = None if sample_weight is None else checked_weights(sample_weight, len(y))
         summed = asks_for_terms(self.learner, self.embedding)
@@ -148,11 +151,11 @@ class Prospective(BaseEstimator, Frozen):
             refuse_outside(target if weight is None else target[weight > 0], bounds)
             targets = targets.clip(*bounds)
         self.panel_ = None if self.series is None else Panel.fit(features, self.series)
-        others = features if self.series is None else features.drop(columns=[self.series])
+        others = features.drop(columns=self.panel_.columns) if self.panel_ else features
         others = sorted_by_name(others) if summed else others
         self.encoding_ = Encoding.fit(others, 0 if summed else MOST_INDICATORS).with_origins(others)
         self.clock_ = Clock.of(times, wall=self.clock != "elapsed")
-        X, t = self._inputs(features, times)
+        X, t = self.inputs(features, times)
         rows = Rows(X, targets, t, n_classes, self.encoding_.ranked)
         order = row_order(times.elapsed, X, targets)
         order = order if weight is None else order[weight[order] > 0]
@@ -164,8 +167,39 @@ class Prospective(BaseEstimator, Frozen):
             trained = training.on(rows)
         self.predictor_, self.outliers_ = trained
         self.schedule_ = Schedule.of(self.clock_.read(times), times.dated)
+        series = self.series_numbers(features)
+        self.latest_ = latest_times(self, series[order], times.elapsed[order])
+        repeated = len(series) > 2 * len(self.latest_)
+        self.static_ = static_columns(others, series, {}) if repeated else {}
         self.columns_ = columns
         return self
+
+    def update(self, X: Any, y: Any) -> Self:
+        """Move the model on with newer rows, at a small part of the cost of a fit.
+
+        The level, the seasons and the features' effects follow the rows. What else was learned
+        stays, so in time a refit is due: `refit_due_` and a `RefitDue` warning then say why.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            The columns that `fit` saw. Each row must be later than the last of its series.
+        y : array of shape (rows,)
+            The target.
+        """
+        features, times = self._parse(X)
+        due = self.refit_due_
+        vars(self).update(vars(with_rows(self, features, times, checked_target(y, features))))
+        if self.refit_due_ and not due:
+            warnings.warn(f"A refit is due: {self.refit_due_}.", RefitDue, stacklevel=2)
+        return self
+
+    @property
+    def refit_due_(self) -> str | None:
+        """Why the model should be fitted again on all the rows, or None while updates will do."""
+        check_is_fitted(self)
+        updates = getattr(self.predictor_.model, "updates", None)
+        return updates and updates.refit
 
     @property
     def periods_(self) -> list[Any]:
@@ -215,7 +249,7 @@ class Prospective(BaseEstimator, Frozen):
         """
         return self.predict_parsed(*self._parse(X))
 
-    def components(self, X: Any) -> pd.DataFrame:
+    def components(self, X: Any, by_feature: bool = False) -> pd.DataFrame:
         """Return a column for each term. A row adds up to its prediction, or to a class's log odds.
 
         With two classes they are the second's odds. With more, the columns are (class, term).
@@ -224,10 +258,21 @@ class Prospective(BaseEstimator, Frozen):
         ----------
         X : DataFrame or array
             The columns that `fit` saw.
+        by_feature : bool, default False
+            Give each feature a column under its own name: its effect, against its typical values.
         """
-        return self.components_parsed(*self._parse(X))
+        features, times = self._parse(X)
+        return self.components_parsed(features, times, self.encoding_.names if by_feature else None)
 
-    def forecast(self, horizon: Any, level: float = 0.9) -> pd.DataFrame:
+    def forecast(
+        self,
+        horizon: Any,
+        level: float = 0.9,
+        features: Any = None,
+        quantiles: Any = None,
+        by: Any = None,
+        every: Any = None,
+    ) -> pd.DataFrame:
         """Make the future's rows at the pace of the past, and predict them.
 
         Parameters
@@ -236,15 +281,31 @@ class Prospective(BaseEstimator, Frozen):
             A number of rows for each series, or a length such as `"90d"`.
         level : float, default 0.9
             The share of outcomes that a regressor's interval should hold.
+        features : DataFrame, optional
+            The future's known features, with a row for each series and time.
+        quantiles : list of float, optional
+            Adds a column for each, such as `quantile_0.95`.
+        by : list of str, optional
+            Total the series, keeping these of the columns that name them. `[]` totals all.
+        every : str or timedelta, optional
+            Total over spans of this length. Months, quarters and years follow the calendar.
 
         Returns
         -------
         DataFrame
             The time, the series if any, and `prediction`. A regressor adds `lower` and `upper`,
-            and a classifier each class's probability.
+            and a classifier each class's probability. With `every`, the time is a span's start,
+            and `partial` marks a span that the horizon does not fill.
         """
         check_is_fitted(self)
-        return self.future(horizon, level)
+        known = None
+        if features is not None:
+            frame, time = as_frame(features), self.time_columns
+            needed = [*time, *(self.panel_.columns if self.panel_ else []), *self.unknown_features]
+            if lacking := [name for name in needed if name not in frame.columns]:
+                raise InputError(f"features has no column {listed(lacking)}.")
+            known = frame, read_times(frame[time], self.clock_.form)
+        return forecast(self, horizon, level, known, quantiles, by, every)
 
     def _parse(self, X: Any) -> tuple[pd.DataFrame, Times]:
         check_is_fitted(self)
@@ -279,7 +340,7 @@ class Prospective(BaseEstimator, Frozen):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         # `allow_nan` stays False because it speaks for every column, and times cannot be missing.
-        tags.input_tags.string = True
+        tags.input_tags.string = tags.input_tags.sparse = True
         return tags
 
 
@@ -346,8 +407,8 @@ class ProspectiveRegressor(RegressorMixin, Prospective, FrozenRegressor):
         Where the data is from, such as `"Europe/Rome"`.
     clock : {"auto", "wall", "elapsed"}, default "auto"
         Whether cycles follow the wall clock through daylight saving.
-    series : str, optional
-        The column that names each series of a panel.
+    series : str or list of str, optional
+        The column, or the columns, that name each series of a panel.
     holidays : str, dates, dict or holidays.HolidayBase, optional
         A country such as `"US"`, a region such as `"ES-MD"`, an object of the holidays package,
         the dates themselves, or each event's dates under its name.
@@ -418,4 +479,28 @@ class ProspectiveRegressor(RegressorMixin, Prospective, FrozenRegressor):
         levels : list of float
             Each between 0 and 1, such as `[0.1, 0.5, 0.9]`.
         """
-        return self.quantiles_parsed(*self._parse(X), levels)
+        return self.quantiles_parsed(*self._parse(X), checked_levels(levels, "levels"))
+
+    def sample(self, X: Any, n: int, random_state: Any = None) -> Array:
+        """Return outcomes that are drawn jointly over the rows, shaped (n, rows).
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            The columns that `fit` saw.
+        n : int
+            How many paths to draw.
+        random_state : int, optional
+            By default, the estimator's own.
+        """
+        features, times = self._parse(X)
+        if not isinstance(n, Integral) or not 0 < int(n) * len(features) <= MOST_DRAWS:
+            raise InputError(
+                f"n must be a whole number above 0 that makes at most {MOST_DRAWS:,} values; "
+                f"it is {n!r}."
+            )
+        rng = np.random.default_rng(self._seed() if random_state is None else random_state)
+        paths = np.empty((n, len(features)))
+        for rows, draws in self.draws("sample", features, times, n, rng):
+            paths[:, rows] = draws.T
+        return paths

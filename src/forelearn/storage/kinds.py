@@ -60,6 +60,7 @@ KINDS = {
     "additive/classifier": "terms.model:Classifier",
     "additive/regressor": "terms.model:Regressor",
     "additive/latent": "terms.model:Latent",
+    "additive/updates": "terms.model:Updates",
     "additive/posterior": "terms.posterior:Posterior",
     "additive/layout": "terms.timeline:Layout",
     "additive/timeline": "terms.timeline:Timeline",

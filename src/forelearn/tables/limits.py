@@ -8,12 +8,12 @@ MOST_COLUMNS = 1_000
 MOST_CELLS = 100_000_000
 
 
-def refuse_oversize(rows: int = 0, columns: int = 0, size: int = 0) -> None:
+def refuse_oversize(rows: int = 0, columns: int = 0, size: int = 0, cells: int = 0) -> None:
     for count, limit, things in [
         (size, MOST_BYTES, "bytes"),
         (rows, MOST_ROWS, "rows"),
         (columns, MOST_COLUMNS, "columns"),
-        (rows * columns, MOST_CELLS, "cells"),
+        (cells or rows * columns, MOST_CELLS, "cells"),
     ]:
         if count > limit:
             raise InputError(

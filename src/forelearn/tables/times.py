@@ -187,6 +187,12 @@ def duration(value: Any, dated: bool, name: str) -> float:
     raise InputError(f"{name} must be {expected}, and not negative; it is {value!r}.")
 
 
+def in_months(length: Any) -> bool:
+    """Say whether a length is written in months, quarters or years."""
+    match = _LENGTH.fullmatch(str(length).strip().lower())
+    return bool(match and _UNITS.get(match[2], 0) >= YEAR / 12)
+
+
 def show_duration(length: float, dated: bool, digits: int = 4) -> str:
     if not dated:
         return f"{length:.6g} time units"

@@ -8,13 +8,10 @@ from forelearn.rows import Array
 from forelearn.terms import priors
 from forelearn.terms.components.base import SHORT_TERM, Block, Component, Prior, Proposal
 from forelearn.terms.components.kernels import RandomWalk
-from forelearn.terms.posterior import Posterior
+from forelearn.terms.posterior import KNOTS, Posterior
 from forelearn.terms.regression import Design, Regression
 from forelearn.terms.timeline import Points
 from forelearn.terms.variances import Variances
-
-KNOTS = 2000
-"""About so many past states are kept, for predictions at past times."""
 
 
 class Solution(NamedTuple):

@@ -12,6 +12,7 @@ Rows come group by group, each in order of time. They share these arguments:
 import numpy as np
 
 from forelearn.compiled import compiled
+from forelearn.compiled.transition import propagate
 from forelearn.rows import Array
 from forelearn.terms.components.kernels import COVARIANCE, DECAY, SHEAR, VARIANCE
 
@@ -27,23 +28,7 @@ def gains(
     for i in range(n):
         g, at = group[i], step[i]
         if at:
-            for j in range(s - 1):
-                shear = table[at, SHEAR, j]
-                if shear:
-                    for k in range(s):
-                        P[j, k] += shear * P[j + 1, k]
-                    for k in range(s):
-                        P[k, j] += shear * P[k, j + 1]
-            decay = table[at, DECAY]
-            for j in range(s):
-                d = decay[j]
-                for k in range(s):
-                    P[j, k] *= d * decay[k]
-            for j in range(s):
-                P[j, j] += table[at, VARIANCE, j] * variances[g, j]
-            for j in range(s - 1):
-                P[j, j + 1] += table[at, COVARIANCE, j] * variances[g, j]
-                P[j + 1, j] = P[j, j + 1]
+            propagate(P, table[at], variances[g])
             for j in range(shifts.shape[1]):
                 P[j, j] += shifts[i, j]
         M[:] = 0

@@ -137,6 +137,7 @@ class Terms(Learner):
             seen.tolist(),
             rows.n_classes,
             priors.MOST_LOGIT_VARIANCE,
+            typical=catalogue.typical,
         )
 
     def _regressor(self, rows: Rows, weight: Array, motion: Motion | None, seed: int) -> Regressor:
@@ -169,6 +170,7 @@ class Terms(Learner):
             priors.CAUTION,
             priors.MOST_VARIANCE / getattr(likelihood, "spread", 1) ** 2,
             wrong,
+            typical=catalogue.typical,
         )
 
     def _mistakes(self, rows: Rows, weight: Array, motion: Motion | None, seed: int) -> Array:

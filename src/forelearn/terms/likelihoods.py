@@ -6,6 +6,7 @@ from statistics import NormalDist
 from typing import ClassVar
 
 import numpy as np
+from numpy.random import Generator
 
 from forelearn.rows import Array
 
@@ -106,6 +107,10 @@ class Numeric(Likelihood):
     @abstractmethod
     def quantiles(self, f: Predictive, levels: Array) -> Array: ...
 
+    @abstractmethod
+    def sample(self, f: Predictive, deviations: Array, rng: Generator) -> Array:
+        """Return outcomes, given draws of f less its mean. Both are (rows, draws)."""
+
 
 @dataclass
 class Gaussian(Numeric):
@@ -137,16 +142,31 @@ class Gaussian(Numeric):
         return residual, np.broadcast_to([0.0, 1.0], (*residual.shape, 2))
 
     def mean(self, f: Predictive) -> Array:
-        return self._values(f, self.shares.cumsum() - self.shares / 2) @ self.shares
+        return self._values(f, self._bins) @ self.shares
 
     def quantiles(self, f: Predictive, levels: Array) -> Array:
-        values = self._values(f, levels if self.sizes[0] > 0 else 1 - levels) - self.origin
-        # A new series may be as small or as large as the known ones.
-        sizes = np.exp(np.log(np.abs(self.sizes[:-1])).std() * _normal(levels) * np.sign(values))
-        return self.origin + values * np.where(f.series[:, None] < 0, sizes, 1)
+        return self._outcomes(f, _normal(levels) * np.sign(self.sizes[0]))
 
-    def _values(self, f: Predictive, levels: Array) -> Array:
-        normal, known = map(_normal, (levels, self.shares.cumsum() - self.shares / 2))
+    def sample(self, f: Predictive, deviations: Array, rng: Generator) -> Array:
+        """A Gaussian copula, so that each row's draws have the `quantiles` exactly."""
+        total = deviations + np.sqrt(f.noise) * rng.standard_normal(deviations.shape)
+        return self._outcomes(f, total / np.sqrt(f.noise.T + f.variance + f.short_term).T)
+
+    @property
+    def _bins(self) -> Array:
+        return _normal(self.shares.cumsum() - self.shares / 2)
+
+    def _outcomes(self, f: Predictive, normal: Array) -> Array:
+        values = self._values(f, normal) - self.origin
+        if (new := f.series[:, None] < 0).any():
+            # A new series may be as small or as large as the known ones.
+            spread = np.log(np.abs(self.sizes[:-1])).std()
+            values *= np.exp(new * spread * normal * np.sign(values * self.sizes[0]))
+        return self.origin + values
+
+    def _values(self, f: Predictive, normal: Array) -> Array:
+        """Return the target at these normal scores."""
+        known = self._bins
         shaped = normal + np.interp(normal, known, self.residuals - known)
         near = np.sqrt(f.noise[:, 0] + f.short_term)[:, None]
         z = (
@@ -205,6 +225,17 @@ class NegativeBinomial(Numeric):
         size, chance = (each[:, None] for each in self.parameters(f))
         counts = np.ceil(nbdtrik(levels, size, chance))
         return self.unit * np.where(chance**size >= levels, 0, counts)
+
+    def sample(self, f: Predictive, deviations: Array, rng: Generator) -> Array:
+        """Rows share a log-normal factor. Each has the mean and the variance of `parameters`."""
+        latent = (f.variance + f.short_term)[:, None] + 1e-300
+        log_variance = np.log1p(np.minimum(latent, 2))
+        factor = np.exp(deviations * np.sqrt(log_variance / latent) - log_variance / 2)
+        mean = self.mean(f)[:, None] * factor
+        ratio = (self.least + f.noise[:, :1] * self.scale + f.noise[:, 1:] * mean) / self.unit
+        rates = rng.gamma(mean / self.unit / (scale := ratio - 1 + 1e-6), scale)
+        # Poisson's own noise is nothing beside rates so large that NumPy refuses them.
+        return self.unit * np.where(rates > 1e15, rates, rng.poisson(rates.clip(max=1e15)))
 
 
 @dataclass

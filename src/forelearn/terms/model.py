@@ -1,22 +1,27 @@
 """The fitted model: a latent sum of components, and a likelihood."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
+from numpy.random import Generator
 
 from forelearn.embeddings.auto.finding import Finding
 from forelearn.rows import Array
 from forelearn.terms.components.base import SERIES
 from forelearn.terms.contract import AdditiveClassifier, AdditiveRegressor
 from forelearn.terms.likelihoods import Categorical, Numeric, Predictive
+from forelearn.terms.paths import Paths
 from forelearn.terms.posterior import Forecast, Posterior
 from forelearn.terms.timeline import Layout, Points
 from forelearn.terms.trees import Trees
 from forelearn.threads import one_blas_thread
 
-ROWS_AT_ONCE = 4000
+ROWS_AT_ONCE, DRAWS_AT_ONCE = 4000, 1_000_000
+Part = str | int
+"""A component's name, or a feature's column."""
 
 
 def in_parts(function: Callable[[Points], Array], points: Points) -> Array:
@@ -75,6 +80,25 @@ class Latent:
         terms[-1] += self.interactions(forecasts, points)
         return np.stack(terms, axis=1)
 
+    def of_features(self, points: Points) -> Array:
+        """Return the components named "features", and the trees, as (rows, 2, outputs)."""
+        forecasts = [Forecast(each, points) for each in self.posteriors]
+        additive = sum(each.mean(each.names == "features") for each in forecasts) @ self.directions
+        return np.stack([additive, 0 * additive + self.interactions(forecasts, points)], axis=1)
+
+    def effects(self, points: Points, typical: Array, columns: Array) -> Array:
+        """Return how much higher f is than with `typical` values in each of these columns, as
+        (rows, columns, outputs)."""
+        own = self.of_features(points).sum(axis=1)
+        effects = np.zeros((len(points), len(columns), own.shape[1]))
+        for place, column in enumerate(columns):
+            values, counts = np.unique(typical[:, column], return_counts=True)
+            copies = points[np.tile(np.arange(len(points)), len(values))]
+            copies.X[:, column] = values.repeat(len(points))
+            others = in_parts(self.of_features, copies).sum(axis=1).reshape(-1, *own.shape)
+            effects[:, place] = own - np.average(others, axis=0, weights=counts)
+        return effects
+
     def interactions(self, forecasts: list[Forecast], points: Points) -> Array | float:
         if not self.trees:
             return 0.0
@@ -83,21 +107,32 @@ class Latent:
 
 
 @dataclass
+class Updates:
+    """What the rows since the fit have shown."""
+
+    runs: Array
+    """For each series, how many outliers it has just had in a row. Low ones count as negative."""
+    rows: int = 0
+    outliers: int = 0
+    refit: str | None = None
+    """Why a refit is due, if it is."""
+
+
+@dataclass
 class Fitted:
     layout: Layout
     latent: Latent
     finding_: Finding
     converged: bool
+    typical: Array = field(default_factory=lambda: np.zeros((0, 0)), kw_only=True)
+    """A few evenly spaced quantiles of each feature."""
+    updates: Updates | None = field(default=None, kw_only=True)
 
     def points(self, X: Array, t: Array) -> Points:
         points = self.layout.points(X, t)
         if self.layout.timeline.dated:
             self.layout.holidays.warn_beyond(points.days)
         return points
-
-    @property
-    def names(self) -> list[str]:
-        return self.latent.names + ["motion"] * bool(self.layout.motion)
 
     def moments(self, points: Points) -> tuple[Array, Array, Array]:
         """Return the `Latent.moments`, with the variance that an uncertain motion adds."""
@@ -106,12 +141,45 @@ class Fitted:
             lasting = lasting + np.mean(squares, axis=0)
         return mean, lasting, short_term
 
-    def terms(self, points: Points) -> Array:
-        """Return the `names`' means. The motion's is all that it changes from the past's end."""
-        terms = self.latent.terms(self.layout.stopped(points))
-        if not self.layout.motion:
-            return terms
-        return np.hstack([terms, (self.latent.mean(points) - terms.sum(axis=1))[:, None]])
+    def terms(self, points: Points, apart: Sequence[int] | None = None) -> Array:
+        """Return the means of the `parts`. The motion's is all it changes from the past's end."""
+        stopped = self.layout.stopped(points)
+        terms = dict(zip(self.latent.names, self.latent.terms(stopped).swapaxes(0, 1), strict=True))
+        moved = self.layout.motion and self.latent.mean(points) - sum(terms.values())
+        each: dict[Part, Array] = {**terms, "motion": moved}  # type: ignore[dict-item]
+        if apart:
+            effects = self.latent.effects(stopped, self.typical, np.array(apart))
+            # What typical features add is part of the level.
+            usual = replace(stopped[np.zeros(len(self.typical), int)], X=self.typical)
+            usual = replace(usual, t=np.full(len(usual), self.layout.timeline.end))
+            usual = replace(usual, series=np.full(len(usual), -1))
+            base = self.latent.of_features(usual)[:, 0].mean(axis=0)
+            rest = sum(terms.get(name, 0) for name in ("features", "interactions"))
+            each |= dict(zip(apart, effects.swapaxes(0, 1), strict=True))
+            each |= {"interactions": rest - base - effects.sum(1), "level": terms["level"] + base}
+        return np.stack([each[part] for part in self.parts(apart)], axis=1)
+
+    def parts(self, apart: Sequence[int] | None) -> list[Part]:
+        """Return the components' names, with these columns in the place of "features"."""
+        if not apart:
+            return [*self.latent.names, *["motion"] * bool(self.layout.motion)]
+        times = [name for name in self.latent.tried if name != "features"]
+        return [*times, *apart, "interactions", *["motion"] * bool(self.layout.motion)]
+
+    def sample(self, X: Array, t: Array, n: int, rng: Generator) -> Iterator[tuple[Array, Array]]:
+        """Yield some rows' positions and their outcomes, as (rows, n), drawn jointly over all."""
+        points, paths = self.points(X, t), [Paths(each, n, rng) for each in self.latent.posteriors]
+        at_once = min(max(DRAWS_AT_ONCE // n // self.latent.directions.shape[1], 1), ROWS_AT_ONCE)
+        order = np.argsort(points.t, kind="stable")
+        with one_blas_thread() if len(t) * n > DRAWS_AT_ONCE / 8 else nullcontext():
+            for rows in np.split(order, range(at_once, len(t), at_once)):
+                some = points[rows]
+                lasting, short_term = np.sum([each.draw(some) for each in paths], axis=0)
+                yield rows, self._outcomes(some, lasting, short_term, rng)
+
+    def _outcomes(self, points: Points, lasting: Array, short_term: Array, rng: Generator) -> Array:
+        """Draw the target, given the blocks' deviations as (rows, n, outputs)."""
+        raise NotImplementedError
 
 
 @dataclass
@@ -136,14 +204,24 @@ class Classifier(Fitted, AdditiveClassifier):
         variance = np.minimum(lasting + short_term, self.most_variance)
         return 1 / np.sqrt(1 + np.pi / 8 * variance)
 
-    def components(self, X: Array, t: Array) -> dict[int, dict[str, Array]]:
+    def _outcomes(self, points: Points, lasting: Array, short_term: Array, rng: Generator) -> Array:
+        mean, *variances = self.moments(points)
+        held = np.sqrt(self.most_variance / np.maximum(sum(variances), self.most_variance))
+        f = mean[:, None] + held[:, None] * ((lasting + short_term) @ self.latent.directions)
+        above = self.likelihood.probabilities(f)[..., ::-1].cumsum(axis=-1)
+        passed = (rng.random((*f.shape[:2], 1)) < above).sum(axis=-1)
+        return np.array(self.seen)[(passed - (f.shape[2] == len(self.seen))).clip(min=0)]
+
+    def components(
+        self, X: Array, t: Array, apart: Sequence[int] | None = None
+    ) -> dict[int, dict[Any, Array]]:
         def logits(points: Points) -> Array:
-            return self.terms(points) * self._shrinkage(*self.moments(points)[1:])[:, None]
+            return self.terms(points, apart) * self._shrinkage(*self.moments(points)[1:])[:, None]
 
         terms, shares = in_parts(logits, self.points(X, t)), self.likelihood.log_shares
         terms[:, 0] += np.diff(shares) if len(shares) == 2 else shares
         each = zip(self.seen[len(shares) == 2 :], terms.T, strict=True)
-        return {label: dict(zip(self.names, own, strict=True)) for label, own in each}
+        return {label: dict(zip(self.parts(apart), own, strict=True)) for label, own in each}
 
 
 @dataclass
@@ -167,21 +245,37 @@ class Regressor(Fitted, AdditiveRegressor):
         return in_parts(mean, self.points(X, t))
 
     def quantiles(self, X: Array, t: Array, levels: Array) -> Array:
-        def quantiles(points: Points) -> Array:
+        return self.mean_and_quantiles(X, t, levels)[:, 1:]
+
+    def mean_and_quantiles(self, X: Array, t: Array, levels: Array) -> Array:
+        def both(points: Points) -> Array:
             f = self._predictive(points)
-            return self.likelihood.quantiles(replace(f, variance=self.caution * f.variance), levels)
+            cautious = replace(f, variance=self.caution * f.variance)
+            return np.column_stack([self._mean(f), self.likelihood.quantiles(cautious, levels)])
 
-        return in_parts(quantiles, self.points(X, t)).clip(*self.bounds)
+        return in_parts(both, self.points(X, t)).clip(*self.bounds)
 
-    def components(self, X: Array, t: Array) -> dict[str, Array]:
+    def _outcomes(self, points: Points, lasting: Array, short_term: Array, rng: Generator) -> Array:
+        f, (_, of_blocks, steady) = self._predictive(points), self.latent.moments(points)
+        # What a blank feature or an uncertain motion adds is drawn for each row by itself.
+        own = np.sqrt((f.variance[:, None] - of_blocks).clip(min=0))
+        lasting = lasting[..., 0] + own * rng.standard_normal(lasting.shape[:2])
+        volatility = np.sqrt(f.short_term[:, None] / (steady + 1e-300))
+        deviations = np.sqrt(self.caution) * lasting + volatility * short_term[..., 0]
+        cautious = replace(f, variance=self.caution * f.variance)
+        return self.likelihood.sample(cautious, deviations, rng).clip(*self.bounds)
+
+    def components(
+        self, X: Array, t: Array, apart: Sequence[int] | None = None
+    ) -> dict[Any, Array]:
         """Return what each term adds to the level and the terms before it."""
 
         def reached(points: Points) -> Array:
-            f, sums = self._predictive(points), self.terms(points)[..., 0].cumsum(axis=1)
+            f, sums = self._predictive(points), self.terms(points, apart)[..., 0].cumsum(axis=1)
             return np.column_stack([self._mean(replace(f, mean=each)) for each in sums.T])
 
         terms = np.diff(in_parts(reached, self.points(X, t)), prepend=0)
-        return dict(zip(self.names, terms.T, strict=True))
+        return dict(zip(self.parts(apart), terms.T, strict=True))
 
     def _predictive(self, points: Points) -> Predictive:
         mean, lasting, short_term = self.moments(points)

@@ -9,6 +9,9 @@ from forelearn.terms.components.base import SHORT_TERM, Block
 from forelearn.terms.components.kernels import DECAY, SHEAR, VARIANCE
 from forelearn.terms.timeline import Points, positions
 
+KNOTS = 2000
+"""About so many past states are kept, for predictions at past times."""
+
 
 @dataclass
 class Posterior:
@@ -30,6 +33,11 @@ class Posterior:
     """Their posterior covariance is root' root. The commonest class stands for all."""
     on_columns: Array
     """How the last state falls as each fixed coefficient rises."""
+
+    @property
+    def last(self) -> Array:
+        """Each group's last knot."""
+        return np.searchsorted(self.knot_groups, np.arange(len(self.codes)), "right") - 1
 
 
 def joined(parts: list[Posterior]) -> Posterior:
@@ -53,26 +61,29 @@ class Forecast:
         self.posterior, block, timeline = posterior, posterior.block, points.timeline
         self.names = np.array([each.name for each in block.components])
         self.X, self.column_owners = block.design(points, moving=False)
-        Z, self.state_owners = block.design(points, moving=True)
+        self.Z, self.state_owners = block.design(points, moving=True)
         self.group = positions(posterior.codes, block.codes(points))
         new, group = self.group < 0, self.group.clip(min=0)
+        span = timeline.span + timeline.updated
 
         def key(group: Array, t: Array) -> Array:
-            return 2 * group + ((t - timeline.start) / timeline.span).clip(0, 1)
+            return 2 * group + ((t - timeline.start) / span).clip(0, 1)
 
         knots = key(posterior.knot_groups, posterior.knot_times)
         first, after = np.searchsorted(posterior.knot_groups, [group, group + 1])
         self.knot = np.maximum(np.searchsorted(knots, key(group, points.t), "right") - 1, first)
         since = np.where(new, timeline.start, posterior.knot_times[self.knot])
+        self.since, self.late = since, ~new & (points.t < posterior.knot_times[after - 1])
+        """The time of the knot, and whether the row is before its group's last."""
         gaps, step = np.unique((points.t - since).clip(min=0), return_inverse=True)
         table = block.transitions(gaps, self.state_owners)
         # Short-term states are known only at a group's end: elsewhere they are like noise.
         self.short = self.names[self.state_owners] == SHORT_TERM
         unknown = new[:, None] | ((self.knot < after - 1)[:, None] & self.short)
-        self.loadings = Z * table[step, DECAY] * ~unknown
+        self.loadings = self.Z * table[step, DECAY] * ~unknown
         self.loadings[:, 1:] += (self.loadings * table[step, SHEAR])[:, :-1]
         disturbance = np.maximum(table[step, VARIANCE], unknown * table[-1, VARIANCE])
-        self.disturbance = Z**2 * disturbance * posterior.variances[self.group]
+        self.disturbance = self.Z**2 * disturbance * posterior.variances[self.group]
 
     def mean(self, chosen: Array | None = None) -> Array:
         """Return the sum of the chosen components, or of all, as (rows, outputs)."""

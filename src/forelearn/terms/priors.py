@@ -1,4 +1,4 @@
-"""Every tuned value of the default model, each with its reason. Only fitting reads them.
+"""Every tuned value of the default model, each with its reason. Predicting reads none of them.
 
 A `Prior` is for a log variance on the standardised latent scale. Its mean counts from the centre of
 its family, which is learned, so that what one component shows informs the others.
@@ -84,6 +84,8 @@ WILD_FEATURE = 6.0
 """In standard deviations. No normal column reaches this, and a line would follow one that does."""
 MOST_LINES, MOST_CURVES, MOST_DRIFTING, MOST_LEVELS = 128, 16, 4, 16
 """A fit costs the square of the columns and of the states. The trees see every feature."""
+TYPICAL = 8
+"""A feature's effect is measured from so many of its values. Each costs a prediction."""
 AXES, MOST_ANCHORS, SHARE_ON_AXES, KERNEL_PENALTY, ANY_PHASE = 40, 3000, 0.6, 0.03, 0.2
 """For the kernel regression, set on images of digits."""
 
@@ -126,6 +128,16 @@ MOST_ROWS, FEWEST_SERIES = 60_000, 100
 """The sample that bounds time and memory. More rows hardly change the variances or the trees."""
 FEWEST_TIMES = 8
 """Fewer cannot tell a change from noise."""
+
+# Updates
+
+SURPRISES = 3
+"""So many outliers in a row, on one side, are a level shift. Two are often a holiday."""
+MOST_PASSES, SETTLED = 8, 0.02
+"""Counts and classes are linearised again until no row's f moves by more than this."""
+REFIT_GROWTH, REFIT_OUTLIERS = 0.25, (5, 0.05)
+"""A refit is due when the past is longer by this share, or after so many outliers plus this share
+of the new rows."""
 
 # The trees. Halving or doubling any of these moves the error on real tables by under 1 %.
 

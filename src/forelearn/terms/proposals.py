@@ -79,6 +79,12 @@ class Catalogue:
         self.levels = {column: np.unique(self.points.X[:, column]) for column in self.categorical}
         self.ids = [k for k, each in self.levels.items() if len(each) > priors.MOST_LEVELS]
 
+    @property
+    def typical(self) -> Array:
+        """Evenly spaced quantiles of each feature. Blanks come last."""
+        X = np.sort(self.points.X[:: len(self.points) // 2000 + 1], axis=0)
+        return X[((np.arange(priors.TYPICAL) + 0.5) / priors.TYPICAL * len(X)).astype(int)]
+
     def blocks(self, scaled: bool = False) -> Blocks:
         """`scaled` says that the likelihood gives each series a unit of its own."""
         shared = [*self.level(), _one("level", Intercept(), priors.INTERCEPT, Constant())]

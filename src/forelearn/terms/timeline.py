@@ -32,6 +32,8 @@ class Timeline:
     end: float
     tick: float
     """The usual gap between two times."""
+    updated: float = 0.0
+    """How far beyond `end` later rows have moved the model."""
 
     @classmethod
     def fit(cls, t: Array, dated: bool) -> Self:
@@ -133,7 +135,7 @@ class Layout:
     timeline: Timeline
     holidays: Holidays
     series: Array | None
-    """The sorted numbers of the series in the past, if the last column holds such numbers."""
+    """The numbers of the series in the past, if the last column holds such numbers."""
     timed: bool
     slopes: Array
     """How fast each feature slides, which is taken out of it."""
@@ -144,7 +146,8 @@ class Layout:
     def points(self, X: Array, t: Array) -> Points:
         series = np.zeros(len(t), dtype=int)
         if self.series is not None:
-            X, series = X[:, :-1], positions(self.series, X[:, -1])
+            order = np.argsort(self.series)
+            X, series = X[:, :-1], np.append(order, -1)[positions(self.series[order], X[:, -1])]
         position = self.timeline.position(t) if self.timed else np.full(len(t), self.timeline.end)
         if self.slopes.any():
             X = X - np.outer(position - self.origin, self.slopes)

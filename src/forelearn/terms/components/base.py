@@ -1,13 +1,13 @@
 """A component, and a block: the components that vary by the same grouping of the rows."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from forelearn.rows import Array
-from forelearn.terms.components.kernels import Kernel
+from forelearn.terms.components.kernels import DampedTrend, Kernel
 from forelearn.terms.timeline import Points
 
 SERIES = -1
@@ -71,6 +71,16 @@ class Block:
     by: int | None
     """Each value of this column has its own coefficients. With None, all rows share them."""
     components: list[Component]
+
+    def undamped(self) -> Block:
+        """Return the block as the filter takes it. Only a forecast's mean has a `reach`."""
+        components = [
+            replace(each, kernel=replace(each.kernel, reach=np.inf))
+            if isinstance(each.kernel, DampedTrend)
+            else each
+            for each in self.components
+        ]
+        return Block(self.by, components)
 
     def codes(self, points: Points) -> Array:
         if self.by is None:

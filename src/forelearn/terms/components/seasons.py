@@ -44,5 +44,6 @@ class Growth(Basis):
 
     def __call__(self, points: Points) -> Array:
         timeline = points.timeline
-        ahead = (damped(points.t - timeline.end, self.reach) / timeline.span).clip(min=-1)[:, None]
+        lead = damped(points.t - timeline.end - timeline.updated, self.reach)
+        ahead = ((timeline.updated + lead) / timeline.span).clip(min=-1)[:, None]
         return np.log1p(self.rate * ahead) / -np.log1p(-self.rate) if self.rate else ahead
