@@ -103,7 +103,11 @@ def main(folder, names):
         ours, fit, update = updated(about, table)
         others = peers(table).assign(refit=refitted(about, table))
         ratios = {name: error(table, ours) / error(table, each) for name, each in others.items()}
-        results[about.name] = {"rows": len(table), "ms": 1e3 * update, "cost": update / fit} | ratios
+        results[about.name] = {
+            "rows": len(table),
+            "ms": 1e3 * update,
+            "cost": update / fit,
+        } | ratios
     results = pd.DataFrame(results).T
     results.loc["geometric mean"] = np.exp(np.log(results).mean())
     print(results.to_string(float_format="%.3f"))

@@ -1,10 +1,8 @@
 """`assess` for Python, and what it returns."""
 
 import html
-import json
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -13,23 +11,27 @@ from typing import Any
 import pandas as pd
 from pydantic import ValidationError
 
+from forelearn.assess import folder
 from forelearn.assess.check import Check, check
 from forelearn.assess.decision import Decision, Settings, decide
-from forelearn.assess.folder import FILES, refuse_unwritable
+from forelearn.assess.folder import refuse_unwritable
 from forelearn.assess.forecast import forecast
-from forelearn.assess.metrics import proper_metric
+from forelearn.assess.history import write_history
 from forelearn.assess.predict import with_predictions
-from forelearn.assess.saved import Saved, usual_columns
+from forelearn.assess.promise import promised
+from forelearn.assess.saved import Saved
 from forelearn.assess.summary import Summary, summarise
-from forelearn.assess.uncertainty import Promise
+from forelearn.assess.task import with_task
 from forelearn.assess.verdict import Verdict
 from forelearn.errors import InputError, option
+from forelearn.estimator.parts import holiday_spec
 from forelearn.estimator.prospective import Prospective
-from forelearn.files import atomic
+from forelearn.files import locked, together
 from forelearn.storage import save
 from forelearn.tables.columns import listed
 from forelearn.tables.options import Reading
-from forelearn.tables.reader import read_table
+from forelearn.tables.reader import Labelled, read_table
+from forelearn.tables.writing import write_rows
 from forelearn.threads import one_blas_thread
 
 
@@ -38,7 +40,7 @@ def assess(
     *,
     time: str | Sequence[str],
     target: str,
-    series: str | None = None,
+    series: str | Sequence[str] | None = None,
     holidays: Any = None,
     bounds: Any = None,
     metric: str | None = None,
@@ -58,8 +60,8 @@ def assess(
         The time's column, or a date's and then a time of day's.
     target : str
         The column to predict.
-    series : str, optional
-        The column that names each series of a panel.
+    series : str or list of str, optional
+        The column, or the columns, that name each series of a panel.
     holidays : str, dates, dict or holidays.HolidayBase, optional
         A country such as `"US"`, a region such as `"ES-MD"`, an object of the holidays package,
         the dates themselves, or each event's dates under its name.
@@ -72,7 +74,7 @@ def assess(
         Deploy this, not the best: `"auto"`, `"recent"`, `"no_time"`, `"constant"`, `"calendar"` or
         `"fourier"`.
     horizon : number, str or timedelta, optional
-        How far past each cutoff to score, such as `"30d"`.
+        How far ahead the model will be used, such as `"30d"`.
     label_delay : number, str or timedelta, default 0
         How late labels arrive, such as `"36h"`.
     progress : callable, optional
@@ -105,13 +107,26 @@ def assess(
         raise InputError(
             f"{option(str(first['loc'][0]), first['input'])}: {first['msg']}."
         ) from error
-    source = _source(table)
-    keep_flagged = options.features is not None
+    source, keep_flagged = folder.source_of(table), options.features is not None
+    rows = read_table(source, options)
+    holidays = holiday_spec(holidays, rows.times)
+    if rows.classify and options.task is None and options.threshold is None:
+        with one_blas_thread():
+            rows = with_task(rows, metric, holidays)
     settings = Settings(horizon, label_delay, holidays, metric, model, keep_flagged, bounds)
+    name = source.name if isinstance(source, Path) else "A DataFrame"
+    return assessed(rows, settings, name, source, progress)
+
+
+def assessed(
+    table: Labelled, settings: Settings, name: str, source: Any, progress: Callable[[str], None]
+) -> Assessment:
+    """`source` is what was read, or else the `folder.marks` of all that was."""
     with one_blas_thread():
-        decision = decide(read_table(source, options), settings, progress)
-        summary = summarise(decision, source.name if isinstance(source, Path) else "A DataFrame")
-    return Assessment(decision, summary)
+        decision = decide(table, settings, progress)
+        decision.model.end_with(table.end)
+        history = replace(table, features=table.features[list(decision.table.features)])
+        return Assessment(decision, summarise(decision, name), history, settings, source)
 
 
 @dataclass(repr=False, eq=False)
@@ -121,6 +136,9 @@ class Assessment:
     _decision: Decision
     summary: Summary
     """The content of `summary.json`."""
+    _history: Labelled
+    _settings: Settings
+    _source: Any
 
     @property
     def verdict(self) -> Verdict:
@@ -160,20 +178,36 @@ class Assessment:
         allow_mismatch : bool, default False
             Go on even if a column is unlike the past's.
         """
-        rows = self._saved.read(_source(table), self._saved.reading_with(), allow_mismatch)
+        rows = self._saved.read(folder.source_of(table), self._saved.reading_with(), allow_mismatch)
         return with_predictions(self.model, rows, probabilities, interval).reset_index(drop=True)
 
-    def forecast(self, horizon: Any, level: float = 0.9) -> pd.DataFrame:
-        """Return the future's rows with their predictions.
+    def forecast(
+        self,
+        horizon: Any,
+        level: float = 0.9,
+        features: Any = None,
+        quantiles: Any = None,
+        by: Any = None,
+        every: Any = None,
+    ) -> pd.DataFrame:
+        """Return the future's rows with their predictions, or totals of them.
 
         Parameters
         ----------
-        horizon : int, str or timedelta
-            A number of rows for each series, or a length such as `"90d"`.
-        level : float, default 0.9
-            The share of outcomes that the interval should hold.
+        horizon, level, quantiles, by, every
+            As for `ProspectiveRegressor.forecast`.
+        features : DataFrame or path, optional
+            The future's known features, with a row for each series and time.
         """
-        return forecast(self._saved, horizon, level)
+        given = folder.source_of(features)
+        return forecast(self._saved, horizon, level, given, quantiles, by, every)
+
+    @property
+    def backtest(self) -> pd.DataFrame:
+        """The content of `backtest.csv`: each origin's forecasts, beside what happened."""
+        if backtest := self._decision.backtest:
+            return backtest.table(self._decision.name)
+        return pd.DataFrame(columns=["cutoff", "time", "actual", "prediction", "lower", "upper"])
 
     def check(self, table: Any, *, allow_mismatch: bool = False) -> Check:
         """Hold the model to its promised error on newly labelled rows.
@@ -187,43 +221,43 @@ class Assessment:
         """
         reading = self._saved.reading_with()
         return check(
-            self._saved, self._saved.read(_source(table), reading, allow_mismatch), reading
+            self._saved, self._saved.read(folder.source_of(table), reading, allow_mismatch), reading
         )
 
     def save(self, folder: str | PathLike[str]) -> None:
-        """Write `summary.json`, `report.html` and `model.forelearn`.
+        """Write the report, the summary, the model, its backtest and its history.
 
         Parameters
         ----------
         folder : str or path
-            Earlier files in it are replaced only once all three are written.
+            Earlier files in it are replaced all together, or not at all.
         """
-        refuse_unwritable(Path(folder))
-        with ExitStack() as stack:
-            data, report, model = (
-                stack.enter_context(atomic(Path(folder, name))) for name in FILES
+        refuse_unwritable(Path(folder), self._source)
+        with locked(Path(folder)):
+            self.write(Path(folder))
+
+    def write(self, path: Path) -> None:
+        """Save to a folder that is already locked."""
+        source, saved = self._source, self._saved
+        sources = source if isinstance(source, list) else folder.marks(source, path)
+        with together(path) as staged:
+            folder.write_summary(self.summary, staged)
+            (staged / folder.REPORT).write_text(self.report, encoding="utf-8")
+            write_rows(self.backtest, staged / folder.BACKTEST)
+            write_history(self._history, staged / folder.HISTORY)
+            kept = {"history": folder.digest(staged / folder.HISTORY), "sources": sources}
+            save(
+                self.model,
+                staged / folder.MODEL,
+                reading=asdict(self._decision.table.reading),
+                promise=(saved.promise or {}) | kept,
+                settings=vars(self._settings),
             )
-            text = json.dumps(self.summary, indent=1, allow_nan=False)
-            data.write_text(text + "\n", encoding="utf-8")
-            report.write_text(self.report, encoding="utf-8")
-            reading = asdict(self._decision.table.reading)
-            save(self.model, model, reading=reading, promise=self._saved.promise)
 
     @cached_property
     def _saved(self) -> Saved:
-        decision, table = self._decision, self._decision.table
-        # A row has no AUC of its own, so AUC cannot say since when a model has been worse.
-        metric = proper_metric(True) if decision.metric == "auc" else decision.metric
-        promise = {
-            "metric": metric,
-            "error": asdict(Promise.of(decision.held_out(metric))) if decision.backtest else None,
-            "until": float(table.times.elapsed[-1]),
-            "last": table.times.show(-1),
-            "refit_every": self.summary["recommended"]["refit_every"],
-            "threshold": table.threshold(len(table)),
-            "columns": usual_columns(table.features),
-        }
-        return Saved(self.model, table.reading, promise)
+        with one_blas_thread():
+            return Saved(self.model, self._decision.table.reading, promised(self._decision))
 
     def __repr__(self) -> str:
         return "\n".join(_lines(self.summary))
@@ -232,10 +266,6 @@ class Assessment:
         # In a frame, the report's styles and the notebook's leave each other alone.
         style = "width: 100%; height: 50rem; border: 0"
         return f'<iframe sandbox style="{style}" srcdoc="{html.escape(self.report)}"></iframe>'
-
-
-def _source(table: Any) -> Any:
-    return Path(table) if isinstance(table, str | PathLike) else table
 
 
 def _lines(summary: Summary) -> Iterator[str]:

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, PercentFormatter
 
 from forelearn.assess.folder import CHART_MARK
-from forelearn.assess.forecast import MOST_SERIES_SHOWN
+from forelearn.assess.latest import MOST_SERIES_SHOWN
 from forelearn.assess.metrics import METRICS
 from forelearn.embeddings.calendar import DAY, HOUR, YEAR
 from forelearn.errors import InputError, option
@@ -29,7 +29,6 @@ BAND: Any = {"color": style.BLUE, "alpha": 0.2, "linewidth": 0}
 def against_actual(
     past: pd.DataFrame,
     later: pd.DataFrame,
-    cutoffs: Array,
     dated: bool,
     shares: bool,
     joined: bool = True,
@@ -41,13 +40,18 @@ def against_actual(
     ink: Any = {"color": style.BLACK, "linewidth": 0.8, "markersize": 3.5}
     axes.plot(_when(actual["t"], dated), actual["actual"], line, label="actual", **ink)
     when = _when(later["t"], dated)
-    axes.plot(when, later["predicted"], color=style.BLUE, linewidth=1.3, label="forecast")
+    gaps = later["predicted"].isna().any()
+    axes.plot(
+        when,
+        later["predicted"],
+        ".-" if gaps else "-",
+        markersize=3,
+        color=style.BLUE,
+        linewidth=1.3,
+        label="forecast",
+    )
     if "lower" in later and later["lower"].notna().any():
         axes.fill_between(when, later["lower"], later["upper"], label="90 % band", **BAND)
-    for number, cutoff in enumerate(_when(cutoffs[cutoffs >= actual["t"].min()], dated)):
-        axes.axvline(
-            cutoff, color=style.GREY, linestyle=":", linewidth=1, label=None if number else "cutoff"
-        )
     _format_time(axes, dated)
     _format_values(axes, shares)
     figure.legend(loc="outside upper right", ncols=4)
@@ -60,12 +64,10 @@ def effect(found: Summary, shares: bool) -> Figure:
     means = np.array(found["means"])
     # Bars need their zero, which would flatten a small swing around a high level.
     if means.min() >= 0 and np.ptp(means) > 0.15 * means.max():
-        axes.bar(
-            places, means, 0.75, yerr=found["margins"], color=style.SKY, error_kw={"linewidth": 0.8}
-        )
+        axes.bar(places, means, 0.75, color=style.SKY)
         axes.set_ylim(bottom=0)
     else:
-        axes.errorbar(places, means, found["margins"], fmt="o", color=style.BLUE, linewidth=0.8)
+        axes.plot(places, means, "o-", color=style.BLUE, linewidth=0.8)
         axes.set_xlim(-0.5, len(means) - 0.5)
     step = -(
         -len(places) // (MOST_LABELS if max(map(len, found["labels"])) <= 3 else MOST_LABELS // 2)
@@ -115,38 +117,30 @@ def calibration(found: Summary) -> Figure:
     return figure
 
 
-def risk_by_lag(summary: Summary, names: dict[str, str]) -> Figure:
-    """Show how the models of the first cutoff age."""
-    figure, cutoff = Figure(figsize=(WIDTH, 2.6)), summary["cutoffs"][0]
-    axes, metric = figure.subplots(), METRICS[summary["metric"]]
-    units = [(YEAR, "years"), (DAY, "days"), (HOUR, "hours"), (0, "seconds")]
-    unit, unit_name = next(each for each in units if cutoff["lags"][-1] >= 3 * each[0])
+def risk_by_lead(summary: Summary, names: dict[str, str]) -> Figure:
+    figure, risks = Figure(figsize=(WIDTH, 2.4)), dict(summary["held_out"]["by_lead"])
+    axes, metric, leads = figure.subplots(), METRICS[summary["metric"]], risks.pop("lead")
+    units = [(YEAR, "years"), (DAY, "days"), (HOUR, "hours"), (60, "minutes"), (0, "seconds")]
+    unit, unit_name = next(each for each in units if leads[-1] >= 3 * each[0])
     if summary["table"]["time_unit"] != "s":
         unit, unit_name = 1, "time"
-    colours = {
-        "constant": style.GREY,
-        "no_time": style.BLACK,
-        "auto": style.BLUE,
-        "refit_auto": style.RED,
-    }
-    for name, colour in colours.items():
-        values = list(map(metric.value, cutoff["models"][name]["by_lag"]))
-        axes.plot(
-            np.divide(cutoff["lags"], unit or 1), values, ".-", color=colour, label=names[name]
-        )
-    axes.set(xlabel=f"{unit_name} since the first cutoff", ylabel=metric.label)
+    for (name, each), colour in zip(risks.items(), (style.BLUE, style.GREY), strict=True):
+        values = list(map(metric.value, each))
+        axes.plot(np.divide(leads, unit or 1), values, ".-", color=colour, label=names[name])
+    axes.set(xlabel=f"{unit_name} ahead", ylabel=metric.label)
     axes.set_ylim(bottom=None if summary["metric"] == "auc" else 0)
-    _format_values(axes, shares=False)
-    figure.legend(loc="outside upper right", ncols=4)
+    _format_values(axes, shares=summary["metric"] == "error")
+    figure.legend(loc="outside upper right", ncols=2)
     return figure
 
 
-def save_forecast(
-    rows: pd.DataFrame, series: Any, latest: list[Summary], level: float, path: Path
-) -> None:
+def save_forecast(rows: pd.DataFrame, latest: list[Summary], level: float, path: Path) -> None:
     """Draw a forecast after the latest values, for the first few series."""
     pasts = {each["series"]: each for each in latest}
-    groups = dict(list(rows.groupby(series, sort=False))) if series else {None: rows}
+    series = rows.columns[1 : rows.columns.get_loc("prediction")].tolist()
+    groups: dict[str | None, pd.DataFrame] = {None: rows}
+    if series:
+        groups = {" / ".join(map(str, key)): own for key, own in rows.groupby(series, sort=False)}
     names = sorted(groups, key=lambda name: name not in pasts)[:MOST_SERIES_SHOWN]
     classes = likeliest_classes(rows)
     with style.styled(), warnings.catch_warnings(), atomic(path) as partial:
@@ -198,7 +192,17 @@ def _draw_forecast(
         )
     if "lower" in rows:
         label = f"{100 * level:g} % band"
-        axes.fill_between(when, rows["lower"], rows["upper"], label=label, **BAND)
+        if len(rows) > 1:
+            axes.fill_between(when, rows["lower"], rows["upper"], label=label, **BAND)
+        else:
+            axes.vlines(when, rows["lower"], rows["upper"], label=label, **BAND | {"linewidth": 12})
+    for name in rows.filter(regex="^quantile_"):
+        axes.plot(when, rows[name], "--", linewidth=0.9, label=name.replace("_", " "))
+    if "partial" in rows and rows["partial"].any():
+        part = rows["partial"]
+        axes.plot(
+            when[part], rows["prediction"][part], "x", color=style.RED, label="part of a span"
+        )
     for name in classes:
         axes.plot(when, rows[name], label=name.replace("_", " of ", 1))
     _format_time(axes, dated)

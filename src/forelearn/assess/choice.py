@@ -1,7 +1,8 @@
-"""Which model to deploy. The same way of choosing is replayed at each cutoff, to score it."""
+"""Which model to deploy."""
 
+from forelearn.assess.backtest import Backtest
 from forelearn.assess.metrics import METRICS, proper_metric
-from forelearn.assess.trials import Signs, Trial, rolling
+from forelearn.assess.trials import ALWAYS_TRIED, Signs, Trial, rolling
 from forelearn.assess.uncertainty import beats
 
 SIMPLER = {
@@ -10,6 +11,8 @@ SIMPLER = {
     "no_time": ("constant",),
 }
 SAME_WINDOW = 0.25
+PLAIN = 0.1
+"""A model with this much less loss in the backtest is deployed, even if luck may be the cause."""
 QUICK_DRIFT = 0.25
 """The share of the errors' variance that the latest errors must foretell."""
 
@@ -39,7 +42,7 @@ def window_lasted(trial: Trial, known: int, other: str, metric: str) -> bool:
 
 
 def choose(trials: list[Trial], signs: Signs, metric: str) -> str:
-    """Choose from what the past shows, and from the trials that ended within it."""
+    """Choose from what the past shows, and from the trials."""
 
     def better(name: str, other: str, among: list[Trial] = trials) -> bool:
         return beats(rolling(among, metric, name), rolling(among, metric, other))
@@ -63,3 +66,12 @@ def choose(trials: list[Trial], signs: Signs, metric: str) -> str:
         if overall or better(simpler, best, trials[-1:]):
             best = simpler
     return best
+
+
+def reconsidered(best: str, backtest: Backtest, metric: str) -> str:
+    """Return the backtest's best in place of the comparison's, if it was plainly better."""
+    backtest.add(best)
+    losses = {name: backtest.losses(metric, name) for name in (best, *ALWAYS_TRIED)}
+    lowest = min(losses, key=lambda name: losses[name].mean())
+    plain = losses[lowest].mean() < (1 - PLAIN) * losses[best].mean()
+    return lowest if plain or beats(losses[lowest], losses[best]) else best

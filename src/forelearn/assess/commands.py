@@ -3,7 +3,6 @@
 import argparse
 import atexit
 import gc
-import json
 import math
 import sys
 import warnings
@@ -12,7 +11,13 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from forelearn.assess.folder import SUMMARY, is_our_chart, refuse_overwriting, refuse_unwritable
+from forelearn.assess.folder import (
+    SUMMARY,
+    is_our_chart,
+    read_summary,
+    refuse_overwriting,
+    refuse_unwritable,
+)
 
 WORSE_THAN_PROMISED = 3
 YOUNG_OBJECTS = 100_000
@@ -43,11 +48,18 @@ def add_commands(subparsers: Any) -> None:
             "Write the future times with a prediction and its interval, and draw them.",
         ),
         (
+            "update",
+            _add_update,
+            _update,
+            "give a saved model newly labelled rows",
+            "Add FILE's rows to the history and move the model on. It refits when that is due.",
+        ),
+        (
             "check",
             _add_new_table,
             _check,
             "score a saved model on newly labelled rows",
-            f"The exit status is {WORSE_THAN_PROMISED} if the error is worse than promised.",
+            f"The exit status is {WORSE_THAN_PROMISED} if it is worse than promised.",
         ),
     ]:
         parser = subparsers.add_parser(name, help=short, description=long)
@@ -81,7 +93,7 @@ def _add_assess(parser: argparse.ArgumentParser) -> None:
     add("--quiet", action="store_true", help="show no progress")
 
     add = parser.add_argument_group("what to learn").add_argument
-    add("--series", metavar="COL", help="the column that names each series of a panel")
+    add("--series", **columns, help="the columns that name each series of a panel")
     add("--holidays", nargs="+", metavar="COUNTRY|DATE", help="such as US or ES-MD, or some dates")
     add(
         "--bounds",
@@ -105,7 +117,7 @@ def _add_assess(parser: argparse.ArgumentParser) -> None:
         "--model",
         help="save this, not the best: auto, recent, no_time, constant, calendar or fourier",
     )
-    add("--horizon", metavar="LENGTH", help="score this far past each cutoff, such as 30d")
+    add("--horizon", metavar="LENGTH", help="how far ahead it will be used, such as 30d")
     add("--label-delay", default="0", metavar="LENGTH", help="how late labels arrive, such as 36h")
 
     add = parser.add_argument_group("how to read the file").add_argument
@@ -141,11 +153,21 @@ def _add_out(parser: argparse.ArgumentParser) -> None:
 def _add_new_table(parser: argparse.ArgumentParser) -> None:
     _add_model(parser)
     parser.add_argument("file", type=Path, metavar="FILE", help=TABLE)
+    _add_later_file_options(parser)
+
+
+def _add_later_file_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group(
         "how to read the file, if not as the first was read"
     ).add_argument
     _add_file_options(add)
     add("--allow-mismatch", action="store_true", help="go on even if a column is unlike the past's")
+
+
+def _add_update(parser: argparse.ArgumentParser) -> None:
+    _add_new_table(parser)
+    parser.add_argument("--refit", action="store_true", help="refit now, even if it is not due")
+    parser.add_argument("--quiet", action="store_true", help="show no progress")
 
 
 def _add_predict(parser: argparse.ArgumentParser) -> None:
@@ -167,6 +189,18 @@ def _add_forecast(parser: argparse.ArgumentParser) -> None:
     _add_out(parser)
     add("--level", type=float, default=0.9, help="what the interval should cover (default: 0.9)")
     add("--chart", type=Path, metavar="OUT.png", help="default: beside the file that --out names")
+    add("--features", type=Path, metavar="FILE", help="the future's known features, by time")
+    add("--quantiles", nargs="+", type=_levels, metavar="LEVEL", help="such as 0.5 0.95")
+    add("--by", nargs="*", metavar="COL", help="total the series, keeping these of their columns")
+    add("--every", metavar="LENGTH", help="total over spans, such as 7d or 1mo")
+    _add_later_file_options(parser)
+
+
+def _levels(text: str) -> list[float]:
+    try:
+        return [float(each) for each in text.strip(",").split(",")]
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected a number such as 0.9, not {text!r}") from None
 
 
 def _threshold(text: str) -> float | str:
@@ -190,8 +224,8 @@ def _tell(message: str) -> None:
 
 
 def _assess(args: argparse.Namespace) -> None:
-    progress = (lambda message: None) if args.quiet else _tell
-    refuse_unwritable(args.out)
+    progress = _progress(args)
+    refuse_unwritable(args.out, args.file)
     progress(f"Reading {args.file}")
     from forelearn.assess.api import assess
 
@@ -207,12 +241,26 @@ def _assess(args: argparse.Namespace) -> None:
     print(assessment, f"Report: {args.out / 'report.html'}", sep="\n")
 
 
+def _file_options(args: argparse.Namespace) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in ("time_format", "decimal", "encoding", "sheet")}
+
+
+def _update(args: argparse.Namespace) -> None:
+    from forelearn.assess.updating import update
+
+    options = {"refit": args.refit, "allow_mismatch": args.allow_mismatch, **_file_options(args)}
+    print(update(args.model, args.file, progress=_progress(args), **options))
+
+
+def _progress(args: argparse.Namespace) -> Callable[[str], None]:
+    return (lambda message: None) if args.quiet else _tell
+
+
 def _read_new_table(args: argparse.Namespace) -> tuple[Any, Any, Any]:
     from forelearn.assess.saved import Saved
 
     saved = Saved.open(args.model)
-    names = ("time_format", "decimal", "encoding", "sheet")
-    reading = saved.reading_with(**{name: getattr(args, name) for name in names})
+    reading = saved.reading_with(**_file_options(args))
     return saved, saved.read(args.file, reading, args.allow_mismatch), reading
 
 
@@ -225,7 +273,7 @@ def _write(rows: Any, out: Path | None) -> None:
 
 
 def _predict(args: argparse.Namespace) -> None:
-    refuse_overwriting(args.out, args.file)
+    refuse_overwriting(args.out, args.model, args.file)
     from forelearn.assess.predict import with_predictions
 
     saved, rows, _ = _read_new_table(args)
@@ -235,13 +283,18 @@ def _predict(args: argparse.Namespace) -> None:
 
 
 def _forecast(args: argparse.Namespace) -> None:
-    refuse_overwriting(args.out)
-    refuse_overwriting(args.chart)
+    refuse_overwriting(args.out, args.model, args.features)
+    refuse_overwriting(args.chart, args.model, args.features, name="chart")
     from forelearn.assess.forecast import forecast
     from forelearn.assess.saved import Saved
 
     saved = Saved.open(args.model)
-    rows = forecast(saved, args.horizon, args.level)
+    quantiles = args.quantiles and [level for levels in args.quantiles for level in levels]
+    asked = args.horizon, args.level, args.features, quantiles, args.by, args.every
+    rows = forecast(saved, *asked, args.allow_mismatch, **_file_options(args))
+    # The latest rows lead in to a forecast of rows like them, and not to one of totals.
+    leads_in = args.by is None and args.every is None and (args.out or args.chart)
+    summary = read_summary(args.model) if leads_in and (args.model / SUMMARY).is_file() else {}
     _write(rows, args.out)
     chart = args.chart
     # A pipe or a device has no folder of the user's beside it.
@@ -253,9 +306,7 @@ def _forecast(args: argparse.Namespace) -> None:
     if chart:
         from forelearn.assess.charts import save_forecast
 
-        summary = args.model / SUMMARY
-        latest = json.loads(summary.read_bytes()).get("latest", []) if summary.is_file() else []
-        save_forecast(rows, saved.model.series, latest, args.level, chart)
+        save_forecast(rows, summary.get("latest", []), args.level, chart)
         _tell(f"Drew them in {chart}")
 
 

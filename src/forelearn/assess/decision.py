@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from forelearn.assess.choice import choose, testing_window
+from forelearn.assess.backtest import Backtest
+from forelearn.assess.choice import choose, reconsidered, testing_window
 from forelearn.assess.flags import Flag, find_flags
+from forelearn.assess.latest import focus_values
 from forelearn.assess.metrics import checked_metric
 from forelearn.assess.models import EMBEDDINGS, Models
-from forelearn.assess.trials import ALWAYS_TRIED, Backtest, Trial, cutoff_rows
+from forelearn.assess.trials import ALWAYS_TRIED, Comparison, Trial, cutoff_rows
 from forelearn.assess.uncertainty import Promise
 from forelearn.assess.verdict import Evidence, Rule, gather, judge
 from forelearn.embeddings.auto.finding import Movement
@@ -58,8 +60,6 @@ class Decision:
     """The first row that it was fitted on."""
     backtest: Backtest | None = None
     """None if there is too little history to hold any of it out."""
-    chosen: tuple[str, ...] = ()
-    """The model that would have been deployed at each cutoff."""
     late: Trial | None = None
     """One more trial, after a change that came too late for the others."""
     surprise: int | None = None
@@ -67,6 +67,10 @@ class Decision:
     @property
     def table(self) -> Labelled:
         return self.models.table
+
+    @property
+    def comparison(self) -> Comparison | None:
+        return self.backtest.comparison if self.backtest else None
 
     @property
     def rule(self) -> Rule:
@@ -82,39 +86,23 @@ class Decision:
         stale = self.evidence.time_deployed and self.evidence.refitting_helps
         return self.rule.verdict == "drift" or stale
 
-    @property
-    def far(self) -> bool:
-        """Whether the error is for one model kept to the horizon, which is past the next cutoff."""
-        return bool(
-            self.backtest and self.backtest.pace < self.backtest.horizon < np.inf and not self.refit
-        )
+    @cached_property
+    def focus(self) -> Any:
+        """The class to speak of: 1 or True, the rarer of two names, or the commonest of more."""
+        if not (classes := self.models.classes.tolist()):
+            return None
+        if len(classes) == 2 and (not isinstance(classes[0], str) or classes == ["False", "True"]):
+            return classes[1]
+        counts = np.bincount(self.models.truth(len(self.table)))
+        return classes[counts.argmin() if len(classes) == 2 else counts.argmax()]
 
-    def held_out(self, metric: str, name: str | None = None) -> list[Array]:
-        """Return a model's losses after each cutoff, by default the chosen one's, with `growth`."""
-        assert self.backtest
-        scales = self.growth ** (2 if metric == "rmse" else 1)
-        return [
-            scale * trial.in_reach(metric, name or chosen)[: None if self.far else trial.run]
-            for trial, chosen, scale in zip(self.backtest.trials, self.chosen, scales, strict=True)
-        ]
+    @property
+    def focus_column(self) -> int | None:
+        return self.models.classes.get_loc(self.focus) if self.table.classify else None
 
     @cached_property
-    def growth(self) -> Array:
-        """How many times larger errors will be in the next run than in each one held out.
-
-        It is 1 unless a positive target has a trend, and its errors have grown with its size.
-        """
-        assert self.backtest
-        trials, table = self.backtest.trials, self.table
-        if table.classify or not self.evidence.trend or table.target.min() <= 0:
-            return np.ones(len(trials))
-        fitted = self.models.output(self.models.fit("auto", len(table)), slice(None))
-        parts = np.array_split(np.c_[table.target, np.abs(table.target - fitted)], GROWTH_PARTS)
-        size, error = np.log([part.mean(axis=0) + np.finfo(float).tiny for part in parts]).T
-        power = np.clip(np.cov(size, error)[0, 1] / (size.var(ddof=1) or 1), 0, 1)
-        levels = np.array([trial.truth.mean() for trial in trials])
-        following = levels[-1] * (levels[-1] / levels[0]) ** (1 / (len(levels) - 1))
-        return (following / levels) ** power
+    def focus_values(self) -> Array:
+        return focus_values(self.table, self.focus)
 
 
 def decide(table: Labelled, settings: Settings, progress: Callable[[str], None]) -> Decision:
@@ -152,18 +140,18 @@ def decide(table: Labelled, settings: Settings, progress: Callable[[str], None])
 
     models = _without_outliers(models)
     extra = (forced,) if forced and forced not in (*ALWAYS_TRIED, "recent") else ()
-    backtest = Backtest(models, metric, horizon, delay, extra, progress)
-    trials, signs, surprise = backtest.trials, backtest.signs, _surprise(backtest)
-    late = _late_trial(backtest, surprise)
+    comparison = Comparison(models, metric, horizon, delay, extra, progress)
+    trials, signs, surprise = comparison.trials, comparison.signs, _surprise(comparison)
+    late = _late_trial(comparison, surprise)
     best = choose([*trials, late] if late else trials, signs, metric)
-    name = forced or best
+    progress("Backtesting from many origins")
+    backtest = Backtest(comparison, _growth(comparison))
+    best = reconsidered(best, backtest, metric)
+    backtest.add(name := forced or best)
     first = (signs.recent_start or 0) if name == "recent" else 0
-    chosen = tuple(
-        forced or choose(_ended(trials, trial.signs.known), trial.signs, metric) for trial in trials
-    )
     evidence, model = gather(backtest, best, surprise), models.fit(name, signs.known, first)
     return Decision(
-        models, flags, metric, evidence, best, name, model, first, backtest, chosen, late, surprise
+        models, flags, metric, evidence, best, name, model, first, backtest, late, surprise
     )
 
 
@@ -208,18 +196,27 @@ def _without_outliers(models: Models) -> Models:
     return replace(models, table=table[np.delete(np.arange(len(table)), outliers)])
 
 
-def _ended(trials: list[Trial], known: int) -> list[Trial]:
-    """Return the trials as they stood when only the first `known` labels had arrived."""
-    return [
-        replace(each, run=min(each.run, known - each.start))
-        for each in trials
-        if each.start < known
-    ]
+def _growth(comparison: Comparison) -> Array:
+    """Return how many times larger errors will be in the next run than they were at each row.
+
+    It is 1 unless a positive target has a trend, and its errors have grown with its size.
+    """
+    table, trials, models = comparison.table, comparison.trials, comparison.models
+    if table.classify or not comparison.trend or table.target.min() <= 0:
+        return np.ones(len(table))
+    y, fitted = table.target.to_numpy(), models.output(models.fit("auto", len(table)), slice(None))
+    parts = np.array_split(np.c_[y, np.abs(y - fitted)], GROWTH_PARTS)
+    size, error = np.log([part.mean(axis=0) + np.finfo(float).tiny for part in parts]).T
+    power = np.clip(np.cov(size, error)[0, 1] / (size.var(ddof=1) or 1), 0, 1)
+    levels = np.array([y[each.start : each.start + each.run].mean() for each in trials])
+    following = levels[-1] * (levels[-1] / levels[0]) ** (1 / (len(levels) - 1))
+    run = np.searchsorted([each.start for each in trials[1:]], np.arange(len(y)), "right")
+    return (following / levels[run]) ** power
 
 
-def _surprise(backtest: Backtest) -> int | None:
+def _surprise(comparison: Comparison) -> int | None:
     """Return the row in the last run since which the model with time has erred far more."""
-    *earlier, last = (trial.on_run(backtest.proper, "auto") for trial in backtest.trials)
+    *earlier, last = (trial.on_run(comparison.proper, "auto") for trial in comparison.trials)
     promise = Promise.of(earlier)
     since = promise.broken_since(last)
     if since is None or last[since:].mean() < SURPRISING * max(run.mean() for run in earlier):
@@ -227,20 +224,20 @@ def _surprise(backtest: Backtest) -> int | None:
     # One wild row among them is no change.
     typical = np.delete(last[since:], last[since:].argmax())
     return (
-        backtest.trials[-1].start + since
+        comparison.trials[-1].start + since
         if len(typical) and typical.mean() > SURPRISING * promise.risk
         else None
     )
 
 
-def _late_trial(backtest: Backtest, surprise: int | None) -> Trial | None:
+def _late_trial(comparison: Comparison, surprise: int | None) -> Trial | None:
     """Test the models after the last change, if no cutoff has done so."""
-    signs, t, last = backtest.signs, backtest.t, backtest.trials[-1]
+    signs, t, last = comparison.signs, comparison.t, comparison.trials[-1]
     changes = [surprise, signs.recent_start, signs.change.row if signs.change else None]
     since = max(row or 0 for row in changes)
     start = max(int(np.searchsorted(t, t[(since + len(t)) // 2])), last.start)
     too_late = last.signs.known < since + (len(t) - since) / 3
-    untested = signs.recent_start and not testing_window(backtest.trials, signs)
+    untested = signs.recent_start and not testing_window(comparison.trials, signs)
     if not (too_late or untested) or len(t) - start < FEWEST_LATE_ROWS:
         return None
-    return backtest.trial(start, len(t), signs.recent_start)
+    return comparison.trial(start, len(t), signs.recent_start)

@@ -41,10 +41,9 @@ def find_flags(table: Labelled) -> list[Flag]:
         return []
     chosen = np.random.default_rng(0).permutation(len(table))[:MOST_ROWS]
     sample = table[np.sort(chosen)]
-    series = [table.reading.series] if table.reading.series else []
-    sample = replace(sample, features=sample.features.drop(columns=series))
+    sample = replace(sample, features=sample.features.drop(columns=list(table.reading.series)))
     flags: dict[str, Flag] = {}
-    for flag in (*_formula(sample), *_clocks(sample), *_too_good(sample)):
+    for flag in (*_formula(sample), *_rounded_total(sample), *_clocks(sample), *_too_good(sample)):
         flags.setdefault(flag.column, flag)
     return sorted(flags.values(), key=lambda flag: not flag.left_out)
 
@@ -77,6 +76,30 @@ def _formula(table: Labelled) -> Iterator[Flag]:
             certain = len(names) == 1 or np.allclose(np.abs(weights[used]), 1, atol=1e-3)
             reason = f"the target can be computed exactly from {listed(names)}"
             yield from (Flag(name, "leak", reason, bool(certain)) for name in names)
+            return
+
+
+def _rounded_total(table: Labelled) -> Iterator[Flag]:
+    """Look for any number of columns of which the target is the sum or the mean, once rounded."""
+    numbers = table.features.select_dtypes("number")
+    numbers = numbers.loc[:, numbers.notna().mean() > 0.9].dropna()
+    if not is_numeric_dtype(table.target) or len(numbers) < 3 * numbers.shape[1] + FEWEST_ROWS / 2:
+        return
+    X, y = numbers.to_numpy(float), table.target[numbers.index].to_numpy(float)
+    if X.shape[1] < 2 or len(values := np.unique(y)) < 3:
+        return
+    centred = (X - X.mean(axis=0)) / np.where(X.std(axis=0) > 0, X.std(axis=0), 1)
+    weights = np.linalg.lstsq(centred, y - y.mean())[0] / np.maximum(X.std(axis=0), 1e-300)
+    order = np.argsort(-weights * (X.std(axis=0) > 0))
+    sums, unit = X[:, order].cumsum(axis=1), np.diff(values).min()
+    for kind, totals in (("sum", sums), ("mean", sums / np.arange(1, X.shape[1] + 1))):
+        # Rounding to the nearest unit, up or down leaves differences that span one unit.
+        misses = totals[:, 1:] - y[:, None]
+        fits = (np.ptp(misses, axis=0) <= 1.001 * unit) & (np.abs(misses).max(axis=0) <= unit)
+        if fits.any():
+            names = numbers.columns[np.sort(order[: fits.argmax() + 2])].tolist()
+            reason = f"the target is the {kind} of {listed(names, most=4)}, but for rounding"
+            yield from (Flag(name, "leak", reason, True) for name in names)
             return
 
 

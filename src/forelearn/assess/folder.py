@@ -1,38 +1,95 @@
-"""What the commands may write over: their own earlier output, and nothing else."""
+"""The files of a model's folder, and what the commands may write over."""
 
+import hashlib
 import json
 import os
 import zipfile
+from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from forelearn.errors import InputError, option
+from forelearn.files import finish
 
-SUMMARY, REPORT, MODEL = FILES = ("summary.json", "report.html", "model.forelearn")
+SUMMARY, REPORT, MODEL = "summary.json", "report.html", "model.forelearn"
+BACKTEST, HISTORY = "backtest.csv", "history.parquet"
+FILES = (SUMMARY, REPORT, MODEL, BACKTEST, HISTORY)
 REPORT_MARK = b": forelearn assessment</title>"
-CHART_MARK = "forelearn forecast"
+CHART_MARK, HISTORY_MARK = "forelearn forecast", "forelearn history"
 
 
-def refuse_unwritable(folder: Path) -> None:
+def source_of(table: Any) -> Any:
+    return Path(table) if isinstance(table, str | PathLike) else table
+
+
+def digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def marks(source: Any, folder: Path) -> list[str]:
+    """Return digests by which to know a file again, even after it was edited or moved.
+
+    They are of its content and its paths, so that a model that is passed on gives no path away.
+    """
+    if not isinstance(source, Path) or not source.is_file():
+        return []
+    paths = source.resolve(), os.path.relpath(source.resolve(), folder.resolve())
+    each = [digest(source), *(hashlib.sha256(os.fsencode(path)).hexdigest() for path in paths)]
+    return [mark[:16] for mark in each]
+
+
+def write_summary(summary: dict[str, Any], folder: Path) -> None:
+    text = json.dumps(summary, indent=1, allow_nan=False)
+    (folder / SUMMARY).write_text(text + "\n", encoding="utf-8")
+
+
+def read_summary(folder: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads((folder / SUMMARY).read_bytes()))
+    except (ValueError, TypeError) as error:
+        raise InputError(
+            f"{folder / SUMMARY} is damaged ({error}). Remove it and run `forelearn assess` again."
+        ) from error
+
+
+def refuse_unwritable(folder: Path, *inputs: Any) -> None:
     """Fail before the work, not after it."""
     nearest = next(path for path in (folder, *folder.resolve().parents) if path.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise InputError(f"{nearest} is not a folder that can be written to.")
+    finish(folder)
     for path in (folder / name for name in FILES):
         if path.exists() and not (path.is_file() and _from_assess(path)):
             raise InputError(
-                f"{path} was not written by `forelearn assess`, so it is not replaced. "
-                "Move it, or name another folder."
+                f"{path} is damaged or was not written by `forelearn assess`, so it is not "
+                "replaced. Move it, or name another folder."
             )
+        _refuse_inputs(path, "out", inputs)
 
 
-def refuse_overwriting(out: Path | None, *inputs: Path) -> None:
-    if out is None or not out.is_file():
+def refuse_overwriting(out: Path | None, model: Path, *inputs: Any, name: str = "out") -> None:
+    """`model` is the folder or the file that the command was given."""
+    if out is None:
         return
-    if _manifest(out) is not None:
-        raise InputError(f"{option('out')} would replace the model in {out}. Name another file.")
-    if any(each.is_file() and out.samefile(each) for each in inputs):
+    folder, target = model if model.is_dir() else model.parent, out.resolve()
+    exists = out.is_file()
+    if exists and _manifest(out) is not None:
+        raise InputError(f"{option(name)} would replace the model in {out}. Name another file.")
+    _refuse_inputs(out, name, inputs)
+    own = [(folder / each).resolve() for each in FILES if (folder / MODEL).exists()]
+    if target in own or (exists and target.name in FILES and _from_assess(target)):
         raise InputError(
-            f"{option('out')} would replace {out}, which is the input. Name another file."
+            f"{out} belongs to a model's folder. Name another file for {option(name)}."
+        )
+    promise: Any = (_manifest(model / MODEL if model.is_dir() else model) or {}).get("promise")
+    if (
+        exists
+        and isinstance(promise, dict)
+        and {*marks(out, folder)} & {*promise.get("sources", [])}
+    ):
+        raise InputError(
+            f"{option(name)} would replace {out}, which the model learned from. Name another file."
         )
 
 
@@ -40,11 +97,29 @@ def is_our_chart(path: Path) -> bool:
     return path.is_file() and CHART_MARK.encode() in _start(path)
 
 
+def _refuse_inputs(out: Path, name: str, inputs: tuple[Any, ...]) -> None:
+    given = (each for each in inputs if isinstance(each, Path) and each.is_file())
+    if out.is_file() and any(map(out.samefile, given)):
+        raise InputError(
+            f"{option(name)} would replace {out}, which is the input. Name another place."
+        )
+
+
 def _from_assess(path: Path) -> bool:
     if path.name == MODEL:
         return bool((_manifest(path) or {}).get("reading"))
     if path.name == REPORT:
         return REPORT_MARK in _start(path)
+    if path.name == HISTORY:
+        import pyarrow.parquet as pq
+
+        try:
+            return HISTORY_MARK in str(pq.read_metadata(path).metadata)
+        except ValueError, OSError:
+            return False
+    if path.name == BACKTEST:
+        header = _start(path).partition(b"\n")[0]
+        return header.startswith(b"cutoff,") and b",actual,prediction,lower,upper" in header
     return all(key in _start(path) for key in (b'"format_version"', b'"verdict"', b'"headline"'))
 
 
@@ -57,6 +132,6 @@ def _manifest(path: Path) -> dict[str, object] | None:
     try:
         with zipfile.ZipFile(path) as file:
             manifest = json.loads(file.read("manifest.json"))
-    except zipfile.BadZipFile, KeyError, ValueError:
+    except Exception:  # A damaged archive may fail in zipfile, zlib, json or the system.
         return None
     return manifest if isinstance(manifest, dict) and "format_version" in manifest else None

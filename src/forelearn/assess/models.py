@@ -1,18 +1,19 @@
-"""The models that are compared, and the baselines that they must beat."""
+"""The models that are compared."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from forelearn.embeddings.calendar import DAY, HOUR, WEEK
 from forelearn.estimator.prospective import (
     Prospective,
     ProspectiveClassifier,
     ProspectiveRegressor,
 )
+from forelearn.estimator.updating import with_rows
 from forelearn.rows import Array
 from forelearn.tables.reader import Labelled
 from forelearn.terms.holidays import HolidaySpec
@@ -29,17 +30,15 @@ EMBEDDINGS = {
 NAMES = {
     "constant": "a constant",
     "no_time": "no time",
-    "auto": "with time (auto)",
-    "recent": "auto, on the rows since the last change",
+    "auto": "with time",
+    "recent": "with time, on the rows since the last change",
     "calendar": "calendar features",
     "fourier": "Fourier features",
     "seasonal_naive": "the last season, repeated",
-    "last_label": "the last known label",
-    "refit": "no time, refitted",
-    "refit_auto": "auto, refitted",
-    "refit_recent": "auto, refitted on recent rows",
+    "naive": "the last value, repeated",
 }
-ROWS_OF_PRIOR = 1.0
+FEWEST_ROWS_TO_UPDATE = 2000
+"""From here on a fit takes so long that every other cutoff gets an update in its place."""
 
 
 @dataclass
@@ -58,10 +57,9 @@ class Models:
 
     @cached_property
     def series(self) -> Array:
-        name = self.table.reading.series
-        if name is None:
+        if not (names := list(self.table.reading.series)):
             return np.zeros(len(self.table), dtype=int)
-        return pd.factorize(self.table.features[name], use_na_sentinel=False)[0]
+        return self.table.features.groupby(names, sort=False, dropna=False).ngroup().to_numpy()
 
     @property
     def converged(self) -> bool:
@@ -71,19 +69,31 @@ class Models:
         labels = self.table.labels(known)
         return self.classes.get_indexer(labels) if self.table.classify else labels.astype(float)
 
+    def _key(self, name: str, first: int, known: int) -> tuple[str, int, int]:
+        featureless = tuple(self.table.features) == self.table.reading.series
+        same = {"recent": "auto", "no_time": "constant" if featureless else "no_time"}
+        return same.get(name, name), first, known
+
+    def carry(self, name: str, earlier: int, known: int) -> None:
+        """Let an update of an earlier fit stand for the fit on `known` rows, if that is long."""
+        new, labels = self.table[earlier:known], self.table.labels(known)[earlier:known]
+        model, key = self.fit(name, earlier), self._key(name, 0, known)
+        if known < FEWEST_ROWS_TO_UPDATE or not len(new) or key in self._fitted:
+            return
+        if not new.classify or pd.Index(labels).isin(model.classes_).all():
+            self._fitted[key] = with_rows(model, new.features, new.times, labels)
+
     def fit(self, name: str, known: int, first: int = 0) -> Prospective:
-        series = [self.table.reading.series] if self.table.reading.series else []
-        if name == "no_time" and list(self.table.features) == series:
-            name = "constant"
-        key = ("auto" if name == "recent" else name, first, known)
+        series, key = list(self.table.reading.series), self._key(name, first, known)
+        name = key[0]
         if key not in self._fitted:
             past, reading = self.table[first:known], self.table.reading
             estimator = (ProspectiveClassifier if past.classify else ProspectiveRegressor)(
-                time=reading.time[0] if len(reading.time) == 1 else list(reading.time),
+                time=one_or_all(reading.time),
                 embedding=EMBEDDINGS[name],
                 time_format=reading.time_format,
                 time_zone=reading.time_zone,
-                series=reading.series if EMBEDDINGS[name] in ("auto", "none") else None,
+                series=one_or_all(series) if EMBEDDINGS[name] in ("auto", "none") else None,
                 holidays=self.holidays if EMBEDDINGS[name] == "auto" else None,
             )
             if self.bounds:
@@ -113,55 +123,6 @@ class Models:
         sample = self.table[rows]
         return rows, self.fit("auto", known).components_parsed(sample.features, sample.times)
 
-    def last_label(self, known: int, rows: slice, delay: float, constant: Array) -> Array:
-        """Repeat the series' newest label that has arrived. It keeps learning after `known`."""
-        t = self.table.times.elapsed
-        arrived = pd.DataFrame({"t": t + delay, "series": self.series, "row": np.arange(len(t))})
-        asked = pd.DataFrame({"t": t[rows], "series": self.series[rows]})
-        row = pd.merge_asof(asked, arrived, on="t", by="series", allow_exact_matches=delay > 0)[
-            "row"
-        ]
-        found = row.notna().to_numpy()
-        totals = self._targets(known, row.fillna(0).to_numpy(int)) * found[:, None]
-        return self._averaged(totals, found.astype(float), constant)
 
-    def seasonal_naive(self, known: int, rows: slice, constant: Array) -> Array | None:
-        """Repeat the last day, week or year of the past, if the times have such a season."""
-        if (season := self._season(known)) is None:
-            return None
-        cycle, phase = season
-        place = pd.factorize(self.series * (phase.max() + 1) + phase)[0]
-        latest = pd.Series(cycle[:known]).groupby(place[:known]).transform("max").to_numpy()
-        last = np.flatnonzero(cycle[:known] == latest)
-        targets = self._targets(known, last)
-        totals = np.zeros((place.max() + 1, targets.shape[1]))
-        np.add.at(totals, place[last], targets)
-        counts = np.bincount(place[last], minlength=len(totals))
-        return self._averaged(totals[place[rows]], counts[place[rows]], constant)
-
-    def _season(self, known: int) -> tuple[Array, Array] | None:
-        """Return each row's cycle, and its place in it."""
-        times = self.table.times
-        past = np.unique(times.wall[:known])
-        if not times.dated or len(past) < 2:
-            return None
-        step = np.median(np.diff(past))
-        if step > 300 * DAY or np.ptp(past) < DAY:
-            return None
-        if step > 27 * DAY:
-            return np.divmod(
-                times.wall.astype("datetime64[s]").astype("datetime64[M]").astype(int), 12
-            )
-        season = 52 * WEEK if step > 6 * DAY else WEEK if np.ptp(past) > 3 * WEEK else DAY
-        cycle, phase = np.divmod(times.wall, season)
-        return cycle, (phase // max(step, HOUR / 4)).astype(int)
-
-    def _targets(self, known: int, rows: Array) -> Array:
-        truth = self.truth(known)[rows, None]
-        return truth == np.arange(len(self.classes)) if self.table.classify else truth
-
-    def _averaged(self, totals: Array, counts: Array, constant: Array) -> Array:
-        """A few labels make no probability of 0 or 1, so the constant's is added to them."""
-        if self.table.classify:
-            return (totals + ROWS_OF_PRIOR * constant) / (counts[:, None] + ROWS_OF_PRIOR)
-        return np.where(counts > 0, totals[:, 0] / np.maximum(counts, 1), constant)
+def one_or_all(names: Sequence[str]) -> str | list[str] | None:
+    return list(names) if len(names) > 1 else next(iter(names), None)

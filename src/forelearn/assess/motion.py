@@ -7,7 +7,6 @@ from itertools import groupby
 import numpy as np
 
 from forelearn.assess.decision import Decision
-from forelearn.assess.effects import focus_class, focus_values
 from forelearn.embeddings.calendar import DAY, HOUR, MONTH, YEAR
 from forelearn.rows import Array
 from forelearn.tables.times import show_duration
@@ -63,7 +62,7 @@ def picture(decision: Decision) -> Picture:
     axes = list(np.linspace(low - (high - low) / 4, high + (high - low) / 4, SIDE).T)
     grid = table.features.iloc[np.full(SIDE ** len(columns), -1)].reset_index(drop=True)
     grid[columns] = np.stack(np.meshgrid(*axes), axis=-1).reshape(len(grid), -1)
-    rows, focus = np.column_stack([values, focus_values(decision)]), focus_class(decision)
+    rows, focus = np.column_stack([values, decision.focus_values]), decision.focus_column
     span = min(np.ptp(t), 0.7 * (decision.motion[0].period or np.inf))
     tick = np.median(np.diff(np.unique(t)))
     snapshots = []

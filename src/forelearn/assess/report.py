@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from forelearn.assess import charts
+from forelearn.assess.backtest import Backtest
 from forelearn.assess.decision import Decision
-from forelearn.assess.effects import focus_class, focus_values
+from forelearn.assess.latest import largest_series
 from forelearn.assess.metrics import METRICS, show_number
 from forelearn.assess.models import NAMES
 from forelearn.assess.motion import picture
-from forelearn.assess.summary import Summary, largest_series
-from forelearn.assess.trials import Backtest
+from forelearn.assess.summary import Summary
 from forelearn.figures.page import render_page, svg_url
 from forelearn.figures.style import styled
 from forelearn.tables.times import show_duration
@@ -27,11 +27,14 @@ Z_90 = 1.645
 
 def render_report(decision: Decision, summary: Summary) -> str:
     classify, held_out = decision.table.classify, summary["held_out"]
-    featureless = set(decision.table.features) <= {decision.table.reading.series}
+    featureless = set(decision.table.features) <= set(decision.table.reading.series)
     names = {name: text for name, text in NAMES.items() if not (featureless and name == "no_time")}
     images: dict[str, Any] = {}
     with styled():
-        images["effects"] = [svg_url(charts.effect(each, classify)) for each in summary["effects"]]
+        images["effects"] = [
+            None if each["categories"] else svg_url(charts.effect(each, classify))
+            for each in summary["effects"]
+        ]
         if decision.motion:
             shown = picture(decision)
             images["motion"] = {
@@ -40,93 +43,62 @@ def render_report(decision: Decision, summary: Summary) -> str:
             }
         if decision.backtest:
             images["forecasts"] = list(_forecasts(decision, decision.backtest))
-            images["lag"] = svg_url(charts.risk_by_lag(summary, NAMES))
+            if len(held_out["by_lead"]["lead"]) > 1:
+                images["lead"] = svg_url(charts.risk_by_lead(summary, NAMES))
             if classify:
                 images["calibration"] = svg_url(charts.calibration(held_out["calibration"]))
     return render_page(
         Path(__file__).with_name("report.html.jinja"),
         {**summary, "images": images, "names": names, "metrics": METRICS, "classify": classify},
         filters={
-            "risk": METRICS[decision.metric].show,
             "number": show_number,
             "percent": lambda share: f"{show_number(100 * share)} %",
-            "duration": lambda t: show_duration(t, decision.table.times.dated),
+            "duration": lambda t: show_duration(t, decision.table.times.dated, digits=2),
         },
     )
 
 
 def _forecasts(decision: Decision, backtest: Backtest) -> Iterator[dict[str, Any]]:
     """Yield the charts of forecast against actual: a series' name, what is shown, and the image."""
-    table, rows = decision.table, _rows(decision, backtest)
-    cutoffs = table.times.wall[[trial.start for trial in backtest.trials]]
+    table, rows, first = decision.table, _rows(decision, backtest), backtest.rows[0]
 
-    def chart(shown: pd.DataFrame, joined: bool = True) -> str:
-        past, later = (
-            shown[shown.index < backtest.trials[0].start],
-            shown.dropna(subset="predicted"),
-        )
-        return svg_url(
-            charts.against_actual(past, later, cutoffs, table.times.dated, table.classify, joined)
-        )
+    def chart(name: str | None, kind: str, shown: pd.DataFrame, joined: bool = True) -> Any:
+        parts = shown[shown.index < first], shown[shown.index >= first]
+        figure = charts.against_actual(*parts, table.times.dated, table.classify, joined)
+        return {"series": name, "kind": kind, "image": svg_url(figure)}
 
-    for name, own in largest_series(decision).items():
+    for name, own in largest_series(table, decision.focus_values).items():
         series = rows[own]
         single = series["t"].is_unique
         if len(series) <= MOST_POINTS and single and not table.classify:
-            yield {
-                "series": name,
-                "kind": "rows",
-                "image": chart(_banded(decision, backtest, series)),
-            }
+            yield chart(name, "rows", series)
             continue
-        yield {
-            "series": name,
-            "kind": "means",
-            "image": chart(_grouped(series, backtest, table.classify)),
-        }
-        latest = series.dropna(subset="predicted").iloc[-CLOSE_UP_ROWS:]
+        shown = series[(series.index < first) | series["predicted"].notna()]
+        yield chart(
+            name, "means", _grouped(shown[["t", "actual", "predicted"]], first, table.classify)
+        )
         if name is None and not table.classify:
-            yield {
-                "series": name,
-                "kind": "latest",
-                "image": chart(_banded(decision, backtest, latest), single),
-            }
+            yield chart(name, "latest", series.iloc[-CLOSE_UP_ROWS:], single)
 
 
 def _rows(decision: Decision, backtest: Backtest) -> pd.DataFrame:
-    """Return each row's time and target and, if it was held out, its prediction."""
-    focus, actual = focus_class(decision), focus_values(decision).copy()
-    predicted = np.full(len(actual), np.nan)
-    for trial, name in zip(backtest.trials, decision.chosen, strict=True):
-        run, output = (
-            slice(trial.start, trial.start + trial.run),
-            trial.outputs[trial.stand_in(name)],
-        )
-        predicted[run] = output if focus is None else output[:, focus]
-        actual[run] = trial.truth if focus is None else trial.truth == focus
-    return pd.DataFrame({"t": decision.table.times.wall, "actual": actual, "predicted": predicted})
+    """Return each row's time and target, and its forecast from origins that hardly overlap."""
+    focus, output = decision.focus_column, backtest.outputs[decision.name]
+    held = pd.DataFrame({"predicted": output if focus is None else output[:, focus]}, backtest.rows)
+    if decision.name in backtest.intervals:
+        held[["lower", "upper"]] = backtest.intervals[decision.name]
+    held = held[np.isin(backtest.origin, [0, *backtest.apart])]
+    rows = pd.DataFrame({"t": decision.table.times.wall, "actual": decision.focus_values})
+    return rows.join(held[~held.index.duplicated(keep="last")])
 
 
-def _banded(decision: Decision, backtest: Backtest, rows: pd.DataFrame) -> pd.DataFrame:
-    rows = rows.assign(lower=np.nan, upper=np.nan)
-    for trial, name in zip(backtest.trials, decision.chosen, strict=True):
-        own = rows.index[(rows.index >= trial.start) & (rows.index < trial.start + trial.run)]
-        if len(own) and name not in ("calendar", "fourier"):  # Those two have no intervals.
-            part, model = decision.table[own.to_numpy()], backtest.model(name, trial)
-            rows.loc[own, ["lower", "upper"]] = model.interval_parsed(
-                part.features, part.times, 0.9
-            )
-    return rows
-
-
-def _grouped(rows: pd.DataFrame, backtest: Backtest, classify: bool) -> pd.DataFrame:
+def _grouped(rows: pd.DataFrame, start: int, classify: bool) -> pd.DataFrame:
     """Average runs of rows. For classes, the band allows for chance and for earlier misses."""
-    size = max(len(rows) // GROUPS, 20 if classify else 1)
-    first = np.searchsorted(rows.index, backtest.trials[0].start)
-    group = np.minimum((np.arange(len(rows)) - first) // size, (len(rows) - first) // size - 1)
-    group = np.where(
-        np.arange(len(rows)) < first, np.maximum(group, -(first // size or 1)), np.maximum(group, 0)
-    )
+    first, places = int(np.searchsorted(rows.index, start)), np.arange(len(rows))
+    sizes = [max(2 * n // GROUPS, 20 if classify else 1) for n in (first, len(rows) - first)]
+    size, before = sizes[1], np.maximum((places - first) // sizes[0], -(first // sizes[0] or 1))
+    after = ((places - first) // size).clip(0, max((len(rows) - first) // size - 1, 0))
+    group = np.where(places < first, before, after)
     means = rows.groupby(group).mean().set_axis(rows.index.to_series().groupby(group).first())
     if not classify:
         return means

@@ -12,13 +12,13 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 from forelearn.errors import InputError, option
-from forelearn.estimator.clock import time_columns
-from forelearn.estimator.frozen import Frozen
+from forelearn.estimator.frozen import Frozen, FrozenClassifier
+from forelearn.rows import Array
 from forelearn.storage import load_with_manifest
 from forelearn.tables.cells import Cells
 from forelearn.tables.columns import as_text, folded, listed
 from forelearn.tables.options import UTF_8, Reading
-from forelearn.tables.reader import read_new_rows
+from forelearn.tables.reader import read_new_rows, read_new_target
 from forelearn.tables.times import Times
 
 FEWEST_TO_JUDGE = 3
@@ -42,12 +42,15 @@ class Saved:
     reading: Reading | None
     promise: dict[str, Any] | None
     """None unless `assess` saved the model."""
+    settings: dict[str, Any] | None = None
 
     @classmethod
-    def open(cls, path: Path) -> Self:
-        model, manifest = load_with_manifest(path, frozen=True)
+    def open(cls, path: Path, frozen: bool = True) -> Self:
+        model, manifest = load_with_manifest(path, frozen=frozen)
+        if not isinstance(model, Frozen):
+            raise InputError(f"{path} holds a pipeline, which only `forelearn.load` can use.")
         reading = Reading(**manifest["reading"]) if manifest["reading"] else None
-        return cls(model, reading, manifest["promise"])
+        return cls(model, reading, manifest["promise"], manifest["settings"])
 
     def reading_with(self, **options: Any) -> Reading:
         """A new file has its own encoding and sheet. The other options carry over unless given."""
@@ -55,28 +58,35 @@ class Saved:
         reading = self.reading or _reading_for(self.model)
         return replace(replace(reading, encoding=UTF_8, sheet=None), **given)
 
-    def read(self, source: Any, reading: Reading, allow_mismatch: bool = False) -> NewRows:
-        cells, features, times = read_new_rows(source, reading)
-        encoding = self.model.encoding_
-        known = {
-            n: c for n, c in zip(encoding.names, encoding.categories, strict=True) if c is not None
-        }
-        if panel := self.model.panel_:
-            known[panel.column] = as_text(pd.Series(panel.labels, dtype=object)).tolist()
+    def read(
+        self, source: Any, reading: Reading, allow_mismatch: bool = False, learning: bool = False
+    ) -> NewRows:
+        """Rows that it is `learning` from may all be of new series."""
+        model = self.model
+        cells, features, times = read_new_rows(source, reading, optional=model.static_)
+        names, kinds = model.encoding_.names, model.encoding_.categories
+        known = {name: each for name, each in zip(names, kinds, strict=True) if each is not None}
+        if model.panel_:
+            known |= {n: as_text(c).unique().tolist() for n, c in model.panel_.table.items()}
+        known = {name: each for name, each in known.items() if name in features}
         for name, categories in known.items():
             features[name] = respelled(features[name], categories)
         usual = (self.promise or {}).get("columns", {})
-        judged = features.drop(columns=[reading.series] if reading.series else [])
         problems = [
             problem
-            for name, column in judged.items()
+            for name, column in features.drop(columns=list(reading.series)).items()
             for problem in _mismatches(column, known.get(name), usual.get(name, {}))
+            if not (learning and name in model.static_)
         ]
-        if reading.series and features[reading.series].notna().sum() >= FEWEST_TO_JUDGE:
+        for name in () if learning else reading.series:
             # A panel may gain series, but not lose all that the model knows.
-            series = features[reading.series]
-            if not series.isin(known[reading.series]).any():
-                problems += _mismatches(series, known[reading.series], {})
+            if not features[name].isin(known[name]).any():
+                problems += _mismatches(features[name], known[name], {})
+        for name in model.static_.keys() - set(features):
+            values = pd.Series([*model.static_[name], None if model.panel_ else np.nan])
+            text = kinds[names.index(name)] is not None
+            values = values.astype("string[pyarrow]" if text else float)
+            features[name] = values.array[model.series_numbers(features)]
         if problems and not allow_mismatch:
             raise InputError(
                 f"This table no longer matches the model. {' '.join(problems)} Correct it, assess "
@@ -88,7 +98,18 @@ class Saved:
             for name, categories in known.items()
             if len(unseen := features[name][~features[name].isin(categories)].dropna())
         ]
-        return NewRows(cells, features, times, notes)
+        return NewRows(cells, features[list(reading.features or ())], times, notes)
+
+    def target(self, rows: NewRows, reading: Reading) -> pd.Series:
+        """Return the rows' target as the first file's was read. It may have missing cells."""
+        model = self.model
+        named = isinstance(model, FrozenClassifier) and model.classes_.dtype == object
+        target = read_new_target(rows.cells, reading, text=named)
+        return respelled(target, model.classes_) if named else target
+
+    def labels(self, target: pd.Series) -> Array:
+        threshold, values = (self.promise or {})["threshold"], target.to_numpy()
+        return values if threshold is None else (values > threshold).astype(int)
 
 
 def usual_columns(features: pd.DataFrame) -> dict[str, dict[str, float]]:
@@ -153,14 +174,13 @@ def _reading_for(model: Frozen) -> Reading:
     if not all(isinstance(name, str) for name in model.columns_):
         raise InputError("This model was fitted on columns without names, so no file can match it.")
     encoding = model.encoding_
-    time = time_columns(pd.DataFrame(columns=model.columns_), model.time)
-    series = model.series
+    time, series = model.time_columns, model.panel_.columns if model.panel_ else []
     texts = [n for n, c in zip(encoding.names, encoding.categories, strict=True) if c is not None]
     return Reading(
         time=tuple(time),
         target="",
-        series=series,
+        series=tuple(series),
         features=tuple(name for name in model.columns_ if name not in time),
-        categorical=tuple(texts if series is None else [*texts, series]),
+        categorical=(*texts, *series),
         time_format=model.clock_.form,
     )

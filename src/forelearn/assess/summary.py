@@ -4,15 +4,16 @@ from dataclasses import asdict
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from forelearn.assess import wording
+from forelearn.assess.backtest import Backtest
 from forelearn.assess.decision import Decision
-from forelearn.assess.effects import effects, focus_class, focus_values
-from forelearn.assess.forecast import MOST_SERIES_SHOWN
+from forelearn.assess.effects import effects
+from forelearn.assess.latest import latest
 from forelearn.assess.metrics import calibration, measures
-from forelearn.assess.trials import Backtest, Trial
-from forelearn.assess.uncertainty import Promise, interval
+from forelearn.assess.models import NAMES, one_or_all
+from forelearn.assess.trials import Comparison, Trial
+from forelearn.assess.uncertainty import interval
 from forelearn.embeddings.auto.finding import Finding, FoundPeriod
 from forelearn.embeddings.calendar import HOUR
 from forelearn.rows import Array
@@ -20,17 +21,16 @@ from forelearn.tables.times import show_duration
 from forelearn.terms.holidays import Holidays, HolidaySpec
 
 FORMAT = 2
-HORIZON_BINS = 8
+HORIZON_BINS, LEADS = 8, 28
 REFITTED = {"refit": "no_time", "refit_auto": "auto", "refit_recent": "recent"}
 LOSSES = {"rmse": "squared", "mae": "absolute", "error": "0-1", "auc": "1 - AUC"}
-MOST_TIMES_SHOWN = 300
 Summary = dict[str, Any]
 
 
 def summarise(decision: Decision, source: str) -> Summary:
-    table, backtest, found = decision.table, decision.backtest, effects(decision)
-    finding = backtest.signs.finding if backtest else Finding()
-    trials = [*backtest.trials, *filter(None, [decision.late])] if backtest else []
+    table, comparison, found = decision.table, decision.comparison, effects(decision)
+    finding = comparison.signs.finding if comparison else Finding()
+    trials = [*comparison.trials, *filter(None, [decision.late])] if comparison else []
     return {
         "format_version": FORMAT,
         "verdict": decision.rule.verdict,
@@ -45,28 +45,18 @@ def summarise(decision: Decision, source: str) -> Summary:
         "converged": decision.model.converged_,
         "metric": decision.metric,
         "loss": LOSSES.get(decision.metric, decision.metric),
-        "held_out": _held_out(decision, backtest) if backtest else None,
+        "held_out": decision.backtest and _held_out(decision, decision.backtest),
         "effects": [asdict(effect) for effect in found],
         "rule": decision.rule.name,
         "evidence": asdict(decision.evidence),
         "flags": [asdict(flag) for flag in decision.flags],
         "notes": table.notes,
         "table": _table(decision, source),
-        "horizon": backtest.horizon if backtest and backtest.horizon < np.inf else None,
-        "label_delay": backtest.label_delay if backtest else None,
-        "cutoffs": [_cutoff(backtest, trial) for trial in trials if backtest],
-        "latest": _latest(decision),
-    }
-
-
-def largest_series(decision: Decision) -> dict[str | None, Array]:
-    """Return which rows are in each of the few series that charts show."""
-    if (name := decision.table.reading.series) is None:
-        return {None: np.ones(len(decision.table), dtype=bool)}
-    series = decision.table.features[name]
-    sizes = pd.Series(np.abs(focus_values(decision)), series.index).groupby(series).sum()
-    return {
-        each: series.isin([each]).to_numpy() for each in sizes.nlargest(MOST_SERIES_SHOWN).index
+        "horizon": comparison.horizon if comparison and comparison.horizon < np.inf else None,
+        "label_delay": comparison.label_delay if comparison else None,
+        "cutoffs": [_cutoff(comparison, trial) for trial in trials if comparison],
+        "latest": latest(table, decision.focus),
+        "updated": None,
     }
 
 
@@ -84,10 +74,11 @@ def _table(decision: Decision, source: str) -> Summary:
         "time_unit": "s" if times.dated else "as given",
         "target": reading.target,
         "subject": wording.subject(decision),
+        "focus": decision.focus,
         "task": reading.task,
         "threshold": table.threshold(len(table)),
         "features": list(table.features.columns),
-        "series": reading.series,
+        "series": one_or_all(reading.series),
         "holidays": _holidays(decision.models.holidays),
         "bounds": decision.models.bounds and list(decision.models.bounds),
     }
@@ -113,62 +104,70 @@ def _period(period: FoundPeriod, dated: bool) -> Summary:
 
 
 def _recommended(decision: Decision) -> Summary:
-    promise = Promise.of(decision.held_out(decision.metric)) if decision.backtest else None
-    reach = wording.reach(decision) if promise else None
+    backtest = decision.backtest
+    promise = backtest and backtest.promise(decision.metric, decision.name)
     return {
         "model": decision.name,
         "text": wording.deployment(decision),
         "expected": wording.expectation(decision),
+        "reason": wording.reason(decision),
         "fitted_rows": len(decision.table) - decision.first,
-        "reach": reach,
-        "refit_every": reach if decision.refit else None,
-        "risk": promise.risk if promise else None,
-        "interval": promise.interval if promise else None,
-        "chosen_at_cutoffs": decision.chosen,
+        "reach": backtest and backtest.horizon,
+        "refit_every": backtest.comparison.pace if backtest and decision.refit else None,
+        "risk": promise and promise.risk,
+        "interval": promise and promise.interval,
     }
 
 
 def _held_out(decision: Decision, backtest: Backtest) -> Summary:
-    """Measure each model, and the way of choosing, on the run after each cutoff."""
-    trials, focus = backtest.trials, focus_class(decision)
-    truths = [trial.truth[trial.scored] for trial in trials]
-    names = dict.fromkeys(name for trial in trials for name in trial.outputs)
-    outputs = {
-        name: [each.outputs[each.stand_in(name)][each.scored] for each in trials] for name in names
-    }
-    chosen = [outputs.get(name, outputs["auto"])[i] for i, name in enumerate(decision.chosen)]
-    output, truth = np.concatenate(chosen), np.concatenate(truths)
+    """Measure each model on the backtest's rows."""
+    ours, truth, focus = decision.name, backtest.truth, decision.focus_column
+    names = [name for name in (*NAMES, "last_label") if name in backtest.outputs]
+    baseline = "seasonal_naive" if "seasonal_naive" in names else "naive"
     held_out: Summary = {
         "rows": len(truth),
-        "chosen": measures(chosen, truths),
-        "models": {name: measures(each, truths) for name, each in outputs.items()},
+        "origins": len(backtest.origins),
+        "chosen": backtest.measures(ours),
+        "models": {name: backtest.measures(name) for name in names},
+        "baseline": baseline,
+        "by_lead": _by_lead(decision, backtest, [ours, baseline]),
         "series": {},
     }
     if focus is not None:
         held_out["classes"] = len(decision.models.classes)
         held_out["base_rate"] = float(np.mean(truth == focus))
-        held_out["calibration"] = calibration(output[:, focus], truth == focus)
-    if name := decision.table.reading.series:
-        rows = np.concatenate([trial.start + np.flatnonzero(trial.scored) for trial in trials])
-        series, constant = (
-            decision.table.features[name].iloc[rows],
-            np.concatenate(outputs["constant"]),
-        )
-        for each, own in series.groupby(series).indices.items():
-            held_out["series"][each] = {
-                "rows": len(own),
-                "chosen": measures([output[own]], [truth[own]]),
-                "constant": measures([constant[own]], [truth[own]]),
-            }
+        held_out["calibration"] = calibration(backtest.outputs[ours][:, focus], truth == focus)
+    if ours in backtest.intervals:
+        lower, upper = backtest.intervals[ours].T
+        held_out["coverage"] = float(np.mean((lower <= truth) & (truth <= upper)))
+    if decision.table.reading.series:
+        series = decision.table.series_names.iloc[backtest.rows]
+        outputs = {"chosen": ours, "constant": "constant", baseline: baseline}
+        grown = {key: backtest.grown(name) for key, name in outputs.items()}
+        for each, own in series.groupby(series.array).indices.items():
+            scores = {key: measures([output[own]], [truth[own]]) for key, output in grown.items()}
+            held_out["series"][each] = {"rows": len(own), **scores}
     return held_out
 
 
-def _cutoff(backtest: Backtest, trial: Trial) -> Summary:
-    table = backtest.table
-    losses = {name: trial.in_reach(backtest.metric, name) for name in trial.outputs}
+def _by_lead(decision: Decision, backtest: Backtest, names: list[str]) -> Summary:
+    """Return the risks at each step ahead, or in bins if there are many steps."""
+    leads = backtest.leads
+    step = max(np.median(np.diff(np.unique(decision.table.times.elapsed))), leads.max() / LEADS)
+    bins = np.unique(np.ceil(leads / step - 0.25).clip(1, LEADS), return_inverse=True)[1]
+    columns = {"lead": leads} | {name: backtest.losses(decision.metric, name) for name in names}
+    return {
+        name: (np.bincount(bins, each) / np.bincount(bins)).tolist()
+        for name, each in columns.items()
+    }
+
+
+def _cutoff(comparison: Comparison, trial: Trial) -> Summary:
+    table = comparison.table
+    losses = {name: trial.in_reach(comparison.metric, name) for name in trial.outputs}
     for name, refitted in REFITTED.items():
-        losses[name] = _refitted(backtest, trial, refitted)
-    lags = backtest.t[trial.start :][: len(losses["no_time"])] - backtest.t[trial.start]
+        losses[name] = _refitted(comparison, trial, refitted)
+    lags = comparison.t[trial.start :][: len(losses["no_time"])] - comparison.t[trial.start]
     bins = np.array_split(np.arange(len(lags)), min(HORIZON_BINS, len(lags)))
     return {
         "time": table.times.show(trial.start),
@@ -190,21 +189,11 @@ def _cutoff(backtest: Backtest, trial: Trial) -> Summary:
     }
 
 
-def _refitted(backtest: Backtest, trial: Trial, name: str) -> Array:
+def _refitted(comparison: Comparison, trial: Trial, name: str) -> Array:
     """Return a model's losses within a trial's reach, if each later cutoff refits it."""
-    losses = trial.in_reach(backtest.metric, name).copy()
-    for each in backtest.trials:
+    losses = trial.in_reach(comparison.metric, name).copy()
+    for each in comparison.trials:
         if each.start > trial.start:
             rest = losses[each.start - trial.start :]
-            rest[:] = each.later(backtest.metric, name)[: len(rest)]
+            rest[:] = each.later(comparison.metric, name)[: len(rest)]
     return losses
-
-
-def _latest(decision: Decision) -> list[Summary]:
-    """Keep the target's latest means, which a forecast's chart leads in with."""
-    y, t = pd.Series(focus_values(decision)), decision.table.times.wall
-    latest = []
-    for name, rows in largest_series(decision).items():
-        means = y[rows].groupby(t[rows]).mean().iloc[-MOST_TIMES_SHOWN:]
-        latest.append({"series": name, "t": means.index.tolist(), "y": means.tolist()})
-    return latest

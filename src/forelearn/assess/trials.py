@@ -1,10 +1,11 @@
-"""Rolling origins: fit every model on the rows before a cutoff, and score it on those after."""
+"""The comparison: fit every model on the rows before a cutoff, and score it on those after."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
+from forelearn.assess.baselines import last_label, repeated
 from forelearn.assess.changes import Change, Scores, scores
 from forelearn.assess.metrics import METRICS, proper_metric
 from forelearn.assess.models import Models
@@ -67,10 +68,9 @@ class Trial:
     """How many rows are within the horizon."""
     recent_start: int | None
     scored: Array
-    """Which of the run's rows count: not those of a series that began after the cutoff."""
-    truth: Array
+    """Which of the later rows count: not those of a series that began after the cutoff."""
     outputs: dict[str, Array]
-    """On the run."""
+    """On every later row."""
     losses: dict[str, dict[str, Array]]
     """By metric and model, on every later row."""
 
@@ -94,7 +94,7 @@ def cutoff_rows(t: Array) -> list[int]:
 
 
 @dataclass
-class Backtest:
+class Comparison:
     models: Models
     metric: str
     horizon: float
@@ -106,16 +106,25 @@ class Backtest:
         self.table, self.t = self.models.table, self.models.table.times.elapsed
         self.proper = proper_metric(self.table.classify)
         starts = cutoff_rows(self.t)
-        if 2 * self._known_at(starts[0]) < starts[0]:
+        if 2 * self.known_at(starts[0]) < starts[0]:
             raise InputError(
                 f"{option('label_delay')} is so long that it leaves too few of the table's rows "
                 "to learn from. Bring a longer history."
             )
         self.pace = float(np.median(np.diff(self.t[starts])))
         stops = [*starts[1:], len(self.t)]
-        self.trials = [self.trial(start, stop) for start, stop in zip(starts, stops, strict=True)]
+        self.trials: list[Trial] = []
+        for start, stop in zip(starts, stops, strict=True):
+            for name in ALWAYS_TRIED * (len(self.trials) % 2):
+                self.models.carry(name, self.trials[-1].signs.known, self.known_at(start))
+            self.trials.append(self.trial(start, stop))
         self.progress("Looking for patterns and changes in all the rows")
         self.signs = self._signs(len(self.t), self._outputs(len(self.t)))
+
+    @property
+    def trend(self) -> bool:
+        """Whether a trend is sure, and had been found by the last cutoff."""
+        return bool(self.signs.finding.trend_claimed and self.trials[-1].signs.finding.trend)
 
     def model(self, name: str, trial: Trial) -> Prospective:
         first = trial.recent_start if name == "recent" else None
@@ -123,7 +132,7 @@ class Backtest:
 
     def trial(self, start: int, stop: int, recent_start: int | None = None) -> Trial:
         self.progress(f"Fitting on the rows before {self.table.times.show(start)}")
-        known = self._known_at(start)
+        known = self.known_at(start)
         end = max(int(np.searchsorted(self.t, self.t[start] + self.horizon)), start + 1)
         whole, future = self._outputs(known), slice(start, None)
         signs = self._signs(known, whole)
@@ -135,9 +144,10 @@ class Backtest:
             model = self.models.fit("recent", known, recent_start)
             outputs["recent"] = self.models.output(model, future)
         constant = outputs["constant"]
-        if (seasonal := self.models.seasonal_naive(known, future, constant)) is not None:
+        later = np.arange(start, len(self.t))
+        if (seasonal := repeated(self.models, 0 * later + known, later, constant)) is not None:
             outputs["seasonal_naive"] = seasonal
-        outputs["last_label"] = self.models.last_label(known, future, self.label_delay, constant)
+        outputs["last_label"] = last_label(self.models, known, future, self.label_delay, constant)
         truth, run = self.models.truth(known)[future], stop - start
         scored = np.isin(self.models.series[future], self.models.series[:known])
         scored |= not scored[:run].any()
@@ -147,13 +157,10 @@ class Backtest:
             }
             for metric in {self.metric, self.proper}
         }
-        on_run = {name: output[:run].copy() for name, output in outputs.items()}
         first = recent_start if "recent" in outputs else None
-        return Trial(
-            signs, start, run, end - start, first, scored[:run], truth[:run], on_run, losses
-        )
+        return Trial(signs, start, run, end - start, first, scored, outputs, losses)
 
-    def _known_at(self, start: int) -> int:
+    def known_at(self, start: int) -> int:
         """Count the rows whose labels have arrived when the row `start` is predicted."""
         return min(int(np.searchsorted(self.t, self.t[start] - self.label_delay, "right")), start)
 

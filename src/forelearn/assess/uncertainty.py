@@ -14,6 +14,8 @@ WORTHWHILE = 0.02
 """The share of a risk that another model must remove to be clearly better."""
 LARGE = 0.25
 STARTS_TRIED = 200
+WHOLE, TAIL = 0.995, 0.9999
+"""All the rows are one test. The many shorter tails are each held to a stricter level."""
 
 
 def batch_means(values: Array, batches: int) -> Array:
@@ -82,9 +84,8 @@ class Promise:
         """Return the row from which later losses, in time order, are too high, if they are."""
         lengths = np.unique(np.geomspace(1, len(losses), STARTS_TRIED).round().astype(int))
         sums = np.cumsum(losses[::-1])
-        # All the rows are one test. The many shorter tails are each held to a stricter level.
-        whole = losses.mean() > self.quantile(0.99, len(losses))
-        tails = sums[lengths - 1] / lengths > self.quantile(0.9999, lengths)
+        whole = losses.mean() > self.quantile(WHOLE, len(losses))
+        tails = sums[lengths - 1] / lengths > self.quantile(TAIL, lengths)
         if not (whole or tails[lengths >= 3].any()):
             return None
         # The likeliest start, were the losses Gamma with the promised mean before it.

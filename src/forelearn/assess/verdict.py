@@ -6,8 +6,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from forelearn.assess.backtest import Backtest
 from forelearn.assess.choice import QUICK_DRIFT
-from forelearn.assess.trials import Backtest, rolling
+from forelearn.assess.trials import Comparison, rolling
 from forelearn.assess.uncertainty import LARGE, beats
 
 Verdict = Literal["periodic", "trend", "drift", "no_time_effect", "too_little_history"]
@@ -40,7 +41,7 @@ class Evidence:
     time_helps: bool = False
     """On later rows, the model with time clearly beat the one without."""
     time_may_help: bool = False
-    """It had a quarter less loss, which may have been luck."""
+    """It had a quarter less loss or is the best model, which may have been luck."""
     refitting_helps: bool = False
     """Refitting clearly beat the model with time that was kept since the first cutoff."""
     foreseen: float = 0.0
@@ -48,7 +49,7 @@ class Evidence:
     changed: bool = False
     """The errors of the model without time are not alike on all stretches of the past."""
     wanders: bool = False
-    """Its latest errors foretell the next."""
+    """Its latest errors foretell the next, or only updates make the model with time better."""
     upset: bool = False
     """In the latest rows the model with time began to err more than one without time used to."""
     scarce: bool = False
@@ -102,13 +103,15 @@ def judge(evidence: Evidence) -> Rule:
 
 def gather(backtest: Backtest, best: str, surprise: int | None) -> Evidence:
     """`surprise` is the row since which the errors have been higher than ever, if there is one."""
-    trials, signs, metric = backtest.trials, backtest.signs, backtest.proper
+    comparison = backtest.comparison
+    trials, signs, metric = comparison.trials, comparison.signs, comparison.proper
     timed, blind = (rolling(trials, metric, name) for name in ("auto", "no_time"))
     kept, kept_blind = (trials[0].later(metric, name) for name in ("auto", "no_time"))
     refitted = min(
         (rolling(trials, metric, name) for name in ("auto", "recent", "no_time")), key=np.mean
     )
     gain = kept_blind.mean() - min(refitted.mean(), kept.mean())
+    updates_help = beats(backtest.losses(metric, "auto"), backtest.losses(metric, "no_time"))
     upset = False
     if surprise is not None:
         last, since = trials[-1], surprise - trials[-1].start
@@ -116,33 +119,33 @@ def gather(backtest: Backtest, best: str, surprise: int | None) -> Evidence:
             rolling(trials[:-1], metric, "no_time"), last.on_run(metric, "no_time")[:since]
         )
         upset = bool(last.on_run(metric, "auto")[since:].mean() > usual.mean())
-    truth = backtest.models.truth(signs.known)
-    rarer = len(truth) - np.bincount(truth).max() if backtest.table.classify else len(truth)
+    truth = comparison.models.truth(signs.known)
+    rarer = len(truth) - np.bincount(truth).max() if comparison.table.classify else len(truth)
     return Evidence(
         tested=True,
         cycle=signs.cyclic,
-        mostly_cycles=signs.cyclic and _mostly_cycles(backtest),
+        mostly_cycles=signs.cyclic and _mostly_cycles(comparison),
         tentative_cycle=bool(signs.finding.periods),
-        trend=bool(signs.finding.trend_claimed and trials[-1].signs.finding.trend),
+        trend=comparison.trend,
         motion=bool(signs.finding.motion) and best == "auto",
         time_deployed=best in ("auto", "recent"),
         time_helps=beats(timed, blind),
-        time_may_help=bool(timed.mean() < (1 - LARGE) * blind.mean()),
+        time_may_help=best == "auto" or bool(timed.mean() < (1 - LARGE) * blind.mean()),
         refitting_helps=beats(refitted, kept, WORTH_REFITTING),
         foreseen=float((kept_blind.mean() - kept.mean()) / gain) if gain > 0 else 0.0,
         changed=signs.plain_change is not None,
-        wanders=signs.memory > QUICK_DRIFT,
+        wanders=signs.memory > QUICK_DRIFT or (updates_help and not beats(timed, blind)),
         upset=upset,
         scarce=bool(len(truth) < ENOUGH_ROWS or rarer < ENOUGH_OF_A_CLASS),
     )
 
 
-def _mostly_cycles(backtest: Backtest) -> bool:
-    table, change = backtest.table, backtest.signs.change
+def _mostly_cycles(comparison: Comparison) -> bool:
+    table, change = comparison.table, comparison.signs.change
     if change and change.feature is not None:
         return False
-    rows, terms = backtest.models.sampled_terms(len(table), ROWS_DECOMPOSED)
-    terms -= terms.groupby(backtest.models.series[rows]).transform("mean")
+    rows, terms = comparison.models.sampled_terms(len(table), ROWS_DECOMPOSED)
+    terms -= terms.groupby(comparison.models.series[rows]).transform("mean")
     names = terms.columns.get_level_values(-1).astype(str)
     cyclic, wandering = (
         np.sum(terms.to_numpy()[:, names.str.startswith(kinds)] ** 2)

@@ -4,18 +4,19 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from forelearn.assess.backtest import UPDATED
 from forelearn.assess.decision import FEWEST_TIMES, Decision
-from forelearn.assess.effects import Effect, focus_class, focus_values
+from forelearn.assess.effects import Effect
 from forelearn.assess.metrics import METRICS, show_number
 from forelearn.assess.models import NAMES
 from forelearn.assess.motion import sentences
-from forelearn.assess.trials import rolling
-from forelearn.assess.uncertainty import Promise, beats
+from forelearn.assess.trials import ALWAYS_TRIED
+from forelearn.assess.uncertainty import beats
 from forelearn.embeddings.auto.finding import FoundPeriod
 from forelearn.errors import option
 from forelearn.tables.times import show_duration
 
-MOST_NAMED = 4
+MOST_NAMED, FEATURES_NAMED = 4, 2
 NOTICEABLE = 1e-3
 """As a share of a constant guess's risk."""
 DEPLOYED = {
@@ -26,6 +27,7 @@ DEPLOYED = {
     "calendar": "a model with calendar features",
     "fourier": "a model with the paper's Fourier features",
 }
+AGAINST = {"seasonal_naive": "repeating the last season", "constant": "a constant guess"}
 HEADLINES = {
     "untested": f"Too little history to tell: it takes at least {FEWEST_TIMES} different times.",
     "motion": "Moving rule: it has followed a course that can be foreseen.",
@@ -45,9 +47,9 @@ def period_text(period: FoundPeriod, dated: bool) -> str:
 
 
 def headline(decision: Decision) -> str:
-    if not decision.backtest:
+    if not decision.comparison:
         return HEADLINES[decision.rule.name]
-    finding, dated = decision.backtest.signs.finding, decision.table.times.dated
+    finding, dated = decision.comparison.signs.finding, decision.table.times.dated
     sure = [period_text(each, dated) for each in finding.periods if each.claimed]
     more = f"; and {len(sure) - MOST_NAMED} more" if len(sure) > MOST_NAMED else ""
     cycles = "; ".join(sure[:MOST_NAMED]) + more
@@ -61,18 +63,18 @@ def headline(decision: Decision) -> str:
 
 def subject(decision: Decision) -> str:
     """Name what is predicted, such as "'status' is 'late'"."""
-    table, focus = decision.table, focus_class(decision)
+    table, focus = decision.table, decision.focus
     if focus is None:
         return repr(table.reading.target)
     if (threshold := table.threshold(len(table))) is not None:
         return f"{table.reading.target!r} is above {threshold:g}"
-    return f"{table.reading.target!r} is {decision.models.classes.tolist()[focus]!r}"
+    return f"{table.reading.target!r} is {focus!r}"
 
 
 def findings(decision: Decision, effects: list[Effect]) -> Iterator[str]:
     """Yield what a reader would want to know first, in the target's own units."""
     what, classify, times = subject(decision), decision.table.classify, decision.table.times
-    y = focus_values(decision)
+    y = decision.focus_values
 
     def shown(value: float) -> str:
         return f"{show_number(100 * value)} %" if classify else show_number(value)
@@ -90,12 +92,13 @@ def findings(decision: Decision, effects: list[Effect]) -> Iterator[str]:
     if classify:
         yield f"{what} in {shown(y.mean())} of all rows."
     yield from sentences(decision)
+    of_features = [each for each in effects if each.feature is not None]
     for effect in effects:
-        if effect.sure and (extremes := effect.extremes()):
-            yield compared(*extremes)
-    if not decision.backtest:
+        if effect.sure and effect not in of_features[FEATURES_NAMED:]:
+            yield compared(*effect.extremes())
+    if not decision.comparison:
         return
-    change = decision.backtest.signs.plain_change
+    change = decision.comparison.signs.plain_change
     if decision.evidence.trend and decision.rule.verdict != "drift":
         fifth = len(y) // 5
         first, last = f"before {times.show_short(fifth)}", f"since {times.show_short(-fifth)}"
@@ -126,42 +129,50 @@ def deployment(decision: Decision) -> str:
         text += f" ({len(decision.table) - decision.first:,} rows, from {since})"
     if decision.name != decision.best:
         text += f", as asked (the evidence favours {option('model', decision.best)})"
+    if backtest and decision.name in UPDATED:
+        text += f"; update it at least every {_length(decision, backtest.horizon)}"
     if backtest and decision.refit:
-        pace = show_duration(reach(decision), decision.table.times.dated, digits=2)
-        text += f"; assess again every {pace} to refit it"
+        text += f"; it needs a refit every {_length(decision, backtest.comparison.pace)}"
     return text
 
 
-def reach(decision: Decision) -> float:
-    """Return how far ahead the promised error was measured."""
-    backtest = decision.backtest
-    assert backtest
-    if decision.far:
-        return min(backtest.horizon, float(backtest.t[-1] - backtest.t[backtest.trials[0].start]))
-    return min(backtest.horizon, backtest.pace)
+def _length(decision: Decision, length: float) -> str:
+    return show_duration(length, decision.table.times.dated, digits=2)
 
 
 def expectation(decision: Decision) -> str:
-    if not decision.backtest:
+    if not (backtest := decision.backtest):
         return "Its error could not be measured."
-    metric, runs = METRICS[decision.metric], decision.held_out(decision.metric)
-    promise = Promise.of(runs)
+    metric, promise = METRICS[decision.metric], backtest.promise(decision.metric, decision.name)
     low, high = sorted(promise.interval, key=metric.value)
-    constant, blind = (
-        np.concatenate(decision.held_out(decision.metric, name)) for name in ("constant", "no_time")
+    grown = ", allowing for the trend" * bool(np.abs(backtest.growth - 1).max() > 0.01)
+    rules = [name for name in ("seasonal_naive", "constant") if name in backtest.outputs]
+    others = [
+        f"{metric.show(backtest.losses(decision.metric, name).mean())} for {AGAINST[name]}"
+        for name in rules
+        if name != decision.name
+    ]
+    return (
+        f"Expected {metric.label} over the next {_length(decision, backtest.horizon)}{grown}: "
+        f"{metric.show(promise.risk)} (95 % interval {metric.show(low)} to {metric.show(high)})"
+        f"{', against ' if others else ''}{' and '.join(others)}."
     )
-    ahead = show_duration(reach(decision), decision.table.times.dated, digits=2)
-    grown = ", allowing for the trend" * bool(np.abs(decision.growth - 1).max() > 0.01)
-    text = (
-        f"Expected {metric.label} over the next {ahead}{grown}: {metric.show(promise.risk)} "
-        f"(95 % interval {metric.show(low)} to {metric.show(high)})"
-    )
-    others = [f"{metric.show(constant.mean())} for a constant guess"] * (
-        decision.name != "constant"
-    )
-    if decision.name not in ("constant", "no_time") and not np.array_equal(blind, constant):
-        others.insert(0, f"{metric.show(blind.mean())} with no time")
-    return f"{text}{', against ' if others else ''}{' and '.join(others)}."
+
+
+def reason(decision: Decision) -> str:
+    """Say how the advice follows from the backtest."""
+    if not (backtest := decision.backtest) or decision.name != decision.best:
+        return ""
+    names, metric = (decision.name, *ALWAYS_TRIED), METRICS[decision.metric]
+    risks = {name: backtest.losses(decision.metric, name).mean() for name in names}
+    lowest = min(risks, key=risks.__getitem__)
+    if metric.show(risks[lowest]) == metric.show(risks[decision.name]):
+        return "No model that can be saved did better."
+    lead = f"The lead of {DEPLOYED[lowest]} is too small to tell from luck"
+    if decision.name in UPDATED:
+        return f"{lead}, and the rows show a cycle or a change that this one is made to follow."
+    kept = "one with features" if lowest == "constant" else "simpler model"
+    return f"{lead}, so the {kept} is kept."
 
 
 def cautions(decision: Decision) -> Iterator[str]:
@@ -171,24 +182,14 @@ def cautions(decision: Decision) -> Iterator[str]:
         yield "Some of the fits that were compared did not converge: their errors may be too high."
     if not (backtest := decision.backtest):
         return
-    metric, trials = METRICS[decision.metric], backtest.trials
-    ours = np.concatenate(
-        [
-            each.on_run(decision.metric, name)
-            for each, name in zip(trials, decision.chosen, strict=True)
-        ]
-    )
-    constant = rolling(trials, decision.metric, "constant")
+    metric = METRICS[decision.metric]
+    ours, constant = (backtest.losses(decision.metric, n) for n in (decision.name, "constant"))
     if decision.best == "constant":
         yield "Nothing beat a constant guess: neither features nor time foretold the target."
-    elif not any(
-        beats(each, constant) for each in (ours, rolling(trials, decision.metric, decision.name))
-    ):
+    elif not beats(ours, constant):
         yield "Nothing clearly beat a constant guess on later rows, so expect little of this model."
-    for name in ("seasonal_naive", "last_label"):
-        losses = rolling(trials, decision.metric, name)
-        noticeable = ours.mean() - losses.mean() > NOTICEABLE * constant.mean()
-        if name in trials[-1].outputs and noticeable and beats(losses, ours):
-            needs = " It needs every label as soon as it is known." * (name == "last_label")
+    for name in sorted(backtest.outputs.keys() & {"seasonal_naive", "naive"}):
+        losses = backtest.losses(decision.metric, name)
+        if ours.mean() - losses.mean() > NOTICEABLE * constant.mean() and beats(losses, ours):
             score = f"{metric.label} {metric.show(losses.mean())}"
-            yield f"A simple rule did better: {NAMES[name]} had {score}.{needs}"
+            yield f"A simple rule did better: {NAMES[name]}, had {score}."

@@ -52,7 +52,9 @@ class Schedule:
             return cls(last, step, 0, False, nothing)
         week, slot = np.divmod(steps.round().astype(int) - 1, int(per_week))
         weeks = np.unique(week)[1:][-LATEST_WEEKS:]  # The first may be only part of one.
-        slots, counts = np.unique((slot[np.isin(week, weeks)] + 1) % int(per_week), False, False, True)
+        slots, counts = np.unique(
+            (slot[np.isin(week, weeks)] + 1) % int(per_week), False, False, True
+        )
         # Where the times that do occur are often missed too, the gaps are chance.
         usual = np.median(counts) > 0.8 * len(weeks) and step < WEEK
         return cls(last, step, 0, False, slots[counts > len(weeks) / 4] if usual else nothing)

@@ -46,7 +46,8 @@ class Encoding:
     def with_categories(self, features: pd.DataFrame) -> Self:
         """Rank these rows' unseen categories after the known ones."""
         categories = [
-            known and known + [each for each in as_text(features[name]).unique() if each not in seen]
+            known
+            and known + [each for each in as_text(features[name]).unique() if each not in seen]
             for name, known in zip(self.names, self.categories, strict=True)
             for seen in [{"", *(known or [])}]
         ]

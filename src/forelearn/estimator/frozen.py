@@ -62,7 +62,7 @@ class Frozen:
         model = self._additive(use)
         if self.latest_ is None:
             raise InputError(
-                f"{use} needs more than an earlier release saved of this model. Refit it on its rows."
+                f"{use} needs more than an earlier release saved of this model, so refit it."
             )
         return model
 
@@ -73,6 +73,11 @@ class Frozen:
         """Return the last time seen of each of these series, which is -inf for a new one."""
         assert self.latest_ is not None
         return np.append(self.latest_, -np.inf)[np.minimum(series, len(self.latest_))]
+
+    def end_with(self, end: Times | None) -> None:
+        """Have forecasts start after this time, up to which rows came without a target."""
+        if end and self.schedule_:
+            self.schedule_ = self.schedule_.moved_to(float(self.clock_.read(end).max()))
 
     def inputs(self, features: pd.DataFrame, times: Times) -> tuple[Array, Array]:
         X = self.encoding_.transform(features)

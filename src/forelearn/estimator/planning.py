@@ -123,7 +123,9 @@ def _joined(
         return frame.assign(visit=frame.iloc[order].groupby(["series", "t"]).cumcount())
 
     first = model.clock_.read(times[:1])[0]
-    asked, offered = (pd.MultiIndex.from_frame(keys(*each)) for each in ((rows, times), (given, its_times)))
+    asked, offered = (
+        pd.MultiIndex.from_frame(keys(*each)) for each in ((rows, times), (given, its_times))
+    )
     place = offered.get_indexer(asked)
     if (lacking := np.flatnonzero(place < 0)).size:
         row, panel = lacking[0], model.panel_
@@ -178,7 +180,9 @@ def _spans(future: Future, every: Any) -> tuple[Times, Array, Array]:
     on_wall = length >= DAY or not times.zone
     t = np.concatenate([each.wall if on_wall else each.elapsed for each in (following, times)])
     if months:
-        number = (t // 1).astype("datetime64[s]").astype("datetime64[M]").astype(int) // round(months)
+        number = (t // 1).astype("datetime64[s]").astype("datetime64[M]").astype(int) // round(
+            months
+        )
     else:
         number = np.floor((t - t[2]) / length + 1e-6).astype(int)
     numbers, span = np.unique(number[2:], return_inverse=True)

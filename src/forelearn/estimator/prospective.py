@@ -22,7 +22,13 @@ from forelearn.estimator.ahead import Schedule
 from forelearn.estimator.bounds import UNBOUNDED, checked_bounds, refuse_outside
 from forelearn.estimator.clock import Clock, time_columns
 from forelearn.estimator.encoding import Encoding
-from forelearn.estimator.frozen import DEFAULT, Frozen, FrozenClassifier, FrozenRegressor, checked_levels
+from forelearn.estimator.frozen import (
+    DEFAULT,
+    Frozen,
+    FrozenClassifier,
+    FrozenRegressor,
+    checked_levels,
+)
 from forelearn.estimator.inputs import (
     as_frame,
     checked_target,
@@ -41,11 +47,11 @@ from forelearn.estimator.parts import (
     with_settings,
 )
 from forelearn.estimator.planning import forecast
-from forelearn.estimator.updating import latest_times, static_columns, with_rows
 from forelearn.estimator.training import Training, periods_of, reported
+from forelearn.estimator.updating import latest_times, static_columns, with_rows
 from forelearn.fitting import Method
 from forelearn.rows import Array, Rows
-from forelearn.tables.columns import listed, refuse_cells
+from forelearn.tables.columns import listed
 from forelearn.tables.times import Times, read_times
 
 CLOCKS = ("auto", "wall", "elapsed")
@@ -189,7 +195,7 @@ class Prospective(BaseEstimator, Frozen):
         """
         features, times = self._parse(X)
         due = self.refit_due_
-        vars(self).update(vars(with_rows(self, features, times, checked_target(y, features))))
+        self.__dict__.update(vars(with_rows(self, features, times, checked_target(y, features))))
         if self.refit_due_ and not due:
             warnings.warn(f"A refit is due: {self.refit_due_}.", RefitDue, stacklevel=2)
         return self

@@ -21,8 +21,8 @@ from forelearn.terms.update import updated
 
 def with_rows[F: Frozen](before: F, features: pd.DataFrame, times: Times, y: Array) -> F:
     """Return a copy that has also seen these rows."""
-    fitted, model, times = before.current("update"), copy(before), before.clock_.aligned(times)
-    model.panel_ = before.panel_ and before.panel_.with_series(features)
+    fitted, times = before.current("update"), before.clock_.aligned(times)
+    model = expecting(before, features)
     series = model.series_numbers(features)
     old = np.flatnonzero(times.elapsed <= before.latest(series))
     if len(old):
@@ -33,7 +33,6 @@ def with_rows[F: Frozen](before: F, features: pd.DataFrame, times: Times, y: Arr
             f"is not after the last row{whose} that the model has seen. Pass only newer rows.",
         )
     targets = _targets(before, pd.Series(y, features.index, name="y"))
-    model.encoding_ = before.encoding_.with_categories(features)
     X, t = model.embedded(features, times)
     order = row_order(t, X, targets)
     moved = updated(fitted, X[order], t[order], targets[order])
@@ -42,6 +41,14 @@ def with_rows[F: Frozen](before: F, features: pd.DataFrame, times: Times, y: Arr
     model.clock_ = before.clock_.after(times)
     model.latest_ = latest_times(model, series, times.elapsed, before.latest_)
     model.static_ = static_columns(features[list(before.static_)], series, before.static_)
+    return model
+
+
+def expecting[F: Frozen](before: F, features: pd.DataFrame) -> F:
+    """Return a copy that has numbers for these rows' new series and categories."""
+    model = copy(before)
+    model.panel_ = before.panel_ and before.panel_.with_series(features)
+    model.encoding_ = before.encoding_.with_categories(features)
     return model
 
 
@@ -79,8 +86,12 @@ def static_columns(
         parts = (slice(100), slice(None))
         if all(column.iloc[s].groupby(place[s]).nunique(dropna=False).max() == 1 for s in parts):
             known, own = earlier.get(name, []), column.iloc[first]
-            values = known + own[numbers >= len(known)].astype(object).where(own.notna(), None).tolist()
-            same = as_text(pd.Series(values, dtype=object)).iloc[numbers].array == as_text(own).array
+            values = (
+                known + own[numbers >= len(known)].astype(object).where(own.notna(), None).tolist()
+            )
+            same = (
+                as_text(pd.Series(values, dtype=object)).iloc[numbers].array == as_text(own).array
+            )
             if same.all():
                 static[name] = values
     return static

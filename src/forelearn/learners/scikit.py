@@ -2,10 +2,12 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from inspect import signature
 from typing import Any
 
 import numpy as np
 
+from forelearn.errors import InputError
 from forelearn.learners.base import Constant, Learner, Model, Past
 from forelearn.rows import Array
 
@@ -52,6 +54,16 @@ class ScikitLearner(Learner):
             return Constant.fit(rows)
         origin, unit = (0.0, 1.0) if rows.n_classes else self.units(rows.y)
         seen, y = (seen, label) if rows.n_classes else (seen[:0], (rows.y - origin) / unit)
-        weights = {} if past.weight is None else {"sample_weight": past.weight}
         estimator = self.estimator(rows.n_classes > 0, past.seed)
+        weights = {} if past.weight is None else {_weights_name(estimator): past.weight}
         return ScikitModel(estimator.fit(rows.X, y, **weights), seen, rows.n_classes, origin, unit)
+
+
+def _weights_name(estimator: Any) -> str:
+    """A pipeline hands the weights to the step that their name starts with."""
+    if steps := getattr(estimator, "steps", None):
+        return f"{steps[-1][0]}__{_weights_name(steps[-1][1])}"
+    parameters = signature(estimator.fit).parameters
+    if "sample_weight" in parameters or any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
+        return "sample_weight"
+    raise InputError(f"The learner {estimator!r} cannot take a sample_weight.")

@@ -11,7 +11,7 @@ from typing import Any, cast
 
 from forelearn.errors import InputError
 from forelearn.estimator.frozen import Frozen
-from forelearn.files import atomic
+from forelearn.files import atomic, finish
 from forelearn.storage import format_1
 from forelearn.storage.foreign import unsafe_types
 from forelearn.storage.plain import Reader, Writer
@@ -31,13 +31,14 @@ def save(
     trusted: Sequence[str] = (),
     reading: dict[str, Any] | None = None,
     promise: dict[str, Any] | None = None,
+    settings: dict[str, Any] | None = None,
 ) -> None:
     """Write a fitted estimator, or refuse if `load`, with the same `trusted`, would refuse it.
 
     Parameters
     ----------
-    model : ProspectiveClassifier or ProspectiveRegressor
-        The fitted estimator.
+    model : ProspectiveClassifier, ProspectiveRegressor or Pipeline
+        The fitted estimator, or a pipeline that ends in one.
     path : str or path
         The file. An earlier one is replaced only once the new one is whole.
     trusted : list of str, optional
@@ -46,17 +47,24 @@ def save(
         The options with which the commands read a file for this model. `assess` sets them.
     promise : dict, optional
         The error that `forelearn check` holds it to. `assess` sets it.
+    settings : dict, optional
+        The options with which `forelearn update` assesses again. `assess` sets them.
     """
     from sklearn.utils.validation import check_is_fitted
 
-    if not isinstance(model, Frozen):
-        raise InputError(f"Only forelearn's estimators can be saved, not {type(model).__name__}.")
+    if not isinstance(last := _last_step(model), Frozen):
+        raise InputError(
+            "Only forelearn's estimators, and pipelines that end in one, can be saved, "
+            f"not {type(last).__name__}."
+        )
     check_is_fitted(model)
     writer = Writer()
     tree = writer.plain(model)
     _rebuild(tree, Reader(writer.files, trusted), "This model cannot be saved")
+    given = {"reading": reading, "promise": promise, "settings": writer.plain(settings)}
+    given = json.loads(json.dumps(given, default=str))
     members = {TREE: json.dumps(tree, allow_nan=False).encode(), **writer.files}
-    manifest = _described(model, members) | {"reading": reading, "promise": promise}
+    manifest = _described(last) | given | {"sha256": _digest(members, given)}
     with atomic(Path(path)) as partial, zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as file:
         file.writestr(MANIFEST, json.dumps(manifest, indent=1, default=str))
         for name, content in members.items():
@@ -80,6 +88,7 @@ def load_with_manifest(
     path: Path, trusted: Sequence[str] = (), frozen: bool = False
 ) -> tuple[Frozen, Any]:
     """A `frozen` model answers like the estimator, but cannot be fitted or saved again."""
+    finish(path if path.is_dir() else path.parent)
     path = path / MODEL_FILE if path.is_dir() else path
     with path.open("rb") as opened:
         try:
@@ -87,11 +96,13 @@ def load_with_manifest(
                 if sum(member.file_size for member in file.infolist()) > MOST_BYTES:
                     raise InputError(f"{path} unpacks to more than {MOST_BYTES:,} bytes.")
                 members = {name: file.read(name) for name in file.namelist()}
-            manifest = {"promise": None} | json.loads(members.pop(MANIFEST))
+            manifest = {"promise": None, "settings": None} | json.loads(members.pop(MANIFEST))
             tree, files = _in_latest_format(manifest, members, path)
             if manifest["reading"] is not None:
                 Reading(**manifest["reading"])
-            return _rebuild(tree, Reader(files, trusted, frozen), f"{path} is not loaded"), manifest
+            reader = Reader(files, trusted, frozen)
+            model = _rebuild(tree, reader, f"{path} is not loaded")
+            return model, manifest | {"settings": reader.value(manifest["settings"])}
         except InputError:
             raise
         except Exception as error:  # zipfile, json, skops and XGBoost each have their own.
@@ -111,19 +122,22 @@ def _in_latest_format(
             f"{path} has format version {manifest['format_version']!r}, and this "
             f"release reads up to version {FORMAT}. Upgrade forelearn."
         )
-    if manifest["sha256"] != _digest(members):
+    if manifest["sha256"] != _digest(members, manifest if manifest["format_version"] > 2 else {}):
         raise ValueError("its content has changed since it was saved")
     return json.loads(members[TREE]), members
 
 
-def _digest(members: Mapping[str, bytes]) -> str:
+def _digest(members: Mapping[str, bytes], manifest: dict[str, Any]) -> str:
     digest = hashlib.sha256()
     for name in sorted(name for name in members if not name.endswith("/")):
         digest.update(members[name])
+    for name in ("reading", "promise", "settings"):
+        if manifest.get(name) is not None:
+            digest.update(json.dumps(manifest[name], sort_keys=True).encode())
     return digest.hexdigest()
 
 
-def _described(model: Frozen, members: Mapping[str, bytes]) -> dict[str, Any]:
+def _described(model: Frozen) -> dict[str, Any]:
     """Return what a reader of the file would want to know. Loading takes all from the tree."""
     import xgboost
 
@@ -132,7 +146,6 @@ def _described(model: Frozen, members: Mapping[str, bytes]) -> dict[str, Any]:
     return {
         "format_version": FORMAT,
         "versions": {name: version(name) for name in libraries} | {"xgboost": xgboost.__version__},
-        "sha256": _digest(members),
         "columns": model.columns_,
         "time": {
             "origin": "1970-01-01T00:00:00" if clock.dated else 0,
@@ -157,6 +170,10 @@ def _rebuild(tree: Any, reader: Reader, refusal: str) -> Frozen:
             f"them, and where the file comes from, pass trusted={unsafe} to save and load."
         )
     model = reader.value(tree)
-    if not isinstance(model, Frozen):
+    if not isinstance(_last_step(model), Frozen):
         raise InputError(f"{refusal}, because it holds no forelearn estimator.")
-    return model
+    return cast(Frozen, model)
+
+
+def _last_step(model: Any) -> Any:
+    return _last_step(model.steps[-1][1]) if hasattr(model, "steps") else model

@@ -3,6 +3,7 @@
 import csv
 import datetime
 import io
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -19,11 +20,12 @@ from forelearn.errors import InputError, option
 from forelearn.tables.columns import folded, listed
 from forelearn.tables.limits import MOST_COLUMNS, refuse_oversize
 from forelearn.tables.sources import read_bytes
+from forelearn.tables.values import AMOUNT
 
 PARQUET = {".parquet", ".pq"}
 WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 DELIMITERS = ",;\t|"
-LINES_SEARCHED = 100
+LINES_SEARCHED, FURTHER_HEADERS = 100, 4
 ROWS_PER_BATCH = 250
 """Python's collector would search longer lists of rows again and again."""
 
@@ -53,8 +55,8 @@ def _of_file(path: Path, expected: Sequence[str], encoding: str, sheet: str | No
         if suffix in PARQUET:
             return _read_parquet(content)
         if suffix in WORKBOOKS:
-            return _read_workbook(content, expected, sheet)
-        return _read_delimited(content, expected, encoding)
+            return _below_headers(_read_workbook(content, expected, sheet), expected[0])
+        return _below_headers(_read_delimited(content, expected, encoding), expected[0])
     except (UnicodeError, LookupError) as error:
         raise InputError(
             f"{path} cannot be read as {encoding.removesuffix('-sig')} ({error}). "
@@ -62,6 +64,25 @@ def _of_file(path: Path, expected: Sequence[str], encoding: str, sheet: str | No
         ) from error
     except (pa.ArrowException, csv.Error, CalamineError, OSError) as error:
         raise InputError(f"{path} cannot be read: {error}") from error
+
+
+def _below_headers(cells: Cells, time: str) -> Cells:
+    """Skip rows of tickers or units under the names. The last may name the first column."""
+    frame, names = cells.frame, list(map(folded, cells.frame))
+    head = frame.iloc[: FURTHER_HEADERS + 1].astype("string[pyarrow]").fillna("").to_numpy()
+    place = names.index(folded(time)) if folded(time) in names else 0
+    further = [
+        not re.search("[0-9]", row[place]) and not any(re.fullmatch(AMOUNT, each) for each in row)
+        for row in head
+    ]
+    if all(further) or not (count := further.index(False)):
+        return cells
+    if folded(time) not in names and folded(head[count - 1][0]) == folded(time):
+        cells.unnamed = [name for name in cells.unnamed if name != frame.columns[0]]
+        frame = frame.set_axis([head[count - 1][0].strip(), *frame.columns[1:]], axis="columns")
+    cells.frame = frame.iloc[count:]
+    cells.notes.append(f"Rows under the names that were skipped as further headers: {count}.")
+    return cells
 
 
 def _of(frame: Any) -> Cells:
@@ -138,6 +159,13 @@ def _read_delimited(content: bytes, expected: Sequence[str], encoding: str) -> C
     file = io.TextIOWrapper(io.BytesIO(content), encoding=encoding, newline="")
     head = [line[: csv.field_size_limit()] for line in islice(file, LINES_SEARCHED)]
     delimiter, skipped = _find_header(head, expected)
+    found = _likeness(next(_split(head[skipped:], delimiter), []), expected)[0]
+    spaced = (re.split(gap, line.strip()) for line in head for gap in (" +", "  +"))
+    if not found and any(_likeness(row, expected)[0] == len(expected) > 1 for row in spaced):
+        raise InputError(
+            "The columns seem to be separated by spaces, which dates and names may hold too. "
+            "Save the table with commas, semicolons or tabs between them."
+        )
     file.seek(0)
     rows = _rows(islice(file, skipped, None), delimiter, skipped)
     _, names = next(rows, (0, []))

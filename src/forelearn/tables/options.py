@@ -9,6 +9,8 @@ from forelearn.settings import settings
 
 def _texts(value: Any) -> tuple[str, ...]:
     """Let a config write `time: date` for a list of one, and `missing: -200` without quotes."""
+    if value is None:
+        return ()
     return tuple(map(str, value if isinstance(value, list | tuple) else [value]))
 
 
@@ -28,8 +30,8 @@ class Reading:
         The time's column, or a date's and then a time of day's.
     target : str
         The column to predict.
-    series : str, optional
-        The column that names each series of a panel.
+    series : str or list of str, optional
+        The column, or the columns, that name each series of a panel.
     features : list of str, optional
         Use just these; by default, every other named column.
     drop : list of str, optional
@@ -56,7 +58,7 @@ class Reading:
 
     time: Annotated[Texts, Field(min_length=1)]
     target: str
-    series: str | None = None
+    series: Texts = ()
     features: Texts | None = None
     drop: Texts = ()
     categorical: Texts = ()

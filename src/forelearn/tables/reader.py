@@ -1,6 +1,6 @@
 """From a file to features, a target and times."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -11,7 +11,7 @@ from pandas.api.types import infer_dtype, is_numeric_dtype
 from forelearn.errors import InputError, option
 from forelearn.rows import Array
 from forelearn.tables.cells import Cells, read_cells
-from forelearn.tables.columns import as_text, find_column, listed
+from forelearn.tables.columns import as_text, find_column, folded, listed
 from forelearn.tables.numbered_dates import COMPACT, numeric_format
 from forelearn.tables.options import Reading, Task
 from forelearn.tables.times import Times, read_times, time_order
@@ -32,6 +32,8 @@ class Labelled:
     reading: Reading
     """The options, with the file's own column names and with all that the file settled."""
     notes: list[str]
+    end: Times | None = None
+    """The file's last time, even if that row has no target."""
 
     def __len__(self) -> int:
         return len(self.target)
@@ -43,6 +45,11 @@ class Labelled:
     @property
     def classify(self) -> bool:
         return self.reading.task == "classification"
+
+    @property
+    def series_names(self) -> pd.Series:
+        first, *others = (self.features[name] for name in self.reading.series)
+        return first.str.cat(others, sep=" / ") if others else first
 
     def place(self, row: int) -> str:
         """Say where a row is in the user's file or DataFrame."""
@@ -74,8 +81,8 @@ def read_table(source: Any, reading: Reading) -> Labelled:
     cells = read_cells(source, [*reading.time, reading.target], reading.encoding, reading.sheet)
     reading = _with_file_names(reading, cells)
     frame, names = cells.frame, list(reading.features or ())
-    shown = decimal_mark((frame[name] for name in [reading.target, *names]), cells.delimiter)
-    values = Values(reading.missing, reading.decimal or shown)
+    shown = decimal_mark(frame[name] for name in [reading.target, *names])
+    values = Values(reading.missing, reading.decimal or shown, cells.delimiter)
     times = _times(frame, reading, values)
     features = _features(frame, reading, values.read, values)
     target, task = _target(frame[reading.target], reading, values)
@@ -87,9 +94,10 @@ def read_table(source: Any, reading: Reading) -> Labelled:
         decimal=values.decimal,
     )
     labelled = frame.index.isin(target.index)
-    table = Labelled(features[labelled], target, times[labelled], settled, cells.notes)
+    last = np.where(stray_dates(times), -np.inf, times.elapsed).argmax(keepdims=True)
+    table = Labelled(features[labelled], target, times[labelled], settled, cells.notes, times[last])
     unlabelled = len(frame) - len(table)
-    if (stray := _stray(table.times)).any():
+    if (stray := stray_dates(table.times)).any():
         rows = [f"{table.place(i)} ({table.times.show(i)})" for i in np.flatnonzero(stray)[:5]]
         table.notes.append(
             f"Rows left out because their {times.name!r} is far from all others: "
@@ -101,26 +109,31 @@ def read_table(source: Any, reading: Reading) -> Labelled:
     return table
 
 
-def read_new_rows(source: Any, reading: Reading) -> tuple[Cells, pd.DataFrame, Times]:
+def read_new_rows(
+    source: Any, reading: Reading, optional: Collection[str] = ()
+) -> tuple[Cells, pd.DataFrame, Times]:
     """Read a table the way that an earlier one was read, in its own order and without a target."""
     names = list(reading.features or ())
     cells = read_cells(source, [*reading.time, *names], reading.encoding, reading.sheet)
+    given = set(map(folded, cells.frame))
+    names = [name for name in names if name not in optional or folded(name) in given]
+    reading = replace(reading, features=tuple(names))
     frame = pd.DataFrame(
         {name: cells.frame[find_column(name, cells.frame)] for name in [*reading.time, *names]}
     )
-    shown = decimal_mark((frame[name] for name in names), cells.delimiter)
-    values = Values(reading.missing, shown or reading.decimal)
+    shown = decimal_mark(frame[name] for name in names)
+    values = Values(reading.missing, shown or reading.decimal, cells.delimiter)
     return cells, _features(frame, reading, values.numbers, values), _times(frame, reading, values)
 
 
 def read_new_target(cells: Cells, reading: Reading, text: bool) -> pd.Series:
     """Read the target of new rows, as text or as numbers. It may have missing cells."""
     column = cells.frame[find_column(reading.target, cells.frame)]
-    values = Values(reading.missing, decimal_mark([column], cells.delimiter) or reading.decimal)
+    values = Values(reading.missing, decimal_mark([column]) or reading.decimal, cells.delimiter)
     return values.categories(column) if text else values.numbers(column)
 
 
-def _stray(times: Times) -> Array:
+def stray_dates(times: Times) -> Array:
     """Mark the rows of a few dates far from all the others, as typos and placeholders do."""
     t, stray = np.unique(times.elapsed), np.zeros(len(times.wall), dtype=bool)
     if not times.dated or len(t) < 6 * MOST_STRAY:
@@ -147,11 +160,11 @@ def _with_file_names(reading: Reading, cells: Cells) -> Reading:
         chosen = tuple(name for name in found(reading.features) if name not in drop)
         if clash := [name for name in chosen if name in (*time, target)]:
             raise InputError(f"{listed(clash)} is the time or the target, so it is not a feature.")
-    series = found([] if reading.series is None else [reading.series])
-    if set(series) & {*time, target}:
-        raise InputError(f"{series[0]!r} is the time or the target, so it cannot name the series.")
+    series = found(reading.series)
+    if clash := [name for name in series if name in (*time, target)]:
+        raise InputError(f"{clash[0]!r} is the time or the target, so it cannot name the series.")
     chosen, categorical = found([*series, *chosen]), found([*series, *reading.categorical])
-    reading = replace(reading, series=series[0] if series else None)
+    reading = replace(reading, series=series)
     return replace(
         reading, time=time, target=target, features=chosen, drop=drop, categorical=categorical
     )
@@ -161,7 +174,7 @@ def _times(frame: pd.DataFrame, reading: Reading, values: Values) -> Times:
     columns, form = frame[list(reading.time)], reading.time_format
     first = columns.iloc[:, 0]
     if len(reading.time) == 1 and not (form and "%" in form) and _holds_numbers(first, values):
-        numbers = values.numbers(first)
+        numbers = replace(values, decimal=values.decimal or ".").numbers(first)
         columns, form = numbers.to_frame(), form or numeric_format(numbers)
     elif len(reading.time) == 1 and form in COMPACT and not _holds_numbers(first, values):
         form = None  # A later file may spell out the dates that the first wrote as numbers.
@@ -235,7 +248,7 @@ def _notes(table: Labelled, asked: Reading, unlabelled: int) -> Iterator[str]:
         yield f"The time was read as {option('time_format', reading.time_format)}."
     if table.times.zone == "UTC" and not asked.time_zone:
         yield f"The times are in UTC. For cycles on a local clock, pass {option('time_zone')}."
-    keys = table.features[[reading.series] if reading.series else []].reset_index(drop=True)
+    keys = table.features[list(reading.series)].reset_index(drop=True)
     if (
         repeats := keys.set_axis(range(keys.shape[1]), axis=1)
         .assign(t=table.times.elapsed)

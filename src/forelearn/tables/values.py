@@ -31,6 +31,7 @@ ANY_NUMBER = f"(?:{'|'.join(NUMBER.values())})"
 
 PLAIN = {mark: f"(?:-?[0-9]+(?:[{mark}][0-9]+)?(?:e-?[0-9]+)?)?" for mark in THOUSANDS}
 """As programs write numbers, or an empty cell. A column of these needs no closer look."""
+THREE_DECIMALS = r"[1-9][0-9]{0,2}\.[0-9]{3}"
 OTHER: dict[Mark, Mark] = {".": ",", ",": "."}
 
 CURRENCY = "[$€£¥₹]"
@@ -75,8 +76,8 @@ def _parse(text: pd.Series, mark: str) -> pd.Series:
     return plain.str.replace(",", ".").str.replace(MINUS, "-").astype("Float64").astype(float)
 
 
-def decimal_mark(columns: Iterable[pd.Series], delimiter: str | None) -> Mark | None:
-    """Return the mark that settles a cell such as 1,234, or None if the file does not show it."""
+def decimal_mark(columns: Iterable[pd.Series]) -> Mark | None:
+    """Return the mark that settles a cell such as 1,234, or None if the cells do not show it."""
     shown: set[Mark] = set()
     for column in columns:
         if mark := next((mark for mark in OTHER if _is_plain(column, mark)), None):
@@ -89,9 +90,22 @@ def decimal_mark(columns: Iterable[pd.Series], delimiter: str | None) -> Mark | 
             if (point | comma).sum() * 2 > (text != "").sum():
                 shown |= {"."} if (point & ~comma).any() else set()
                 shown |= {","} if (comma & ~point).any() else set()
-    if shown:
-        return shown.pop() if len(shown) == 1 else None
-    return "." if delimiter == "," else None
+    return shown.pop() if len(shown) == 1 else None
+
+
+def _refuse_thousands(column: pd.Series) -> None:
+    """Among whole numbers under 1,000, 1.150 may well be the next thousand."""
+    if not column.astype("string[pyarrow]").str.contains(".", regex=False).any():
+        return
+    text, sign = _bare(_tidied(column)), f"[-+{MINUS}]?"
+    small, grouped = matches(text, sign + "[0-9]{1,3}"), matches(text, sign + THREE_DECIMALS)
+    if small.any() and (small | grouped | ~matches(text, ANY_NUMBER)).all():
+        refuse_cells(
+            column,
+            grouped,
+            "may have a decimal point or a point between thousands. "
+            f"Pass {option('decimal', '.')} or {option('decimal', ',')} to say which.",
+        )
 
 
 @dataclass
@@ -99,6 +113,7 @@ class Values:
     missing: tuple[str, ...]
     """The user's markers. A numeric one matches in any spelling: -200 matches -200,0."""
     decimal: Mark | None
+    delimiter: str | None = None
 
     def read(self, column: pd.Series) -> pd.Series:
         return self.numbers(column) if self.are_numbers(column) else self.categories(column)
@@ -134,6 +149,8 @@ class Values:
         return text.mask(text.isin(["", *self.missing]) | text.str.lower().isin(USUAL_MARKERS))
 
     def _from_text(self, column: pd.Series) -> pd.Series:
+        if self.decimal is None:
+            _refuse_thousands(column)
         if _is_plain(column, self.decimal or "."):
             text = pa.array(column, pa.large_string())
             text = pc.if_else(pc.equal(text, ""), None, text)
@@ -151,7 +168,7 @@ class Values:
         if fitting["."] != fitting[","]:
             mark = max(fitting, key=fitting.__getitem__)
         else:
-            if self.decimal is None:
+            if self.decimal is None and self.delimiter != ",":
                 refuse_cells(
                     filled,
                     _fits(filled, ",") & filled.str.contains(","),
@@ -160,6 +177,12 @@ class Values:
                 )
             mark = self.decimal or "."
         numbers = _parse(text.fillna(""), mark)
+        refuse_cells(
+            column,
+            matches(text, f"[<>≤≥]=? *{AMOUNT}"),
+            "is a limit, not a number. Write one in its place, such as the limit or half of it: "
+            "leaving out only the smallest or the largest values would bias the model.",
+        )
         refuse_cells(
             column,
             numbers.isna() & text.notna(),

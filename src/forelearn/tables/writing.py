@@ -12,13 +12,18 @@ from forelearn.tables.cells import PARQUET, WORKBOOKS
 from forelearn.tables.columns import matches
 from forelearn.tables.values import ANY_NUMBER
 
+PACKED = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz", ".zip": "zip"}
+OTHER_FORMATS = ".7z .arrow .feather .h5 .json .jsonl .orc .pkl .rar .tar .tgz .xml .zst"
+
 
 def write_rows(rows: pd.DataFrame, out: Path | None) -> None:
     """Write Parquet, TSV or CSV, packed if the name says so. None is standard output."""
-    suffixes = [suffix.lower() for suffix in out.suffixes[-2:]] if out else []
-    if suffixes and suffixes[-1] in {*WORKBOOKS, ".zst"}:
+    name = Path(out.name.lower() if out else "")
+    method = PACKED.get(name.suffix)
+    kind = Path(name.stem).suffix if method else name.suffix
+    if kind in {*WORKBOOKS, *OTHER_FORMATS.split(), *PACKED} or (method and kind in PARQUET):
         raise InputError(f"{out} cannot be written in that format. Name a .csv or .parquet file.")
-    if out and suffixes and suffixes[-1] in PARQUET:
+    if out and kind in PARQUET:
         with atomic(out) as partial:
             partial.write_bytes(rows.to_parquet(index=False))
         return
@@ -27,10 +32,12 @@ def write_rows(rows: pd.DataFrame, out: Path | None) -> None:
     if out is None:
         rows.to_csv(sys.stdout, index=False)
         return
-    zipped = {"method": "zip", "archive_name": out.stem} if suffixes[-1:] == [".zip"] else None
-    with atomic(out) as partial:
-        separator = "\t" if ".tsv" in suffixes else ","
-        rows.to_csv(partial, index=False, sep=separator, compression=zipped or "infer")
+    inner = {"gzip": {"filename": out.stem}, "zip": {"archive_name": out.stem}}.get(
+        method or "", {}
+    )
+    with atomic(out) as partial, partial.open("wb") as file:
+        separator = "\t" if kind == ".tsv" else ","
+        rows.to_csv(file, index=False, sep=separator, compression={"method": method, **inner})
 
 
 def _spreadsheet_safe(column: pd.Series) -> pd.Series:

@@ -65,7 +65,9 @@ class Paths:
             self._advance(groups[:1], self.block.transitions(np.zeros(0), forecast.state_owners))
             self.now[-1] = forecast.since[forecast.group < 0][0]
 
-    def _transitions(self, forecast: Forecast, t: Array, starts: Array) -> list[tuple[Array, Array]]:
+    def _transitions(
+        self, forecast: Forecast, t: Array, starts: Array
+    ) -> list[tuple[Array, Array]]:
         """Return, for each time, the groups that have rows then and their transitions."""
         groups, gaps = [np.unique(each) for each in np.split(forecast.group, starts[1:])], []
         for time, moving in zip(t[starts], groups, strict=True):

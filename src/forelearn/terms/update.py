@@ -88,7 +88,7 @@ def _filter[M: (Classifier, Regressor)](model: M, points: Points, y: Array) -> M
         if np.abs(g - before).max() < priors.SETTLED:
             break
     updates = Updates(runs, updates.rows + len(y), updates.outliers + outliers.sum(), updates.refit)
-    updates.refit = updates.refit or _why_refit(model, updates, y, shifts.any())
+    updates.refit = updates.refit or _why_refit(model, updates, y, bool(shifts.any()))
     latent = replace(latent, posteriors=[block.posterior() for block in blocks])
     return replace(model, latent=latent, updates=updates)
 
@@ -145,7 +145,7 @@ class Steps:
     def start(self, output: int) -> Filter:
         before, known = self.before, self.source[:, None] >= 0
         self.filters[output] = Filter(
-            *map(np.ascontiguousarray, self.fixed),
+            *self.fixed,
             before.states[before.last[self.source], :, output] * known,
             before.covariance[output, self.source] * known[..., None],
             before.coefficients[:, output].copy(),
