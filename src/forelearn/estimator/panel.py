@@ -1,6 +1,7 @@
 """The columns that name each series."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -8,9 +9,7 @@ import pandas as pd
 
 from forelearn.errors import InputError, option
 from forelearn.rows import Array
-from forelearn.tables.columns import as_text, near_matches, refuse_cells
-
-SEPARATOR = "\x1f"
+from forelearn.tables.columns import factorized, near_matches, refuse_cells, tidied
 
 
 def series_columns(series: Any) -> list[Any]:
@@ -48,32 +47,35 @@ class Panel:
 
     def with_series(self, features: pd.DataFrame) -> Self:
         """Return a panel in which these rows' new series follow the known ones."""
-        new = features.loc[self.numbers(features) < 0, self.columns].reset_index(drop=True)
-        if not len(new):
+        first, keys, _ = self._distinct(features)
+        new = sorted((key, row) for key, row in zip(keys, first, strict=True) if key not in self._known)
+        if not new:
             return self
-        first = new.iloc[self._names(new).drop_duplicates().sort_values().index]
-        rows = zip(*(column.tolist() for _, column in first.items()), strict=True)
+        chosen = features[self.columns].iloc[[row for _, row in new]]
+        rows = zip(*(column.tolist() for _, column in chosen.items()), strict=True)
         return replace(self, labels=self.labels + [row if row[1:] else row[0] for row in rows])
 
     def numbers(self, features: pd.DataFrame) -> Array:
         """Return each row's series, or -1 for one that the past did not hold."""
-        names = self._names(features)
-        if not self.labels:
-            return np.full(len(names), -1)
-        return pd.Index(self._names(self.table)).get_indexer(names)
+        _, keys, which = self._distinct(features)
+        return np.array([self._known.get(key, -1) for key in keys], dtype=int)[which]
 
     def name(self, number: int) -> str:
         label = self.labels[number]
         return " / ".join(map(str, label)) if len(self.columns) > 1 else str(label)
 
-    def _names(self, features: pd.DataFrame) -> pd.Series:
-        first, *others = (_written(features[column]) for column in self.columns)
-        for other in others:
-            first = first + SEPARATOR + other
-        return first
+    @cached_property
+    def _known(self) -> dict[tuple[str, ...], int]:
+        rows = self.labels if len(self.columns) > 1 else [[label] for label in self.labels]
+        return {tuple(map(tidied, row)): number for number, row in enumerate(rows)}
 
-
-def _written(column: pd.Series) -> pd.Series:
-    names = as_text(column)
-    refuse_cells(column, names == "", "is missing. Every row needs the name of its series.")
-    return names
+    def _distinct(self, features: pd.DataFrame) -> tuple[Array, list[tuple[str, ...]], Array]:
+        """Return each series' first row and its names as text, and each row's series."""
+        texts, which = [], np.zeros(len(features), dtype=int)
+        for name in self.columns:
+            codes, values = factorized(column := features[name])
+            values, same = np.unique(np.array(values, dtype=object), return_inverse=True)
+            texts.append(values[codes := same[codes]])
+            refuse_cells(column, codes == 0, "is missing. Every row needs the name of its series.")
+            _, first, which = np.unique(which * len(values) + codes, True, True)
+        return first, list(zip(*(each[first] for each in texts), strict=True)), which

@@ -12,7 +12,6 @@ from forelearn.errors import InputError
 from forelearn.estimator.ahead import as_column
 from forelearn.estimator.bounds import checked_bounds, refuse_outside
 from forelearn.estimator.frozen import Frozen, FrozenClassifier
-from forelearn.estimator.inputs import row_order
 from forelearn.rows import Array
 from forelearn.tables.columns import as_text, refuse_cells
 from forelearn.tables.times import Times
@@ -34,13 +33,14 @@ def with_rows[F: Frozen](before: F, features: pd.DataFrame, times: Times, y: Arr
         )
     targets = _targets(before, pd.Series(y, features.index, name="y"))
     X, t = model.embedded(features, times)
-    order = row_order(t, X, targets)
+    order = np.lexsort([targets, X[:, -1], t] if X.shape[1] else [targets, t])
     moved = updated(fitted, X[order], t[order], targets[order])
     model.predictor_ = replace(before.predictor_, model=moved)
     model.schedule_ = before.schedule_ and before.schedule_.moved_to(float(t.max()))
     model.clock_ = before.clock_.after(times)
     model.latest_ = latest_times(model, series, times.elapsed, before.latest_)
-    model.static_ = static_columns(features[list(before.static_)], series, before.static_)
+    if before.static_:
+        model.static_ = static_columns(features[list(before.static_)], series, before.static_)
     return model
 
 
@@ -54,10 +54,10 @@ def expecting[F: Frozen](before: F, features: pd.DataFrame) -> F:
 
 def _targets(model: Frozen, y: pd.Series) -> Array:
     if not isinstance(model, FrozenClassifier):
-        numbers = pd.to_numeric(y, errors="coerce").astype(float)
+        numbers = pd.to_numeric(y, errors="coerce").to_numpy(float)
         refuse_cells(y, ~np.isfinite(numbers), "is not a finite number.")
-        refuse_outside(pd.to_numeric(y), checked_bounds(getattr(model, "bounds", None)))
-        return numbers.to_numpy()
+        refuse_outside(y, checked_bounds(getattr(model, "bounds", None)))
+        return numbers
     codes = pd.Index(model.classes_).get_indexer(y)
     if (codes < 0).any():
         raise InputError(

@@ -68,15 +68,21 @@ def matches(text: pd.Series, pattern: str) -> Array:
 
 def as_text(column: pd.Series) -> pd.Series:
     """Return text that is the same from a file or a DataFrame. A missing cell is empty."""
+    codes, values = factorized(column)
+    cells = pd.array(values, dtype="string[pyarrow]").take(codes)
+    return pd.Series(cells, index=column.index, name=column.name)
+
+
+def factorized(column: pd.Series) -> tuple[Array, list[str]]:
+    """Return each cell's place among some texts. The last is empty, for a missing cell's -1."""
     try:
         codes, values = pd.factorize(column)
     except TypeError as error:
         raise InputError(f"Column {column.name!r} holds lists or records. Drop it.") from error
-    cells = pd.array([*map(_tidy, values.tolist()), ""], dtype="string[pyarrow]").take(codes)
-    return pd.Series(cells, index=column.index, name=column.name)
+    return codes, [*map(tidied, values.tolist()), ""]
 
 
-def _tidy(value: object) -> str:
+def tidied(value: object) -> str:
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     text = unicodedata.normalize("NFC", str(value)).replace("\xa0", " ").strip()

@@ -37,6 +37,8 @@ class Surprises(NamedTuple):
 
     limits: Array
     """For each row, in standard deviations."""
+    gross: float
+    """Beyond so many times its limit, a row counts for ever less."""
     series: Array
     runs: Array
     longest: int
@@ -136,17 +138,18 @@ def filtered(
                 variances[b, i] = max(dot(f.Z[i], M), 0.0) + dot(white, white)
         for i in rows:
             miss, series = z[i] - means[:, i].sum(), surprises.series[i]
-            excess = (miss / surprises.limits[i]) ** 2 - noise[i] - variances[:, i].sum()
-            run = surprises.runs[series] * (excess > 0 and miss * surprises.runs[series] > 0)
-            run += np.sign(miss) * (excess > 0 and level.step[i] > 0)
+            variance, least = noise[i] + variances[:, i].sum(), (miss / surprises.limits[i]) ** 2
+            outlier = surprises.outliers[i] = least > variance
+            run = surprises.runs[series] * (outlier and miss * surprises.runs[series] > 0)
+            run += np.sign(miss) * (outlier and level.step[i] > 0)
             first = level.step[i] == len(level.table) - 1
-            if abs(run) >= surprises.longest or (first and excess > 0):
+            if abs(run) >= surprises.longest or (first and outlier):
                 surprises.shifts[i] = max(surprises.shifts[i], miss**2)
             shift = surprises.shifts[i]
             level.covariance[level.group[i], 0, 0] += shift
             variances[surprises.block, i] += shift
-            surprises.runs[series], surprises.outliers[i] = run * (shift == 0), excess > 0
-            noise[i] += max(excess, 0.0) * (shift == 0)
+            surprises.runs[series] = run * (shift == 0)
+            noise[i] += max(least / surprises.gross**2 - variance, 0.0) * (shift == 0)
         for b, f in enumerate(filters):
             for i in rows:
                 innovation = z[i] - (means[:, i].sum() - means[b, i]) - mean_of(f, i)

@@ -133,6 +133,9 @@ FEWEST_TIMES = 8
 
 SURPRISES = 3
 """So many outliers in a row, on one side, are a level shift. Two are often a holiday."""
+GROSS = 1.5
+"""An update discounts a row beyond so many times `OUTLIER`. It cannot see whether later rows bear
+an outlier out, and in a turbulent spell they do."""
 MOST_PASSES, SETTLED = 8, 0.02
 """Counts and classes are linearised again until no row's f moves by more than this."""
 REFIT_GROWTH, REFIT_OUTLIERS = 0.25, (5, 0.05)
