@@ -48,7 +48,9 @@ class Panel:
     def with_series(self, features: pd.DataFrame) -> Self:
         """Return a panel in which these rows' new series follow the known ones."""
         first, keys, _ = self._distinct(features)
-        new = sorted((key, row) for key, row in zip(keys, first, strict=True) if key not in self._known)
+        new = sorted(
+            (key, row) for key, row in zip(keys, first, strict=True) if key not in self._known
+        )
         if not new:
             return self
         chosen = features[self.columns].iloc[[row for _, row in new]]

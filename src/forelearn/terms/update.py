@@ -82,7 +82,9 @@ def _filter[M: (Classifier, Regressor)](model: M, points: Points, y: Array) -> M
                 starts,
                 g[:, output] + residual - given[:, output],
                 noise,
-                Surprises(limits, priors.GROSS, points.series, runs, longest, level, shifts, outliers),
+                Surprises(
+                    limits, priors.GROSS, points.series, runs, longest, level, shifts, outliers
+                ),
             )
             g[:, output] += (mean + given[:, output] - g[:, output]).clip(-1.5, 1.5)
         if np.abs(g - before).max() < priors.SETTLED:
