@@ -82,12 +82,12 @@ class Backtest:
             )
 
     def _origins(self) -> Iterator[Origin]:
-        """Space them evenly, so that each horizon ends within the table."""
+        """Spread them over the later half, so that each horizon ends within the table."""
         comparison, t = self.comparison, self.comparison.t
         cutoffs = [each.start for each in comparison.trials]
         starts = np.unique(t, return_index=True)[1]
         starts = starts[starts >= cutoffs[0]]
-        step = np.median(t[starts] - t[starts - 1])
+        self.step = step = float(np.median(t[starts] - t[starts - 1]))
         # Half a step allows for months of unequal length.
         stops = np.searchsorted(t, t[starts] + max(self.horizon - step / 2, step / 4))
         whole = max(int(np.searchsorted(stops, len(t))) + 1, min(FEWEST_ORIGINS, len(starts)))
@@ -95,8 +95,10 @@ class Backtest:
         count = max(min(count, MOST_ROWS // int(stops[0] - starts[0])), FEWEST_ORIGINS)
         if self.horizon > 0.9 * comparison.pace:
             count = min(count, ORIGINS[0])  # More would only overlap.
-        places = np.linspace(0, min(whole, len(starts)) - 1, count).round().astype(int)
-        for k in np.unique(places).tolist():
+        # Even steps could fall on the same hour or weekday each time.
+        places = np.arange(count) + np.pad(np.random.default_rng(0).random(count - 2) - 0.5, 1)
+        places = np.arange(whole) if whole <= count else places * (whole - 1) / (count - 1)
+        for k in np.unique(places.round().astype(int).clip(max=len(starts) - 1)).tolist():
             number = int(np.searchsorted(cutoffs, starts[k], "right")) - 1
             rows = np.arange(starts[k], stops[k])
             rows = rows[comparison.trials[number].scored[rows - cutoffs[number]]]
@@ -171,9 +173,9 @@ class Backtest:
 
     @cached_property
     def leads(self) -> Array:
-        """How long after the last time before its origin each row comes."""
+        """How far ahead each row is. An origin's first time is one step ahead."""
         t = self.comparison.t
-        return t[self.rows] - t[[each.start - 1 for each in self.origins]][self.origin]
+        return t[self.rows] - t[[each.start for each in self.origins]][self.origin] + self.step
 
     def table(self, name: str) -> pd.DataFrame:
         """Return the content of `backtest.csv`."""

@@ -67,7 +67,7 @@ def effect(found: Summary, shares: bool) -> Figure:
         axes.bar(places, means, 0.75, color=style.SKY)
         axes.set_ylim(bottom=0)
     else:
-        axes.plot(places, means, "o-", color=style.BLUE, linewidth=0.8)
+        axes.plot(places, means, "o-" if places[-1] > 1 else "o", color=style.BLUE, linewidth=0.8)
         axes.set_xlim(-0.5, len(means) - 0.5)
     step = -(
         -len(places) // (MOST_LABELS if max(map(len, found["labels"])) <= 3 else MOST_LABELS // 2)

@@ -111,6 +111,8 @@ def effects(decision: Decision) -> list[Effect]:
         if model.embedding != "none"
     ]
     least = decision.focus_values.std() * max(NOTICEABLE, CHANCE / np.sqrt(len(table)))
+    for each in found:
+        each.sure &= bool(np.ptp(each.means) > 2 * least)
     own = [effect(terms[name], _by_value(sample.features[name]), name) for name in features]
     sizes = [np.sqrt(np.cov(each.means, fweights=each.rows, ddof=0)) for each in own]
     found += [own[k] for k in np.argsort(sizes)[::-1] if sizes[k] > least]
@@ -141,7 +143,9 @@ def _by_value(column: pd.Series) -> Grouping:
     else:
         column, few = column.reset_index(drop=True), column.nunique() <= BINS
         group = column.rank(method="dense") if few else (column.rank(pct=True) * BINS - 1e-9) // 1
-        middles = column.groupby(group).median().map(show_number)
+        middles = column.groupby(group).median()
+        spellings = (show_number, *(f"{{:,.{digits}g}}".format for digits in range(4, 18)))
+        middles = next(each for each in map(middles.map, spellings) if each.is_unique)
         names = {k: (each, each if few else f"about {each}") for k, each in middles.items()}
     phrase = f"where {str(column.name).replace('{}', '{ }')!r} is {{}}"
     return Grouping(f"By {column.name}", phrase, group.to_numpy(), names, True, ())

@@ -153,7 +153,7 @@ def _held_out(decision: Decision, backtest: Backtest) -> Summary:
 def _by_lead(decision: Decision, backtest: Backtest, names: list[str]) -> Summary:
     """Return the risks at each step ahead, or in bins if there are many steps."""
     leads = backtest.leads
-    step = max(np.median(np.diff(np.unique(decision.table.times.elapsed))), leads.max() / LEADS)
+    step = max(backtest.step, leads.max() / LEADS)
     bins = np.unique(np.ceil(leads / step - 0.25).clip(1, LEADS), return_inverse=True)[1]
     columns = {"lead": leads} | {name: backtest.losses(decision.metric, name) for name in names}
     return {

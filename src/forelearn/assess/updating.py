@@ -176,7 +176,7 @@ def _why_not(saved: Saved, new: Labelled) -> str | None:
         return "there is a new class"
     every, since = promise["refit_every"], new.times.elapsed[-1] - promise["fitted"]
     if (every and since >= every) or since > promise["longest"]:
-        return "the time has come"
+        return "enough time has passed since the last fit"
     known = new[series >= 0]
     if len(known) and not Checked(saved, known.features, known.times, known.target).result().within:
         return "the new rows were worse than promised"

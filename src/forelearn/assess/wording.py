@@ -144,7 +144,7 @@ def expectation(decision: Decision) -> str:
     if not (backtest := decision.backtest):
         return "Its error could not be measured."
     metric, promise = METRICS[decision.metric], backtest.promise(decision.metric, decision.name)
-    low, high = sorted(promise.interval, key=metric.value)
+    worst = f"{'under' if decision.metric == 'auc' else 'over'} {metric.show(promise.interval[1])}"
     grown = ", allowing for the trend" * bool(np.abs(backtest.growth - 1).max() > 0.01)
     rules = [name for name in ("seasonal_naive", "constant") if name in backtest.outputs]
     others = [
@@ -154,7 +154,7 @@ def expectation(decision: Decision) -> str:
     ]
     return (
         f"Expected {metric.label} over the next {_length(decision, backtest.horizon)}{grown}: "
-        f"{metric.show(promise.risk)} (95 % interval {metric.show(low)} to {metric.show(high)})"
+        f"{metric.show(promise.risk)} (seldom {worst})"
         f"{', against ' if others else ''}{' and '.join(others)}."
     )
 

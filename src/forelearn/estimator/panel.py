@@ -22,6 +22,8 @@ class Panel:
     """Or a list of several."""
     labels: list[Any]
     """As the user wrote them, in the order of their numbers. Several columns give tuples."""
+    grouping: tuple[int, ...] = ()
+    """The places of the columns whose values each stand for several series, as a region does."""
 
     @classmethod
     def fit(cls, features: pd.DataFrame, series: Any) -> Self:
@@ -33,7 +35,19 @@ class Panel:
                     f"{near_matches(column, features.columns)}"
                 )
         columns = list(dict.fromkeys(columns))
-        return cls(columns if len(columns) > 1 else columns[0], []).with_series(features)
+        panel = cls(columns if len(columns) > 1 else columns[0], []).with_series(features)
+        counts = [len(set(each)) for each in zip(*panel._known, strict=True)]
+        return replace(
+            panel, grouping=tuple(k for k, n in enumerate(counts) if 1 < n <= len(panel.labels) / 2)
+        )
+
+    @property
+    def groups(self) -> tuple[tuple[int, ...], ...]:
+        """Each series' groups, and last a new one's, numbered as they first came."""
+        numbers = [
+            pd.factorize(np.array([key[k] for key in self._known]))[0] for k in self.grouping
+        ]
+        return tuple(zip(*([*each.tolist(), -1] for each in numbers), strict=True))
 
     @property
     def columns(self) -> list[Any]:

@@ -330,7 +330,8 @@ class Prospective(BaseEstimator, Frozen):
             terms = make_terms(self.learner, self.embedding, dated, panel=self.series is not None)
             holidays = holiday_spec(self.holidays, times) or terms.holidays
             bounds = terms.bounds if self.bounds is None else checked_bounds(self.bounds)
-            return Method(NoTime(), replace(terms, holidays=holidays, bounds=bounds))
+            groups = self.panel_.groups if self.panel_ else ()
+            return Method(NoTime(), replace(terms, holidays=holidays, bounds=bounds, groups=groups))
         embedding = make_embedding(self.embedding, dated).for_inputs((), self.encoding_.coded)
         learner = make_learner(self.learner, t, dated)
         embedding = NoTime() if self.single_time_ else embedding

@@ -20,8 +20,8 @@ from forelearn.terms.update import updated
 
 def with_rows[F: Frozen](before: F, features: pd.DataFrame, times: Times, y: Array) -> F:
     """Return a copy that has also seen these rows."""
-    fitted, times = before.current("update"), before.clock_.aligned(times)
-    model = expecting(before, features)
+    before.current("update")
+    model, times = expecting(before, features), before.clock_.aligned(times)
     series = model.series_numbers(features)
     old = np.flatnonzero(times.elapsed <= before.latest(series))
     if len(old):
@@ -34,7 +34,7 @@ def with_rows[F: Frozen](before: F, features: pd.DataFrame, times: Times, y: Arr
     targets = _targets(before, pd.Series(y, features.index, name="y"))
     X, t = model.embedded(features, times)
     order = np.lexsort([targets, X[:, -1], t] if X.shape[1] else [targets, t])
-    moved = updated(fitted, X[order], t[order], targets[order])
+    moved = updated(model.current("update"), X[order], t[order], targets[order])
     model.predictor_ = replace(before.predictor_, model=moved)
     model.schedule_ = before.schedule_ and before.schedule_.moved_to(float(t.max()))
     model.clock_ = before.clock_.after(times)
@@ -49,6 +49,10 @@ def expecting[F: Frozen](before: F, features: pd.DataFrame) -> F:
     model = copy(before)
     model.panel_ = before.panel_ and before.panel_.with_series(features)
     model.encoding_ = before.encoding_.with_categories(features)
+    if model.panel_ and model.panel_ is not before.panel_ and model.panel_.grouping:
+        fitted = before.current("update")
+        layout = replace(fitted.layout, groups=np.array(model.panel_.groups))
+        model.predictor_ = replace(before.predictor_, model=replace(fitted, layout=layout))
     return model
 
 

@@ -199,8 +199,9 @@ def show_duration(length: float, dated: bool, digits: int = 4) -> str:
     for name, size in [("year", YEAR), ("month", YEAR / 12)]:
         if abs(length / size - 1) < 1e-3:
             return f"1 {name}"
-    if digits <= 2 and 100 * DAY < length < 3 * YEAR:
-        return f"{length / (YEAR / 12):.0f} months"
+    months = length / (YEAR / 12)
+    if digits <= 2 and DAY < length < 3 * YEAR and (length > 100 * DAY or months % 1 < 1e-9):
+        return f"{months:.0f} months"
     units = [("years", YEAR), ("days", DAY), ("h", HOUR), ("min", 60.0)]
     name, size = next((unit for unit in units if length >= 2 * unit[1]), ("s", 1.0))
     count = length / size

@@ -56,6 +56,8 @@ class Terms(Learner):
     holidays: HolidaySpec = None
     panel: bool = False
     """Whether the last column of X numbers the series."""
+    groups: tuple[tuple[int, ...], ...] = ()
+    """For each series, and last for a new one, the numbers of its groups, such as its region."""
     timed: bool = True
     """False leaves only the terms that ignore time."""
     bounds: tuple[Limit, Limit] = (-np.inf, np.inf)
@@ -86,6 +88,7 @@ class Terms(Learner):
             timed,
             np.zeros(0),
             motion=motion,
+            groups=np.array(self.groups) if self.groups else None,
         )
         y = rows.y if rows.n_classes else rows.y.astype(float)
         return Data(layout, layout.points(rows.X, rows.t), y, weight)

@@ -10,7 +10,6 @@ from numpy.random import Generator
 
 from forelearn.embeddings.auto.finding import Finding
 from forelearn.rows import Array
-from forelearn.terms.components.base import SERIES
 from forelearn.terms.contract import AdditiveClassifier, AdditiveRegressor
 from forelearn.terms.likelihoods import Categorical, Numeric, Predictive
 from forelearn.terms.paths import Paths
@@ -102,7 +101,7 @@ class Latent:
     def interactions(self, forecasts: list[Forecast], points: Points) -> Array | float:
         if not self.trees:
             return 0.0
-        ids = [each.mean() for each in forecasts[1:] if each.posterior.block.by != SERIES]
+        ids = [each.mean() for each in forecasts[1:] if each.posterior.block.of_ids]
         return self.trees(points, forecasts[0].X, ids)
 
 

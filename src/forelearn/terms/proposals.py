@@ -91,6 +91,9 @@ class Catalogue:
         shared += [*self.short_term(), *self.year(), *self.day(), *self.weekdays(), *self.month()]
         shared += [_one(name, cycle, MAJOR) for name, cycle in self.cycles.items()]
         blocks: Blocks = {None: [*shared, *self.holidays(), *self.features(), *self.drift()]}
+        if self.found and self.points.groups is not None:
+            for k in range(self.points.groups.shape[1]):
+                blocks[SERIES - 1 - k] = [*self.level(trends=False), *self.short_term()]
         if (series := len(np.unique(self.points.series))) > 1:
             mean = priors.SCALED_GROUP if scaled else priors.GROUP
             blocks[SERIES] = [*self.own(series, mean), *self.own_slopes()]

@@ -13,7 +13,7 @@ from forelearn.embeddings.calendar import DAY, YEAR
 from forelearn.rows import Array
 from forelearn.terms import priors
 from forelearn.terms.boosting import boost
-from forelearn.terms.components.base import SERIES, SHORT_TERM
+from forelearn.terms.components.base import SHORT_TERM
 from forelearn.terms.components.features import Linear, OneHot
 from forelearn.terms.long_run import long_run_step
 from forelearn.terms.model import Latent
@@ -42,7 +42,7 @@ class Stacking:
         """Add trees to the latent function if they help, and fit the rest again if anything did."""
         changed = self.competing and self.solver.likelihood.linear and self.refit_features()
         inputs, f = self.tree_inputs(), self.baseline()
-        ids = [each.filtered for each in self.solver.blocks[1:] if each.design.block.by != SERIES]
+        ids = [each.filtered for each in self.solver.blocks[1:] if each.design.block.of_ids]
         values = inputs(self.points, self.X, ids)
         along = partial(self.derivatives, start=f)
         trees, gained = boost(values, 0 * self.solver.g, along, seed)

@@ -84,15 +84,17 @@ class Points:
     holidays: Holidays
     given: tuple[Array, Array] | None = None
     """X and t as they came, if a motion was undone."""
+    groups: Array | None = None
+    """The series' group in each grouping, such as its region."""
 
     def __len__(self) -> int:
         return len(self.t)
 
     def __getitem__(self, index: slice | Array) -> Self:
         given = self.given and (self.given[0][index], self.given[1][index])
-        return replace(
-            self, X=self.X[index], t=self.t[index], series=self.series[index], given=given
-        )
+        X, t, series = self.X[index], self.t[index], self.series[index]
+        groups = None if self.groups is None else self.groups[index]
+        return replace(self, X=X, t=t, series=series, given=given, groups=groups)
 
     def less_series_means(self, values: Array) -> Array:
         counts = np.bincount(self.series).clip(min=1)
@@ -142,16 +144,19 @@ class Layout:
     origin: float = 0.0
     """The time at which nothing is taken out."""
     motion: Motion | None = None
+    groups: Array | None = None
+    """A row of `Points.groups` for each series' number, and last for a new series."""
 
     def points(self, X: Array, t: Array) -> Points:
         series = np.zeros(len(t), dtype=int)
+        groups = None if self.groups is None else self.groups[X[:, -1].astype(int)]
         if self.series is not None:
             order = np.argsort(self.series)
             X, series = X[:, :-1], np.append(order, -1)[positions(self.series[order], X[:, -1])]
         position = self.timeline.position(t) if self.timed else np.full(len(t), self.timeline.end)
         if self.slopes.any():
             X = X - np.outer(position - self.origin, self.slopes)
-        points = Points(X, position, series, self.timeline, self.holidays)
+        points = Points(X, position, series, self.timeline, self.holidays, groups=groups)
         return replace(points, X=self.motion.undo(X, t), given=(X, t)) if self.motion else points
 
     def stopped(self, points: Points) -> Points:

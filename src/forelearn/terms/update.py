@@ -115,6 +115,8 @@ def _why_refit(
     model: Classifier | Regressor, updates: Updates, y: Array, shift: bool
 ) -> str | None:
     timeline, (few, share) = model.layout.timeline, priors.REFIT_OUTLIERS
+    if model.finding_.too_little_history:
+        return "the fit had too little history to use time"
     if shift:
         return "the level has shifted"
     if updates.outliers > few + share * updates.rows:

@@ -11,7 +11,7 @@ from forelearn.terms.components.kernels import DampedTrend, Kernel
 from forelearn.terms.timeline import Points
 
 SERIES = -1
-"""Stands for the series where a column is expected."""
+"""Stands for the series where a column is expected, and each lower number for a grouping of them."""
 SHORT_TERM = "short-term"
 
 
@@ -72,6 +72,10 @@ class Block:
     """Each value of this column has its own coefficients. With None, all rows share them."""
     components: list[Component]
 
+    @property
+    def of_ids(self) -> bool:
+        return self.by is not None and self.by > SERIES
+
     def undamped(self) -> Block:
         """Return the block as the filter takes it. Only a forecast's mean has a `reach`."""
         components = [
@@ -85,6 +89,9 @@ class Block:
     def codes(self, points: Points) -> Array:
         if self.by is None:
             return np.zeros(len(points))
+        if self.by < SERIES:
+            assert points.groups is not None
+            return points.groups[:, SERIES - 1 - self.by]
         return points.series if self.by == SERIES else points.X[:, self.by]
 
     def design(self, points: Points, moving: bool) -> tuple[Array, Array]:
