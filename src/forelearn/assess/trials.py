@@ -115,9 +115,7 @@ class Comparison:
         stops = [*starts[1:], len(self.t)]
         self.trials: list[Trial] = []
         for start, stop in zip(starts, stops, strict=True):
-            for name in ALWAYS_TRIED * (len(self.trials) % 2):
-                self.models.carry(name, self.trials[-1].signs.known, self.known_at(start))
-            self.trials.append(self.trial(start, stop))
+            self.trials.append(self.trial(start, stop, carried=len(self.trials) % 2 == 1))
         self.progress("Looking for patterns and changes in all the rows")
         self.signs = self._signs(len(self.t), self._outputs(len(self.t)))
 
@@ -130,9 +128,14 @@ class Comparison:
         first = trial.recent_start if name == "recent" else None
         return self.models.fit(name, trial.signs.known, first or 0)
 
-    def trial(self, start: int, stop: int, recent_start: int | None = None) -> Trial:
+    def trial(
+        self, start: int, stop: int, recent_start: int | None = None, carried: bool = True
+    ) -> Trial:
+        """In a long table, models that are `carried` on from the last cutoff are only updated."""
         self.progress(f"Fitting on the rows before {self.table.times.show(start)}")
         known = self.known_at(start)
+        for name in ALWAYS_TRIED * carried:
+            self.models.carry(name, self.trials[-1].signs.known, known)
         end = max(int(np.searchsorted(self.t, self.t[start] + self.horizon)), start + 1)
         whole, future = self._outputs(known), slice(start, None)
         signs = self._signs(known, whole)
