@@ -90,14 +90,25 @@ SIGMAS, SHARES = (0.5, 1, 2, 4), (0.1, 0.3, 0.7, 1.0)
 CHANGES = {
     sales: {
         "a step, in sd": (SIGMAS, lambda new, size, rng: new["y"] + 5 * size),
-        "a step in the last 5 days, in sd": (SIGMAS, lambda new, s, rng: new["y"] + 5 * s * (ramp(new) > 0.84)),
+        "a step in the last 5 days, in sd": (
+            SIGMAS,
+            lambda new, s, rng: new["y"] + 5 * s * (ramp(new) > 0.84),
+        ),
         "a ramp, to so many sd": (SIGMAS, lambda new, size, rng: new["y"] + 5 * size * ramp(new)),
         "more noise, in sd": (SIGMAS, lambda new, size, rng: rng.normal(new["y"], 5 * size)),
-        "a feature's effect, in sd": (SIGMAS, lambda new, size, rng: new["y"] + 5 * size * new["x"]),
-        "the weekend's effect, in sd": (SIGMAS, lambda new, s, rng: new["y"] + 5 * s * (new["t"].dt.day_of_week < 2)),
+        "a feature's effect, in sd": (
+            SIGMAS,
+            lambda new, size, rng: new["y"] + 5 * size * new["x"],
+        ),
+        "the weekend's effect, in sd": (
+            SIGMAS,
+            lambda new, s, rng: new["y"] + 5 * s * (new["t"].dt.day_of_week < 2),
+        ),
     },
     heavy_tails: {},
-    random_walk: {"a fall of a random walk": (SHARES, lambda new, size, rng: new["y"] * (1 - size))},
+    random_walk: {
+        "a fall of a random walk": (SHARES, lambda new, size, rng: new["y"] * (1 - size))
+    },
     growth: {},
     slow_seller: {"a fall of a slow seller": (SHARES, thinned)},
     temperature: {},
@@ -109,10 +120,13 @@ CHANGES = {
     },
     shops: {
         "a fall in 12 shops": (SHARES, thinned),
-        "a fall in one, of 5 a day": (SHARES, lambda new, s, rng: thinned(new, s, rng, new["shop"] == 3)),
+        "a fall in one, of 5 a day": (
+            SHARES,
+            lambda new, s, rng: thinned(new, s, rng, new["shop"] == 3),
+        ),
     },
     many_shops: {"a fall in 300 shops": (SHARES, thinned)},
-}  # fmt: skip
+}
 SEEDS_FOR_ONE_LARGE = 5
 
 

@@ -17,5 +17,5 @@ def test_a_window_must_keep_its_lead_on_all_the_known_rows_after_it(later_loss, 
     losses = {"constant": np.full(200, 9), "no_time": np.full(200, 9), "auto": np.ones(200)}
     losses["recent"] = np.where(np.arange(200) < 50, 0.5, later_loss)
     rows, outputs = np.ones(50, bool), dict.fromkeys(losses, np.zeros(50))
-    trial = Trial(signs, 200, 50, 200, 40, rows, np.zeros(50), outputs, {"rmse": losses})
+    trial = Trial(signs, 200, 50, 200, 40, rows, outputs, {"rmse": losses})
     assert choose([trial], signs, "rmse") == chosen

@@ -64,3 +64,33 @@ def test_a_model_with_features_says_which_it_needs():
     X = pd.DataFrame({"t": range(30), "price": range(30)})
     with pytest.raises(InputError, match="'price'"):
         ProspectiveRegressor().fit(X, range(30)).forecast(5)
+
+
+def days(step, periods, start="2021-01-04"):
+    return pd.date_range(start, periods=periods, freq=step)
+
+
+@pytest.mark.parametrize(
+    "t",
+    [
+        days("B", 520).delete(slice(150, 280)),
+        days("D", 400).append(days("h", 300, "2022-02-08")),
+        days("h", 960).append(days("D", 60, "2021-02-13")),
+        days("SMS", 90),
+        days("SME", 90),
+        days("ms", 20_000),
+    ],
+    ids=["after a gap", "faster", "slower", "1st and 15th", "15th and last", "milliseconds"],
+)
+def test_the_future_keeps_the_latest_pace_exactly(t):
+    ahead = 19_000 if len(t) > 10_000 else 21
+    model = fitted(t[:-ahead], embedding="none")
+    assert model.forecast(ahead)["t"].tolist() == list(t[-ahead:])
+    model.update(pd.DataFrame({"t": t[-ahead:-8]}), np.zeros(ahead - 8))
+    assert model.forecast(8)["t"].tolist() == list(t[-8:])
+
+
+def test_elapsed_times_are_written_with_the_files_latest_offset():
+    t = pd.date_range(end="2024-04-01", periods=100, freq="h", tz="Europe/Rome")
+    ahead = fitted(list(map(str, t)), clock="elapsed").forecast(1)
+    assert str(ahead["t"][0]) == "2024-04-01 01:00:00+02:00"

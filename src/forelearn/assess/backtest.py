@@ -14,7 +14,7 @@ import pandas as pd
 from forelearn.assess.baselines import repeated
 from forelearn.assess.metrics import METRICS, measures
 from forelearn.assess.trials import Comparison, Trial
-from forelearn.assess.uncertainty import Promise
+from forelearn.assess.uncertainty import Promise, beats
 from forelearn.estimator.ahead import as_column
 from forelearn.estimator.frozen import tails
 from forelearn.estimator.updating import expecting
@@ -163,6 +163,12 @@ class Backtest:
         for k in range(kept[0] - 1, -1, -1):
             kept += [k] * bool(t[self.origins[kept[-1]].start] - t[self.origins[k].start] >= least)
         return kept[::-1]
+
+    def beats(self, metric: str, name: str, other: str) -> bool:
+        """Overlapping horizons repeat the same luck, so only those that are apart are evidence."""
+        ours, theirs = self.losses(metric, name), self.losses(metric, other)
+        apart = np.isin(self.origin, self.apart)
+        return bool(ours.mean() < theirs.mean()) and beats(ours[apart], theirs[apart])
 
     def promise(self, metric: str, name: str) -> Promise:
         losses = self.losses(metric, name)

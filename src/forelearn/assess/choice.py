@@ -71,7 +71,7 @@ def choose(trials: list[Trial], signs: Signs, metric: str) -> str:
 def reconsidered(best: str, backtest: Backtest, metric: str) -> str:
     """Return the backtest's best in place of the comparison's, if it was plainly better."""
     backtest.add(best)
-    losses = {name: backtest.losses(metric, name) for name in (best, *ALWAYS_TRIED)}
-    lowest = min(losses, key=lambda name: losses[name].mean())
-    plain = losses[lowest].mean() < (1 - PLAIN) * losses[best].mean()
-    return lowest if plain or beats(losses[lowest], losses[best]) else best
+    risks = {name: backtest.losses(metric, name).mean() for name in (best, *ALWAYS_TRIED)}
+    lowest = min(risks, key=risks.__getitem__)
+    plain = risks[lowest] < (1 - PLAIN) * risks[best]
+    return lowest if plain or backtest.beats(metric, lowest, best) else best

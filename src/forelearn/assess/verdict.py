@@ -111,7 +111,7 @@ def gather(backtest: Backtest, best: str, surprise: int | None) -> Evidence:
         (rolling(trials, metric, name) for name in ("auto", "recent", "no_time")), key=np.mean
     )
     gain = kept_blind.mean() - min(refitted.mean(), kept.mean())
-    updates_help = beats(backtest.losses(metric, "auto"), backtest.losses(metric, "no_time"))
+    updates_help = backtest.beats(metric, "auto", "no_time")
     upset = False
     if surprise is not None:
         last, since = trials[-1], surprise - trials[-1].start

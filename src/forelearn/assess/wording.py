@@ -11,7 +11,6 @@ from forelearn.assess.metrics import METRICS, show_number
 from forelearn.assess.models import NAMES
 from forelearn.assess.motion import sentences
 from forelearn.assess.trials import ALWAYS_TRIED
-from forelearn.assess.uncertainty import beats
 from forelearn.embeddings.auto.finding import FoundPeriod
 from forelearn.errors import option
 from forelearn.tables.times import show_duration
@@ -129,7 +128,8 @@ def deployment(decision: Decision) -> str:
         text += f" ({len(decision.table) - decision.first:,} rows, from {since})"
     if decision.name != decision.best:
         text += f", as asked (the evidence favours {option('model', decision.best)})"
-    if backtest and decision.name in UPDATED:
+    refits_alone = backtest and decision.refit and backtest.horizon >= backtest.comparison.pace
+    if backtest and decision.name in UPDATED and not refits_alone:
         text += f"; update it at least every {_length(decision, backtest.horizon)}"
     if backtest and decision.refit:
         text += f"; it needs a refit every {_length(decision, backtest.comparison.pace)}"
@@ -186,10 +186,11 @@ def cautions(decision: Decision) -> Iterator[str]:
     ours, constant = (backtest.losses(decision.metric, n) for n in (decision.name, "constant"))
     if decision.best == "constant":
         yield "Nothing beat a constant guess: neither features nor time foretold the target."
-    elif not beats(ours, constant):
+    elif not backtest.beats(decision.metric, decision.name, "constant"):
         yield "Nothing clearly beat a constant guess on later rows, so expect little of this model."
     for name in sorted(backtest.outputs.keys() & {"seasonal_naive", "naive"}):
         losses = backtest.losses(decision.metric, name)
-        if ours.mean() - losses.mean() > NOTICEABLE * constant.mean() and beats(losses, ours):
+        noticeable = ours.mean() - losses.mean() > NOTICEABLE * constant.mean()
+        if noticeable and backtest.beats(decision.metric, name, decision.name):
             score = f"{metric.label} {metric.show(losses.mean())}"
             yield f"A simple rule did better: {NAMES[name]}, had {score}."

@@ -59,12 +59,11 @@ class Frozen:
 
     def current(self, use: str) -> Any:
         """Return the default model, unless it is another or was saved in an earlier format."""
-        model = self._additive(use)
         if self.latest_ is None:
             raise InputError(
                 f"{use} needs more than an earlier release saved of this model, so refit it."
             )
-        return model
+        return self._additive(use)
 
     def series_numbers(self, features: pd.DataFrame) -> Array:
         return self.panel_.numbers(features) if self.panel_ else np.zeros(len(features), int)

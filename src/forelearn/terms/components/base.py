@@ -11,7 +11,7 @@ from forelearn.terms.components.kernels import DampedTrend, Kernel
 from forelearn.terms.timeline import Points
 
 SERIES = -1
-"""Stands for the series where a column is expected, and each lower number for a grouping of them."""
+"""Stands for the series where a column is expected. Lower numbers stand for their groupings."""
 SHORT_TERM = "short-term"
 
 

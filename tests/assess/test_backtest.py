@@ -1,0 +1,123 @@
+"""The promise, the backtest behind it, and the one story that the report tells of them."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.signal import lfilter
+
+from forelearn import ProspectiveRegressor
+from forelearn.assess import assess
+
+
+def assessed(frame, **options):
+    return assess(frame, time="t", target="y", **options)
+
+
+def weather(hourly, rng, n):
+    return hourly(
+        y=50 + 5 * np.sin(np.arange(n) * np.pi / 12) + lfilter([1], [1, -0.9], rng.normal(size=n))
+    )
+
+
+def test_a_promise_at_a_short_horizon_is_the_best_possible_error(hourly, rng):
+    result = assessed(weather(hourly, rng, 3000), horizon="6h")
+    tried, held_out = result.backtest, result.summary["held_out"]
+    assert list(tried) == ["cutoff", "t", "actual", "prediction", "lower", "upper"]
+    assert tried["cutoff"].nunique() >= 70
+    assert set((tried["t"] - tried["cutoff"]) / pd.Timedelta("1h")) == set(range(1, 7))
+    risk, best = result.summary["recommended"]["risk"], np.cumsum(0.81 ** np.arange(6))
+    assert risk == pytest.approx(np.mean((tried["actual"] - tried["prediction"]) ** 2))
+    assert risk == pytest.approx(best.mean(), rel=0.3)
+    assert held_out["by_lead"]["auto"][0] < held_out["by_lead"]["auto"][-1] / 2
+    assert 0.8 < held_out["coverage"] < 0.97
+
+
+def test_a_backtests_forecast_is_what_a_user_would_have_had(hourly, rng):
+    rows = weather(hourly, rng, 320)
+    result = assessed(rows, horizon="3h", label_delay="2h")
+    cutoff = result.backtest["cutoff"].unique()[2]
+    own, fitted = (
+        result.backtest.query("cutoff == @cutoff"),
+        result.summary["cutoffs"][0]["training_rows"],
+    )
+    since = rows[fitted:].query("t <= @cutoff")
+    model = ProspectiveRegressor().fit(rows[["t"]][:fitted], rows["y"][:fitted])
+    model.update(since[["t"]], since["y"])
+    assert own["t"].min() == cutoff + pd.Timedelta("2h")
+    np.testing.assert_allclose(own["prediction"], model.predict(own[["t"]]))
+    np.testing.assert_allclose(own[["lower", "upper"]], model.predict_interval(own[["t"]]))
+
+
+def test_later_rows_change_no_earlier_forecast(hourly, rng):
+    rows = weather(hourly, rng, 400)
+    changed = rows.assign(y=rows["y"] + 8 * (rows.index >= 360))
+    first, second = (
+        assessed(each, horizon="9h", model="auto").backtest for each in (rows, changed)
+    )
+    before = first["cutoff"] < rows["t"][360]
+    np.testing.assert_allclose(first["prediction"][before], second["prediction"][before])
+    assert (first["prediction"] != second["prediction"])[~before].all()
+
+
+def test_the_baselines_repeat_what_was_known_at_each_origin(rng):
+    days = pd.date_range("2024", periods=120)
+    rows = pd.DataFrame({"t": days.repeat(2), "shop": ["a", "b"] * 120, "y": rng.normal(size=240)})
+    result = assessed(rows, series="shop", horizon="10d")
+    tried, y = result.backtest, rows.set_index(["t", "shop"])["y"]
+    weeks = np.ceil((tried["t"] - tried["cutoff"]).dt.days / 7)
+    sources = {"naive": tried["cutoff"], "seasonal_naive": tried["t"] - weeks * pd.Timedelta("7D")}
+    for name, when in sources.items():
+        misses = tried["actual"] - y.loc[list(zip(when, tried["shop"], strict=True))].to_numpy()
+        assert result.summary["held_out"]["models"][name]["mae"] == pytest.approx(
+            misses.abs().mean()
+        )
+    own = result.summary["held_out"]["series"]["b"]["seasonal_naive"]["mae"]
+    assert own == pytest.approx(misses[tried["shop"] == "b"].abs().mean())
+
+
+def test_time_is_deployed_where_it_wins_only_at_the_users_horizon(hourly, rng):
+    rows = hourly(y=lfilter([1], [1, -0.7], rng.normal(size=600)))
+    result = assessed(rows, horizon="1h")
+    assert result.summary["recommended"]["model"] == "auto" and result.verdict == "drift"
+    assert "by lead time" not in result.report
+    assert assessed(rows).summary["recommended"]["model"] == "constant"
+
+
+def test_the_report_has_one_error_and_the_models_own_effects(rng):
+    """Prices are high at weekends, so the plain averages of both would mislead."""
+    days = pd.date_range("2023", periods=700)
+    weekend, colour = days.day_of_week > 4, rng.choice(["<red>", "blue"], 700)
+    price = rng.choice([8, 10], 700) + 2 * weekend * rng.integers(2, size=700)
+    y = rng.normal(100 + 10 * weekend - 5 * price + 4 * (colour == "blue"))
+    result = assessed(
+        pd.DataFrame({"t": days, "price": price, "rain": rng.random(700), "colour": colour, "y": y})
+    )
+    effects = {
+        each["title"]: dict(zip(each["labels"], each["means"], strict=True))
+        for each in result.summary["effects"]
+    }
+    assert list(effects) == ["By weekday", "By price", "By colour"]
+    assert effects["By weekday"]["Sat"] - effects["By weekday"]["Tue"] == pytest.approx(10, abs=0.7)
+    assert effects["By price"]["8"] - effects["By price"]["12"] == pytest.approx(20, abs=1)
+    [headline] = re.findall(r"Expected RMSE[^:]*: ([\d.]+)", result.report)
+    assert re.findall(r'class="chosen">.*?<td>(.*?)<', result.report) == [headline]
+    assert "&lt;red&gt;" in result.report and "<red>" not in result.report
+
+
+@pytest.mark.parametrize(
+    ("values", "options", "task"),
+    [
+        (lambda x, rng: rng.poisson(np.exp(x / 3 - 0.7)), {}, "regression"),
+        (lambda x, rng: rng.poisson(0.5, 400), {"task": "classification"}, "classification"),
+        (lambda x, rng: rng.poisson(0.5, 400), {"metric": "brier"}, "classification"),
+        (lambda x, rng: rng.choice([200, 404, 500], 400), {}, "classification"),
+        (lambda x, rng: np.where(x > 0, 2, rng.choice([1, 3], 400)), {}, "classification"),
+    ],
+)
+def test_the_evidence_tells_counts_from_codes(hourly, rng, values, options, task):
+    x = rng.normal(size=400)
+    result = assessed(hourly(x=x, y=values(x, rng)), **options)
+    assert result.summary["table"]["task"] == task
+    assert ("whole values of 'y' were read as" in repr(result)) == (not options)
