@@ -17,6 +17,7 @@ from unittest.mock import patch
 import numpy as np
 
 from forelearn.terms import learner, priors, proposals, selection, solver, stacking
+from forelearn.terms.components.base import SERIES
 from forelearn.terms.likelihoods import BoxCox, Categorical
 from forelearn.terms.proposals import Catalogue
 
@@ -27,6 +28,10 @@ def returning(value):
 
 def without_ids(self, scaled=False, blocks=Catalogue.blocks):
     return {by: each for by, each in blocks(self, scaled).items() if by not in self.ids}
+
+
+def without_groups(self, scaled=False, blocks=Catalogue.blocks):
+    return {by: each for by, each in blocks(self, scaled).items() if by is None or by >= SERIES}
 
 
 def without_trends(self, *given, level=Catalogue.level, **named):
@@ -54,6 +59,7 @@ SWITCHES = {
     "motion": (learner, {"helpful_motion": returning(None)}),
     "kernel_ridge": (proposals, {"kernel_ridge": returning(None)}),
     "ids": (Catalogue, {"blocks": without_ids}),
+    "groups": (Catalogue, {"blocks": without_groups}),
     "series_variances": (solver, {"group_factors": lambda logs, *statistics: logs}),
     "conjugate_gradients": (solver, {"reconcile": returning(0.0)}),
     "pruning": (priors, {"FEWEST_ROWS_TO_PRUNE": np.inf}),

@@ -33,6 +33,17 @@ def test_a_researchers_first_study(tmp_path):
     assert set(found.query("cutoff == 400")["length"]) == {33}
 
 
+def test_a_week_of_daily_use(tmp_path):
+    text = followed("daily", tmp_path)
+    assert text.count("and updated the model.") == 7 and "\nexit status 3\n" in text
+    history = pd.read_parquet(tmp_path / "births" / "history.parquet")
+    assert history["date"].max() == pd.Timestamp("1988-10-09")
+    plan = pd.read_csv(tmp_path / "plan.csv", index_col="region").query("date == '1988-10-10'")
+    actual = pd.read_csv(tmp_path / "later.csv").query("date <= '1988-10-16'")
+    totals = actual.groupby("region")["births"].sum()
+    assert ((plan["prediction"] / totals - 1).abs() < 0.04).all()
+
+
 def test_a_data_scientists_table(tmp_path):
     assert "\nexit status 3\n" in followed("table", tmp_path)
     forecast = pd.read_csv(tmp_path / "forecast.csv", index_col="date")["prediction"]

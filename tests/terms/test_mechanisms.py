@@ -56,6 +56,16 @@ def short_term(rng):
     return np.std(got - (1.6 * y[cuts - 1] - 0.64 * y[cuts - 2]))
 
 
+@within(0.25)
+def groups(rng):
+    """Each region's twelve shops share a shock each day, as large as their own."""
+    X, time, shop = panel(150, 48)
+    y = rng.normal(100 + rng.normal(size=(150, 4))[time, shop // 12])
+    model = fitted(X.assign(region=shop // 12), y, len(y), series=["region", "s"])
+    totals = model.forecast(5, by=["region"])
+    return abs(np.mean(totals["upper"] - totals["lower"]) / (3.29 * 156**0.5) - 1)
+
+
 @within(1.5)
 def year(rng):
     mean = 40 + 9 * np.cos(np.arange(72) * np.pi / 6)

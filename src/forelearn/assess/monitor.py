@@ -17,14 +17,14 @@ from forelearn.tables.times import Times
 PATHS, PATHS_TO_CALIBRATE, STARTS, MOST_CLASSES = 500, 60, 8, 6
 CLIP, ONE_ROW, LEAST_SCORE = 5.0, 4.0, 3.0
 """With this variance added to a sum's, no single clipped row reaches the least score."""
-TESTS = ("bias", "spread", "series bias", "series spread")
+TESTS = ("series bias", "bias", "series spread", "spread")
 
 
 @dataclass
 class Alarm:
     test: str
     series: Array
-    """The numbers of those at fault, worst first. For a test of all rows, all."""
+    """The numbers of those at fault, worst first. For a test of all rows, those tested."""
     since: int
     """The first row after the change."""
     label: int
@@ -60,15 +60,19 @@ class Scan:
             order = np.argsort(cell[rows], kind="stable")
             cells, firsts = np.unique(cell[rows][order], return_index=True)
             sums[cells] += np.add.reduceat(errors[order], firsts)
-        sums = sums.reshape(len(self.known), len(starts), width, -1)[:, ::-1].cumsum(axis=1)
-        self.scores = {}
-        """For each test, as (series, starts, columns, truth and paths)."""
-        for whose, each in (("", sums.sum(axis=0, keepdims=True)), ("series ", sums)):
-            each -= each.mean(axis=-1, keepdims=True)
-            each /= np.sqrt(each[..., 1:].var(axis=-1, keepdims=True) + ONE_ROW)
-            if not whose or len(self.known) > 1:
-                self.scores[f"{whose}bias"] = each[:, :, :-1]
-                self.scores[f"{whose}spread"] = each[:, :, -1:].clip(min=0)
+        self.sums = sums.reshape(len(self.known), len(starts), width, -1)[:, ::-1].cumsum(axis=1)
+        self.sums -= self.sums.mean(axis=-1, keepdims=True)
+
+    def scores(self, test: str, series: Array | slice = slice(None)) -> Array:
+        """Return the test's sums in standard deviations, as (series, starts, columns, paths)."""
+        sums = self.sums[series][:, :, -1:] if "spread" in test else self.sums[series][:, :, :-1]
+        sums = sums if "series" in test else sums.sum(axis=0, keepdims=True)
+        scores = sums / np.sqrt(sums[..., 1:].var(axis=-1, keepdims=True) + ONE_ROW)
+        return scores.clip(min=0) if "spread" in test else scores
+
+    @property
+    def tests(self) -> tuple[str, ...]:
+        return TESTS if len(self.known) > 1 else TESTS[1::2]
 
     def _standardised(self, values: Array) -> Array:
         """The truth is treated as one more path, so that the test is exact if it is one."""
@@ -83,15 +87,20 @@ class Scan:
         return np.concatenate([z, np.abs(z).mean(axis=1, keepdims=True)], axis=1)
 
     def alarms(self, overdispersion: dict[str, float]) -> Iterator[Alarm]:
-        for test, scores in self.scores.items():
+        everyone = series = np.arange(len(self.known))
+        for test in self.tests:
+            # A few series that are at fault by themselves are not held against the others.
+            few = "series" not in test and 2 * len(series) < len(everyone)
+            series = np.setdiff1d(everyone, series) if few else everyone
+            scores = self.scores(test, series)
             largest = np.abs(scores).max(axis=(1, 2))
             limit = max(largest[:, 1:].max(), LEAST_SCORE) * overdispersion.get(test, 1.0)
             worst = np.argsort(-largest[:, 0], kind="stable")[: np.sum(largest[:, 0] > limit)]
+            series = worst if "series" in test else series
             if len(worst):
                 own = scores[worst[0], ..., 0]
                 start, column = np.unravel_index(np.abs(own).argmax(), own.shape)
-                series = worst if test.startswith("series") else np.arange(len(self.known))
-                errors = self.errors[:, -1 if test.endswith("spread") else column]
+                errors = self.errors[:, -1 if "spread" in test else column]
                 since = self._since(errors * np.sign(own[start, column]), series)
                 label = int(self.labels[column]) if len(self.labels) else 0
                 yield Alarm(test, self.known[series], since, label)
@@ -108,7 +117,8 @@ def overdispersion(scans: Iterable[Scan]) -> dict[str, float]:
     """Return how many times larger the scores of held-out rows were than the paths', if larger."""
     squares = {test: np.zeros(2) for test in TESTS}
     for scan in scans:
-        for test, scores in scan.scores.items():
+        for test in scan.tests:
+            scores = scan.scores(test)
             squares[test] += np.mean(scores[..., 0] ** 2), np.mean(scores[..., 1:] ** 2)
     # A score that chance could hardly move is not held against the model.
     return {test: float(max((a + 1) / (b + 1), 1) ** 0.5) for test, (a, b) in squares.items()}

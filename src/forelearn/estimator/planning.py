@@ -15,9 +15,9 @@ from forelearn.rows import Array
 from forelearn.tables.columns import listed, refuse_cells
 from forelearn.tables.times import Times, duration, in_months
 
-PATHS, FEWEST_PATHS, PATHS_OF_ALL_SERIES = 2000, 400, 2_000_000
-"""A 90 % interval from so many paths has a width within 3 % of the exact one, or within 6 %."""
-MOST_DRAWS = 1_000_000_000
+PATHS = (400, 2000)
+"""The width of a 90 % interval from so many paths has a standard error of 4 %, and of 2 %."""
+USUAL_DRAWS, MOST_DRAWS = 10_000_000, 1_000_000_000
 Known = tuple[pd.DataFrame, Times]
 
 
@@ -205,13 +205,11 @@ def _of_totals(
     """Return the totals' quantiles over joint paths, as (levels, totals)."""
     if len(total) == total.max() + 1:
         return model.quantiles_parsed(features, times, levels)[np.argsort(total)].T
-    if len(total) * FEWEST_PATHS > MOST_DRAWS:
+    if len(total) * PATHS[0] > MOST_DRAWS:
         raise InputError(
-            f"Totals are limited to {MOST_DRAWS // FEWEST_PATHS:,} rows. "
-            f"Shorten {option('horizon')}."
+            f"Totals are limited to {MOST_DRAWS // PATHS[0]:,} rows. Shorten {option('horizon')}."
         )
-    series = len(model.panel_.labels) if model.panel_ else 1
-    n = int(np.clip(min(PATHS_OF_ALL_SERIES // series, 1e8 // len(total)), FEWEST_PATHS, PATHS))
+    n = int(np.clip(USUAL_DRAWS // len(total), *PATHS))
     quantiles, waiting = np.zeros((len(levels), total.max() + 1)), np.bincount(total)
     open_totals, sums = np.zeros(0, int), np.zeros((0, n))
     for rows, draws in model.draws("A total", features, times, n, np.random.default_rng(0)):

@@ -13,7 +13,7 @@ from forelearn.estimator.ahead import as_column
 from forelearn.estimator.bounds import checked_bounds, refuse_outside
 from forelearn.estimator.frozen import Frozen, FrozenClassifier
 from forelearn.rows import Array
-from forelearn.tables.columns import as_text, refuse_cells
+from forelearn.tables.columns import refuse_cells, tidied
 from forelearn.tables.times import Times
 from forelearn.terms.update import updated
 
@@ -86,16 +86,11 @@ def static_columns(
     numbers, first, place = np.unique(series, return_index=True, return_inverse=True)
     static = {}
     for name, column in features.items():
-        # Most columns vary within their first rows, which spares a look at the rest.
-        parts = (slice(100), slice(None))
-        if all(column.iloc[s].groupby(place[s]).nunique(dropna=False).max() == 1 for s in parts):
-            known, own = earlier.get(name, []), column.iloc[first]
-            values = (
-                known + own[numbers >= len(known)].astype(object).where(own.notna(), None).tolist()
-            )
-            same = (
-                as_text(pd.Series(values, dtype=object)).iloc[numbers].array == as_text(own).array
-            )
-            if same.all():
+        codes = pd.factorize(column)[0]
+        if (codes == codes[first][place]).all():
+            own = [None if pd.isna(each) else each for each in column.iloc[first].tolist()]
+            known = earlier.get(name, [])
+            values = known + own[np.searchsorted(numbers, len(known)) :]
+            if all(tidied(values[a]) == tidied(b) for a, b in zip(numbers, own, strict=True)):
                 static[name] = values
     return static
