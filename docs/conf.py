@@ -15,8 +15,8 @@ root_doc = "README"
 include_patterns = ["README.md", "CHANGELOG.md", "config/README.md", "docs/**"]
 exclude_patterns = [".*", "results", "site"]
 NAVIGATION = {
-    "Start": ["tutorial-study", "tutorial-table", "running"],
-    "Your tables": ["assess", "tables", "estimators", "saving", "model", "assess-method"],
+    "Start": ["tutorial-study", "tutorial-table", "tutorial-daily", "running"],
+    "Your tables": ["assess", "daily", "tables", "estimators", "saving", "model", "assess-method"],
     "Your studies": [
         *("method", "../config/README", "extending", "networks", "results", "cluster"),
     ],
