@@ -14,8 +14,8 @@ from forelearn.terms.components.base import SERIES, Component, Intercept, Prior
 from forelearn.terms.components.features import Linear
 from forelearn.terms.components.kernels import Constant, Matern, OrnsteinUhlenbeck, RandomWalk
 from forelearn.terms.holidays import Holidays
+from forelearn.terms.latent_sum import Latent
 from forelearn.terms.likelihoods import BoxCox, Categorical, Gaussian
-from forelearn.terms.model import Latent
 from forelearn.terms.solver import Solver
 from forelearn.terms.timeline import Points, Timeline
 

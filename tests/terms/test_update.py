@@ -16,8 +16,9 @@ from forelearn.terms.components.kernels import (
     RandomWalk,
 )
 from forelearn.terms.holidays import Holidays
+from forelearn.terms.latent_sum import Latent
 from forelearn.terms.likelihoods import BoxCox, Gaussian
-from forelearn.terms.model import Latent, Regressor
+from forelearn.terms.model import Regressor
 from forelearn.terms.posterior import Posterior
 from forelearn.terms.regression import Design, Regression
 from forelearn.terms.timeline import Layout, Timeline

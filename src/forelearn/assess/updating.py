@@ -17,7 +17,7 @@ from forelearn.assess.saved import Saved, usual_columns
 from forelearn.errors import InputError, option
 from forelearn.estimator.bounds import checked_bounds, refuse_outside
 from forelearn.estimator.updating import with_rows
-from forelearn.files import locked, together
+from forelearn.files import finish, locked, together
 from forelearn.storage import save
 from forelearn.tables.columns import refuse_cells
 from forelearn.tables.reader import Labelled, stray_dates
@@ -66,9 +66,10 @@ def update(
     """
     path, source = Path(folder), files.source_of(table)
     path = path.parent if path.name == files.MODEL else path
-    if not (path / files.HISTORY).exists():
-        Saved.open(Path(folder))  # It names a path that holds no model at all.
-    with locked(path if path.is_dir() else path.parent):
+    finish(path)
+    if not (path / files.HISTORY).is_file():
+        _history(Saved.open(Path(folder)), path)  # It says why, and leaves no lock behind.
+    with locked(path):
         saved = Saved.open(path, frozen=False)
         history, summary = _history(saved, path), files.read_summary(path)
         assert saved.promise and saved.settings

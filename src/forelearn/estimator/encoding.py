@@ -78,6 +78,12 @@ class Encoding:
         """Return these columns of numbers as they are."""
         return np.hstack([_numbers(features[name]) for name in names])
 
+    def plain(self, column: pd.Series) -> list[float | str | None]:
+        """Return a feature's cells as plain data, which `transform` takes for the same."""
+        if self.categories[self.names.index(column.name)] is not None:
+            return [text or None for text in as_text(column).tolist()]
+        return [None if np.isnan(each) else each for each in _numbers(column)[:, 0].tolist()]
+
     def _widths(self) -> list[int]:
         return [1 if c is None else min(len(c), self.indicators + 1) for c in self.categories]
 

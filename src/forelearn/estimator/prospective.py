@@ -176,7 +176,7 @@ class Prospective(BaseEstimator, Frozen):
         series = self.series_numbers(features)
         self.latest_ = latest_times(self, series[order], times.elapsed[order])
         repeated = len(series) > 2 * len(self.latest_)
-        self.static_ = static_columns(others, series, {}) if repeated else {}
+        self.static_ = static_columns(self, others, series, {}) if repeated else {}
         self.columns_ = columns
         return self
 

@@ -13,7 +13,7 @@ from forelearn.estimator.ahead import as_column
 from forelearn.estimator.bounds import checked_bounds, refuse_outside
 from forelearn.estimator.frozen import Frozen, FrozenClassifier
 from forelearn.rows import Array
-from forelearn.tables.columns import refuse_cells, tidied
+from forelearn.tables.columns import refuse_cells
 from forelearn.tables.times import Times
 from forelearn.terms.update import updated
 
@@ -40,7 +40,9 @@ def with_rows[F: Frozen](before: F, features: pd.DataFrame, times: Times, y: Arr
     model.clock_ = before.clock_.after(times)
     model.latest_ = latest_times(model, series, times.elapsed, before.latest_)
     if before.static_:
-        model.static_ = static_columns(features[list(before.static_)], series, before.static_)
+        model.static_ = static_columns(
+            model, features[list(before.static_)], series, before.static_
+        )
     return model
 
 
@@ -80,7 +82,7 @@ def latest_times(model: Frozen, series: Array, t: Array, earlier: Array | None =
 
 
 def static_columns(
-    features: pd.DataFrame, series: Array, earlier: Mapping[Any, list[Any]]
+    model: Frozen, features: pd.DataFrame, series: Array, earlier: Mapping[Any, list[Any]]
 ) -> dict[Any, list[Any]]:
     """Return the columns that have had one value in each series, with those values."""
     numbers, first, place = np.unique(series, return_index=True, return_inverse=True)
@@ -88,9 +90,8 @@ def static_columns(
     for name, column in features.items():
         codes = pd.factorize(column)[0]
         if (codes == codes[first][place]).all():
-            own = [None if pd.isna(each) else each for each in column.iloc[first].tolist()]
-            known = earlier.get(name, [])
+            own, known = model.encoding_.plain(column.iloc[first]), earlier.get(name, [])
             values = known + own[np.searchsorted(numbers, len(known)) :]
-            if all(tidied(values[a]) == tidied(b) for a, b in zip(numbers, own, strict=True)):
+            if [values[each] for each in numbers] == own:
                 static[name] = values
     return static

@@ -59,7 +59,7 @@ KINDS = {
     "additive/holidays": "terms.holidays:Holidays",
     "additive/classifier": "terms.model:Classifier",
     "additive/regressor": "terms.model:Regressor",
-    "additive/latent": "terms.model:Latent",
+    "additive/latent": "terms.latent_sum:Latent",
     "additive/updates": "terms.model:Updates",
     "additive/posterior": "terms.posterior:Posterior",
     "additive/layout": "terms.timeline:Layout",

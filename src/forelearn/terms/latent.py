@@ -9,7 +9,7 @@ from forelearn.embeddings.auto.finding import Finding
 from forelearn.rows import Array
 from forelearn.terms import priors
 from forelearn.terms.components.base import SERIES
-from forelearn.terms.model import Latent, in_parts
+from forelearn.terms.latent_sum import Latent, in_parts
 from forelearn.terms.posterior import joined
 from forelearn.terms.proposals import Catalogue
 from forelearn.terms.significance import (

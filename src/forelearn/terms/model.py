@@ -1,6 +1,6 @@
 """The fitted model: a latent sum of components, and a likelihood."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -11,98 +11,14 @@ from numpy.random import Generator
 from forelearn.embeddings.auto.finding import Finding
 from forelearn.rows import Array
 from forelearn.terms.contract import AdditiveClassifier, AdditiveRegressor
+from forelearn.terms.effects import Parts, by_feature
+from forelearn.terms.latent_sum import ROWS_AT_ONCE, Latent, in_parts
 from forelearn.terms.likelihoods import Categorical, Numeric, Predictive
 from forelearn.terms.paths import Paths
-from forelearn.terms.posterior import Forecast, Posterior
 from forelearn.terms.timeline import Layout, Points
-from forelearn.terms.trees import Trees
 from forelearn.threads import one_blas_thread
 
-ROWS_AT_ONCE, DRAWS_AT_ONCE = 4000, 1_000_000
-Part = str | int
-"""A component's name, or a feature's column."""
-
-
-def in_parts(function: Callable[[Points], Array], points: Points) -> Array:
-    starts = range(0, max(len(points), 1), ROWS_AT_ONCE)
-    with one_blas_thread() if len(points) > ROWS_AT_ONCE / 8 else nullcontext():
-        return np.concatenate([function(points[start : start + ROWS_AT_ONCE]) for start in starts])
-
-
-@dataclass
-class Latent:
-    """f: the sum of the blocks, of which the first is the shared one, and of the trees."""
-
-    posteriors: list[Posterior]
-    directions: Array
-    """From the blocks' outputs to the columns of f."""
-    tried: list[str]
-    """The components' names. One that was dropped stays, as zeros."""
-    trees: Trees | None = None
-    intercepts: Array | float = 0.0
-    """What each class adds to the level."""
-
-    @property
-    def names(self) -> list[str]:
-        return self.tried + ["interactions"] * bool(self.trees)
-
-    def moments(self, points: Points) -> tuple[Array, Array, Array]:
-        """Return the mean, the variance of the lasting components, and that of the short term."""
-        forecasts = [Forecast(each, points) for each in self.posteriors]
-        variances = zip(*(each.variance() for each in forecasts), strict=True)
-        lasting, short_term = (np.sum(each, axis=0) for each in variances)
-        mean = self.intercepts + sum(each.mean() for each in forecasts) @ self.directions
-        squares = self.directions**2
-        short_term = short_term[:, None] * squares.sum(axis=0)
-        return mean + self.interactions(forecasts, points), lasting @ squares, short_term
-
-    def mean(self, points: Points, without: int | None = None) -> Array:
-        """Return the mean, or else the mean less one block."""
-        forecasts = [Forecast(each, points) for each in self.posteriors]
-        others = (each.mean() for k, each in enumerate(forecasts) if k != without)
-        return (
-            self.intercepts + sum(others) @ self.directions + self.interactions(forecasts, points)
-        )
-
-    def volatility(self, points: Points) -> Array:
-        """Return the factor on a variance, if this f is the log of one."""
-        return np.exp(self.mean(points)[:, 0].clip(-3, 3))
-
-    def terms(self, points: Points) -> Array:
-        """Return the mean of each of the `names`, as (rows, names, outputs)."""
-        forecasts = [Forecast(each, points) for each in self.posteriors]
-        terms = [
-            sum(each.mean(each.names == name) for each in forecasts) @ self.directions
-            for name in self.names
-        ]
-        terms[0] += self.intercepts
-        terms[-1] += self.interactions(forecasts, points)
-        return np.stack(terms, axis=1)
-
-    def of_features(self, points: Points) -> Array:
-        """Return the components named "features", and the trees, as (rows, 2, outputs)."""
-        forecasts = [Forecast(each, points) for each in self.posteriors]
-        additive = sum(each.mean(each.names == "features") for each in forecasts) @ self.directions
-        return np.stack([additive, 0 * additive + self.interactions(forecasts, points)], axis=1)
-
-    def effects(self, points: Points, typical: Array, columns: Array) -> Array:
-        """Return how much higher f is than with `typical` values in each of these columns, as
-        (rows, columns, outputs)."""
-        own = self.of_features(points).sum(axis=1)
-        effects = np.zeros((len(points), len(columns), own.shape[1]))
-        for place, column in enumerate(columns):
-            values, counts = np.unique(typical[:, column], return_counts=True)
-            copies = points[np.tile(np.arange(len(points)), len(values))]
-            copies.X[:, column] = values.repeat(len(points))
-            others = in_parts(self.of_features, copies).sum(axis=1).reshape(-1, *own.shape)
-            effects[:, place] = own - np.average(others, axis=0, weights=counts)
-        return effects
-
-    def interactions(self, forecasts: list[Forecast], points: Points) -> Array | float:
-        if not self.trees:
-            return 0.0
-        ids = [each.mean() for each in forecasts[1:] if each.posterior.block.of_ids]
-        return self.trees(points, forecasts[0].X, ids)
+DRAWS_AT_ONCE = 1_000_000
 
 
 @dataclass
@@ -142,23 +58,15 @@ class Fitted:
 
     def terms(self, points: Points, apart: Sequence[int] | None = None) -> Array:
         """Return the means of the `parts`. The motion's is all it changes from the past's end."""
-        stopped = self.layout.stopped(points)
-        terms = dict(zip(self.latent.names, self.latent.terms(stopped).swapaxes(0, 1), strict=True))
-        moved = self.layout.motion and self.latent.mean(points) - sum(terms.values())
-        each: dict[Part, Array] = {**terms, "motion": moved}  # type: ignore[dict-item]
+        stopped, latent = self.layout.stopped(points), self.latent
+        each: Parts = dict(zip(latent.names, latent.terms(stopped).swapaxes(0, 1), strict=True))
         if apart:
-            effects = self.latent.effects(stopped, self.typical, np.array(apart))
-            # What typical features add is part of the level.
-            usual = replace(stopped[np.zeros(len(self.typical), int)], X=self.typical)
-            usual = replace(usual, t=np.full(len(usual), self.layout.timeline.end))
-            usual = replace(usual, series=np.full(len(usual), -1))
-            base = self.latent.of_features(usual)[:, 0].mean(axis=0)
-            rest = sum(terms.get(name, 0) for name in ("features", "interactions"))
-            each |= dict(zip(apart, effects.swapaxes(0, 1), strict=True))
-            each |= {"interactions": rest - base - effects.sum(1), "level": terms["level"] + base}
+            each = by_feature(each, latent, stopped, self.typical, apart)
+        if self.layout.motion:
+            each["motion"] = latent.mean(points) - sum(each.values())
         return np.stack([each[part] for part in self.parts(apart)], axis=1)
 
-    def parts(self, apart: Sequence[int] | None) -> list[Part]:
+    def parts(self, apart: Sequence[int] | None) -> list[str | int]:
         """Return the components' names, with these columns in the place of "features"."""
         if not apart:
             return [*self.latent.names, *["motion"] * bool(self.layout.motion)]

@@ -10,8 +10,8 @@ from scipy.special import ndtr, ndtri
 from forelearn.rows import Array
 from forelearn.terms import priors
 from forelearn.terms.components.base import Blocks
+from forelearn.terms.latent_sum import Latent, in_parts
 from forelearn.terms.likelihoods import Gaussian, NegativeBinomial, Numeric
-from forelearn.terms.model import Latent, in_parts
 from forelearn.terms.proposals import Catalogue
 from forelearn.terms.solver import Solver
 

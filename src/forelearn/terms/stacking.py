@@ -15,8 +15,8 @@ from forelearn.terms import priors
 from forelearn.terms.boosting import boost
 from forelearn.terms.components.base import SHORT_TERM
 from forelearn.terms.components.features import Linear, OneHot
+from forelearn.terms.latent_sum import Latent
 from forelearn.terms.long_run import long_run_step
-from forelearn.terms.model import Latent
 from forelearn.terms.proposals import Catalogue
 from forelearn.terms.significance import trend_of
 from forelearn.terms.solver import Solver
