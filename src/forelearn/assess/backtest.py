@@ -96,8 +96,8 @@ class Backtest:
         if self.horizon > 0.9 * comparison.pace:
             count = min(count, ORIGINS[0])  # More would only overlap.
         # Even steps could fall on the same hour or weekday each time.
-        places = np.arange(count) + np.pad(np.random.default_rng(0).random(count - 2) - 0.5, 1)
-        places = np.arange(whole) if whole <= count else places * (whole - 1) / (count - 1)
+        even = np.arange(count) + np.pad(np.random.default_rng(0).random(count - 2) - 0.5, 1)
+        places = np.arange(whole) if whole <= count else even * (whole - 1) / (count - 1)
         for k in np.unique(places.round().astype(int).clip(max=len(starts) - 1)).tolist():
             number = int(np.searchsorted(cutoffs, starts[k], "right")) - 1
             rows = np.arange(starts[k], stops[k])

@@ -89,8 +89,8 @@ class Panel:
         """Return each series' first row and its names as text, and each row's series."""
         texts, which = [], np.zeros(len(features), dtype=int)
         for name in self.columns:
-            codes, values = factorized(column := features[name])
-            values, same = np.unique(np.array(values, dtype=object), return_inverse=True)
+            codes, written = factorized(column := features[name])
+            values, same = np.unique(np.array(written, dtype=object), return_inverse=True)
             texts.append(values[codes := same[codes]])
             refuse_cells(column, codes == 0, "is missing. Every row needs the name of its series.")
             _, first, which = np.unique(which * len(values) + codes, True, True)
