@@ -107,6 +107,7 @@ def test_a_refit_is_an_assessment_of_the_whole_history(rows, change, why):
         (lambda rows: rows[799:804].assign(price=9), "'price' is 9"),
         (lambda rows: rows.iloc[[800, 800]].assign(y=[1, 2]), "Row 1 contradicts row 0"),
         (lambda rows: rows[800:801].assign(t=pd.Timestamp("2042-07-19")), "far from all others"),
+        (lambda rows: rows[800:802].assign(shop=None), "needs the name of its series"),
         (lambda rows: rows[800:804].drop(columns="y"), "no column 'y'"),
     ],
 )

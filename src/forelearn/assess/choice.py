@@ -12,7 +12,7 @@ SIMPLER = {
 }
 SAME_WINDOW = 0.25
 PLAIN = 0.1
-"""A model with this much less loss in the backtest is deployed, even if luck may be the cause."""
+"""The model with time, given this much less loss in the backtest, is deployed even if by luck."""
 QUICK_DRIFT = 0.25
 """The share of the errors' variance that the latest errors must foretell."""
 
@@ -68,10 +68,14 @@ def choose(trials: list[Trial], signs: Signs, metric: str) -> str:
     return best
 
 
-def reconsidered(best: str, backtest: Backtest, metric: str) -> str:
+def reconsidered(best: str, backtest: Backtest, latest: Trial, metric: str) -> str:
     """Return the backtest's best in place of the comparison's, if it was plainly better."""
     backtest.add(best)
     risks = {name: backtest.losses(metric, name).mean() for name in (best, *ALWAYS_TRIED)}
     lowest = min(risks, key=risks.__getitem__)
-    plain = risks[lowest] < (1 - PLAIN) * risks[best]
-    return lowest if plain or backtest.beats(metric, lowest, best) else best
+    sure = backtest.beats(metric, lowest, best)
+    if lowest == "auto" and best != "recent":
+        return lowest if sure or risks[lowest] < (1 - PLAIN) * risks[best] else best
+    # A change that no model foresaw may decide the backtest, though only some have followed it.
+    lasts = latest.on_run(metric, lowest).mean() <= latest.on_run(metric, best).mean()
+    return lowest if sure and lasts else best

@@ -146,7 +146,7 @@ def decide(table: Labelled, settings: Settings, progress: Callable[[str], None])
     best = choose([*trials, late] if late else trials, signs, metric)
     progress("Backtesting from many origins")
     backtest = Backtest(comparison, _growth(comparison))
-    best = reconsidered(best, backtest, metric)
+    best = reconsidered(best, backtest, late or trials[-1], metric)
     backtest.add(name := forced or best)
     first = (signs.recent_start or 0) if name == "recent" else 0
     evidence, model = gather(backtest, best, surprise), models.fit(name, signs.known, first)

@@ -139,6 +139,7 @@ def _new_rows(
     rows = saved.read(source, reading, allow_mismatch, learning=True)
     target, times = saved.target(rows, reading), saved.model.clock_.aligned(rows.times)
     labelled = target.notna().to_numpy()
+    saved.model.series_numbers(rows.features[labelled])  # It refuses a row of no series.
     if history.target.dtype.kind == "i":
         refuse_cells(target, labelled & (target % 1 != 0), "is not a class, as others are.")
     target = target[labelled].astype(history.target.dtype)

@@ -168,11 +168,11 @@ def reason(decision: Decision) -> str:
     lowest = min(risks, key=risks.__getitem__)
     if metric.show(risks[lowest]) == metric.show(risks[decision.name]):
         return "No model that can be saved did better."
-    lead = f"The lead of {DEPLOYED[lowest]} is too small to tell from luck"
-    if decision.name in UPDATED:
-        return f"{lead}, and the rows show a cycle or a change that this one is made to follow."
-    kept = "one with features" if lowest == "constant" else "simpler model"
-    return f"{lead}, so the {kept} is kept."
+    kept = {"constant": "is the simplest", "no_time": "is simple and uses the features"}
+    return (
+        f"{DEPLOYED[lowest].capitalize()} was ahead, but not clearly or not on the latest rows. "
+        f"The deployed one {kept.get(decision.name, 'follows the cycle or change that was found')}."
+    )
 
 
 def cautions(decision: Decision) -> Iterator[str]:
@@ -186,7 +186,9 @@ def cautions(decision: Decision) -> Iterator[str]:
     ours, constant = (backtest.losses(decision.metric, n) for n in (decision.name, "constant"))
     if decision.best == "constant":
         yield "Nothing beat a constant guess: neither features nor time foretold the target."
-    elif not backtest.beats(decision.metric, decision.name, "constant"):
+    elif decision.surprise is None and not backtest.beats(
+        decision.metric, decision.name, "constant"
+    ):
         yield "Nothing clearly beat a constant guess on later rows, so expect little of this model."
     for name in sorted(backtest.outputs.keys() & {"seasonal_naive", "naive"}):
         losses = backtest.losses(decision.metric, name)
