@@ -95,6 +95,16 @@ def test_a_constant_that_led_by_luck_before_a_late_step_is_not_deployed(hourly, 
     assert "constant guess was ahead, but" in result.report
 
 
+def test_a_rare_events_effects_keep_its_base_rate(hourly, rng):
+    x, evening = rng.normal(size=3000), np.arange(3000) % 24 >= 18
+    rows = hourly(x=x, y=rng.logistic(x + 2 * evening - 4.5) > 0)
+    effects = assessed(rows).summary["effects"]
+    assert [each["title"] for each in effects] == ["By hour of the day", "By x"]
+    for each in effects:
+        share = np.average(each["means"], weights=each["rows"])
+        assert share == pytest.approx(rows["y"].mean(), rel=0.2)
+
+
 def test_the_report_has_one_error_and_the_models_own_effects(rng):
     """Prices are high at weekends, so the plain averages of both would mislead."""
     days = pd.date_range("2023", periods=700)
@@ -131,3 +141,9 @@ def test_the_evidence_tells_counts_from_codes(hourly, rng, values, options, task
     result = assessed(hourly(x=x, y=values(x, rng)), **options)
     assert result.summary["table"]["task"] == task
     assert ("whole values of 'y' were read as" in repr(result)) == (not options)
+
+
+def test_features_that_are_blank_or_constant_have_no_effect_to_show(hourly, rng):
+    x = rng.normal(size=100)
+    rows = hourly(x=x, blank=np.nan, unit="kg", y=rng.normal(3 * x))
+    assert [each["title"] for each in assessed(rows).summary["effects"]] == ["By x"]

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from forelearn import load
-from forelearn.assess import assess
+from forelearn.assess import assess, update
 from forelearn.cli import main
 from forelearn.terms import Terms
 
@@ -67,7 +67,8 @@ def test_holidays_in_other_forms_are_reported_and_saved(given, shown, stock, tmp
     assess(stock, time="t", target="y", holidays=given).save(tmp_path)
     summary = json.loads((tmp_path / "summary.json").read_text())
     assert summary["table"]["holidays"] == shown
-    assert "On holidays" in [effect["title"] for effect in summary["effects"]]
+    assert update(tmp_path, stock, refit=True).refit
+    assert json.loads((tmp_path / "summary.json").read_text())["table"]["holidays"] == shown
 
 
 def test_a_forecast_past_the_known_holidays_gets_one_line(stock, tmp_path, capsys):

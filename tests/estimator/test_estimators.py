@@ -36,9 +36,9 @@ def flipping(period=37, steps=2000):
 
 
 def cannot_apply(estimator):
+    why = "weights say which rows matter more, while repeated rows are also more evidence"
     reasons = {
-        "check_sample_weight_equivalence_on_dense_data": "weights say which rows matter more, "
-        "while repeated rows are also more evidence"
+        f"check_sample_weight_equivalence_on_{kind}_data": why for kind in ("dense", "sparse")
     }
     if isinstance(estimator, ProspectiveClassifier):
         reasons["check_classifiers_train"] = "its accuracy needs both columns, and one is the time"

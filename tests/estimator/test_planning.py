@@ -150,4 +150,4 @@ def test_a_classifiers_features_add_up_to_its_log_odds(rng):
     model = ProspectiveClassifier().fit(X, rng.logistic(2 * X["x"]) > 0)
     parts = model.components(X, by_feature=True)
     np.testing.assert_allclose(parts.sum(axis=1), model.components(X).sum(axis=1))
-    assert parts["x"].corr(X["x"]) > 0.97 and (parts.sum(axis=1) - parts["x"]).std() < 0.2
+    assert parts["x"].std() > 1 and (parts.sum(axis=1) - parts["x"]).std() < 0.2

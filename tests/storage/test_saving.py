@@ -55,7 +55,9 @@ def rewrite(path, member, content, sign=False):
     changed = members(path) | {member: content}
     if sign:
         manifest = json.loads(changed.pop("manifest.json"))
-        changed["manifest.json"] = json.dumps(manifest | {"sha256": archive._digest(changed)})
+        changed["manifest.json"] = json.dumps(
+            manifest | {"sha256": archive._digest(changed, manifest)}
+        )
     with zipfile.ZipFile(path, "w") as file:
         for name, data in changed.items():
             file.writestr(name, data)

@@ -189,7 +189,7 @@ def test_plain_numbers_are_read_as_they_are_with_spaces_around_them(cells, writt
 
     def outcome(column):
         try:
-            return decimal_mark([column], ";"), Values((), decimal).read(column).fillna(-1).tolist()
+            return decimal_mark([column]), Values((), decimal).read(column).fillna(-1).tolist()
         except InputError:
             return None
 

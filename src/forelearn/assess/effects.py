@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import brentq
 from scipy.special import expit, logit
 
 from forelearn.assess.decision import Decision
@@ -68,7 +69,7 @@ def effects(decision: Decision) -> list[Effect]:
     table, focus = decision.table[decision.first :], decision.focus
     model = decision.model if decision.model.additive else decision.models.fit("auto", len(table))
     order = np.random.default_rng(0).permutation(len(table))
-    features = [name for name in model.encoding_.names if name in model.encoding_.sources]
+    features = [name for name in model.encoding_.names if table.features[name].nunique() > 1]
     if len(features) > MOST_FEATURES:
         sizes = _terms(model, table[order[:ROWS_TO_RANK]], features, focus)[features].std()
         features = sizes.nlargest(MOST_FEATURES).index.tolist()
@@ -85,8 +86,7 @@ def effects(decision: Decision) -> list[Effect]:
     def effect(term: pd.Series, grouping: Grouping, feature: str | None = None) -> Effect:
         groups = term.groupby(grouping.group).agg(["mean", "size"])
         if table.classify:
-            without = logit(output.clip(1e-9, 1 - 1e-9)) - term.to_numpy()
-            means = expit(np.add.outer(groups["mean"].to_numpy(), without)).mean(axis=1)
+            means = _probabilities(output, term.to_numpy(), *groups.to_numpy().T)
         else:
             means = (groups["mean"] + np.mean(output - term)).clip(lower=min(output.min(), 0))
         labels, names = zip(*map(grouping.names.__getitem__, groups.index), strict=True)
@@ -111,12 +111,22 @@ def effects(decision: Decision) -> list[Effect]:
         if model.embedding != "none"
     ]
     least = decision.focus_values.std() * max(NOTICEABLE, CHANCE / np.sqrt(len(table)))
-    for each in found:
-        each.sure &= bool(np.ptp(each.means) > 2 * least)
-    own = [effect(terms[name], _by_value(sample.features[name]), name) for name in features]
+    found = [each for each in found if np.ptp(each.means) > 2 * least]
+    written = [name for name in features if sample.features[name].notna().any()]
+    own = [effect(terms[name], _by_value(sample.features[name]), name) for name in written]
     sizes = [np.sqrt(np.cov(each.means, fweights=each.rows, ddof=0)) for each in own]
     found += [own[k] for k in np.argsort(sizes)[::-1] if sizes[k] > least]
-    return [each for each in found if len(each.labels) > 1]
+    return found
+
+
+def _probabilities(output: Array, term: Array, effects: Array, rows: Array) -> Array:
+    """Return the mean probability with each effect in the term's place, and the same base rate."""
+    output = output.clip(1e-9, 1 - 1e-9)
+    logits = np.add.outer(effects, logit(output) - term)
+    shift = brentq(
+        lambda x: rows @ expit(logits + x).mean(axis=1) - rows.sum() * output.mean(), -200, 200
+    )
+    return expit(logits + shift).mean(axis=1)
 
 
 def _terms(model: Frozen, rows: Labelled, features: list[str], focus: object) -> pd.DataFrame:
@@ -167,7 +177,8 @@ def _groupings(
         others = [each for each in periods if not any(each in found(c) for c in CALENDAR)]
         if found(DAY) or found(WEEK):
             hours = {hour: (f"{hour:02}", f"{hour:02}:00") for hour in range(24)}
-            yield Grouping("By hour of the day", "at {}", stamps.hour, hours, *of(DAY, "day"))
+            either = of(DAY if found(DAY) and not of(WEEK)[0] else WEEK, "day")
+            yield Grouping("By hour of the day", "at {}", stamps.hour, hours, *either)
         if found(WEEK):
             days = {i: (name[:3], name) for i, name in enumerate(calendar.day_name)}
             yield Grouping("By weekday", "on {}s", stamps.day_of_week, days, *of(WEEK, "week"))
