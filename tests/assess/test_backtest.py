@@ -95,6 +95,11 @@ def test_a_constant_that_led_by_luck_before_a_late_step_is_not_deployed(hourly, 
     assert "constant guess was ahead, but" in result.report
 
 
+def test_updates_that_only_bring_a_new_range_of_a_feature_are_no_drift(hourly, rng):
+    price = 10 + np.arange(1000) // 45 / 2
+    assert assessed(hourly(price=price, y=rng.normal(100 - 3 * price))).verdict == "no_time_effect"
+
+
 def test_a_rare_events_effects_keep_its_base_rate(hourly, rng):
     x, evening = rng.normal(size=3000), np.arange(3000) % 24 >= 18
     rows = hourly(x=x, y=rng.logistic(x + 2 * evening - 4.5) > 0)

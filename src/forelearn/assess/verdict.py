@@ -17,6 +17,8 @@ ENOUGH_ROWS = 40
 ENOUGH_OF_A_CLASS = 15
 WORTH_REFITTING = 0.1
 MOSTLY = 0.5
+SOME_DRIFT = 0.05
+"""The least `memory`. Without any, updates help only because they bring more rows."""
 ROWS_DECOMPOSED = 3000
 CYCLIC_TERMS = ("day", "week", "month", "year", "cycle", "changing rule")
 WANDERING_TERMS = ("level", "short-term")
@@ -41,7 +43,7 @@ class Evidence:
     time_helps: bool = False
     """On later rows, the model with time clearly beat the one without."""
     time_may_help: bool = False
-    """It had a quarter less loss or is the best model, which may have been luck."""
+    """It had a quarter less loss, which may have been luck."""
     refitting_helps: bool = False
     """Refitting clearly beat the model with time that was kept since the first cutoff."""
     foreseen: float = 0.0
@@ -49,7 +51,7 @@ class Evidence:
     changed: bool = False
     """The errors of the model without time are not alike on all stretches of the past."""
     wanders: bool = False
-    """Its latest errors foretell the next, or only updates make the model with time better."""
+    """Its latest errors foretell the next, or do so a little, and only updates make time help."""
     upset: bool = False
     """In the latest rows the model with time began to err more than one without time used to."""
     scarce: bool = False
@@ -111,7 +113,7 @@ def gather(backtest: Backtest, best: str, surprise: int | None) -> Evidence:
         (rolling(trials, metric, name) for name in ("auto", "recent", "no_time")), key=np.mean
     )
     gain = kept_blind.mean() - min(refitted.mean(), kept.mean())
-    updates_help = backtest.beats(metric, "auto", "no_time")
+    updates_help = signs.memory > SOME_DRIFT and backtest.beats(metric, "auto", "no_time")
     upset = False
     if surprise is not None:
         last, since = trials[-1], surprise - trials[-1].start
@@ -130,7 +132,7 @@ def gather(backtest: Backtest, best: str, surprise: int | None) -> Evidence:
         motion=bool(signs.finding.motion) and best == "auto",
         time_deployed=best in ("auto", "recent"),
         time_helps=beats(timed, blind),
-        time_may_help=best == "auto" or bool(timed.mean() < (1 - LARGE) * blind.mean()),
+        time_may_help=bool(timed.mean() < (1 - LARGE) * blind.mean()),
         refitting_helps=beats(refitted, kept, WORTH_REFITTING),
         foreseen=float((kept_blind.mean() - kept.mean()) / gain) if gain > 0 else 0.0,
         changed=signs.plain_change is not None,

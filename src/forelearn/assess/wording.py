@@ -167,7 +167,9 @@ def reason(decision: Decision) -> str:
     risks = {name: backtest.losses(decision.metric, name).mean() for name in names}
     lowest = min(risks, key=risks.__getitem__)
     if metric.show(risks[lowest]) == metric.show(risks[decision.name]):
-        return "No model that can be saved did better."
+        unexplained = decision.name in UPDATED and decision.rule.verdict == "no_time_effect"
+        helped = " No change was found, but following the latest rows still helped."
+        return "No model that can be saved did better." + helped * unexplained
     kept = {"constant": "is the simplest", "no_time": "is simple and uses the features"}
     return (
         f"{DEPLOYED[lowest].capitalize()} was ahead, but not clearly or not on the latest rows. "
