@@ -75,7 +75,7 @@ class Backtest:
             output, interval = zip(*self._updated(name), strict=True)
             self.outputs[name] = np.concatenate(output)
             self.intervals |= {} if table.classify else {name: np.concatenate(interval)}
-        elif name in ("no_time", "constant") and not table.classify:
+        elif name in ("no_time", "constant") and name not in self.intervals and not table.classify:
             parts = [(comparison.model(name, a), table[b]) for a, b in self._by_trial()]
             self.intervals[name] = np.concatenate(
                 [model.interval_parsed(rows.features, rows.times, LEVEL) for model, rows in parts]

@@ -86,6 +86,10 @@ class Decision:
         stale = self.evidence.time_deployed and self.evidence.refitting_helps
         return self.rule.verdict == "drift" or stale
 
+    @property
+    def refit_every(self) -> float | None:
+        return self.comparison.pace if self.comparison and self.refit else None
+
     @cached_property
     def focus(self) -> Any:
         """The class to speak of: 1 or True, the rarer of two names, or the commonest of more."""

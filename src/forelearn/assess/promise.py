@@ -29,7 +29,7 @@ def promised(decision: Decision) -> dict[str, Any]:
         "fitted": float(t[-1]),
         "until": float(t[-1]),
         "last": table.times.show(-1),
-        "refit_every": backtest.comparison.pace if backtest and decision.refit else None,
+        "refit_every": decision.refit_every,
         "longest": float(REFIT_GROWTH * np.ptp(t)),
         "threshold": table.threshold(len(table)),
         "columns": usual_columns(table.features),

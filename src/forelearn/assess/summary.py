@@ -113,7 +113,7 @@ def _recommended(decision: Decision) -> Summary:
         "reason": wording.reason(decision),
         "fitted_rows": len(decision.table) - decision.first,
         "reach": backtest and backtest.horizon,
-        "refit_every": backtest.comparison.pace if backtest and decision.refit else None,
+        "refit_every": decision.refit_every,
         "risk": promise and promise.risk,
         "interval": promise and promise.interval,
     }

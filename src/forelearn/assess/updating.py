@@ -198,7 +198,6 @@ def _refitted(
 
     files.refuse_unwritable(folder)
     name = f"{summary['table']['file'].removesuffix(' and later rows')} and later rows"
-    whole = replace(whole, reading=replace(whole.reading, features=tuple(whole.features)))
     assessment = assessed(whole, Settings(**(saved.settings or {})), name, sources, progress)
     assessment.write(folder)
     return f"{assessment}\nReport: {folder / files.REPORT}"
