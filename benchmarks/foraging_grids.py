@@ -1,4 +1,7 @@
-"""The planner and PPO on random grids: `python benchmarks/foraging_grids.py [SEED] [AGENT ...]`"""
+"""The planner and PPO on random grids: `python benchmarks/foraging_grids.py [SEED] [NAME ...]`
+
+The names are agents and kinds of world; by default, all of each.
+"""
 
 import sys
 import time
@@ -11,13 +14,23 @@ from forelearn.foraging.kinds import AGENTS
 from forelearn.foraging.optimum import optimal_rate
 from forelearn.plugins import load_class
 
-STEPS = 3000
+KINDS = {
+    "plain": lambda rng: {},
+    "slip": lambda rng: {"slip": rng.uniform(0.05, 0.4)},
+    "noise": lambda rng: {"noise": rng.uniform(0.2, 2)},
+    "depletion": lambda rng: {
+        "regrowth": int(rng.integers(3, 13)),
+        "depletion": rng.uniform(0.3, 1),
+    },
+    "all_three": lambda rng: KINDS["slip"](rng) | KINDS["noise"](rng) | KINDS["depletion"](rng),
+}
+STEPS = {"plain": 3000} | dict.fromkeys(list(KINDS)[1:], 6000)
 
 
-def random_grid(rng):
+def random_grid(rng, kind):
     rows, columns = rng.integers(2, 7, size=2).tolist()
-    patches = []
-    for cell in rng.choice(rows * columns, rng.integers(2, 5), replace=False).tolist():
+    patches, most = [], rows * columns - (kind in ("depletion", "all_three"))
+    for cell in rng.choice(rows * columns, min(rng.integers(2, 5), most), replace=False).tolist():
         period = int(rng.choice([6, 8, 10, 12, 15, 20, 24, 30, 40, 60]))
         patches.append(
             Patch(
@@ -30,27 +43,31 @@ def random_grid(rng):
             )
         )
     birthplace = divmod(int(rng.integers(rows * columns)), columns)
-    return Grid(rows=rows, columns=columns, patches=patches, birthplace=birthplace)
+    return Grid(
+        rows=rows, columns=columns, patches=patches, birthplace=birthplace, **KINDS[kind](rng)
+    )
 
 
-def scores(kind, worlds):
+def scores(agent, worlds, steps):
     """Give each world one life. Gaps and regret are shares of what the optimal forager earns."""
     started, ends = time.process_time(), []
     for seed, world in enumerate(worlds):
-        lives, _ = summarise_lives(load_class(AGENTS[kind])(), world, STEPS, [seed])
+        lives, _ = summarise_lives(load_class(AGENTS[agent])(), world, steps, [seed])
         ends.append(lives.iloc[-1] / optimal_rate(world))
     gaps, regret = (pd.DataFrame(ends)[name] for name in ("prospective_gap", "regret"))
     return {
         "median frozen gap": f"{gaps.median():z.1%}",
         "worst frozen gap": f"{gaps.max():z.1%}",
-        "worlds within 2 %": (gaps <= 0.02).sum(),
-        "median regret": f"{regret.median() / STEPS:z.0%}",
+        "worlds within 5 %": (gaps <= 0.05).sum(),
+        "median regret": f"{regret.median() / steps:z.0%}",
         "CPU s": round(time.process_time() - started),
     }
 
 
 if __name__ == "__main__":
-    rng = np.random.default_rng(int(sys.argv[1]) if sys.argv[1:] else 2026)
-    worlds = [random_grid(rng) for _ in range(50)]
-    kinds = sys.argv[2:] or ["planner", "ppo", "random"]
-    print(pd.DataFrame({kind: scores(kind, worlds) for kind in kinds}).T.to_string())
+    seed, names = int(sys.argv[1]) if sys.argv[1:] else 2026, sys.argv[2:]
+    for kind in [name for name in names if name in KINDS] or KINDS:
+        rng = np.random.default_rng(seed)
+        worlds = [random_grid(rng, kind) for _ in range(50)]
+        for agent in [name for name in names if name in AGENTS] or ["planner", "ppo", "random"]:
+            print(kind, agent, scores(agent, worlds, STEPS[kind]), flush=True)

@@ -28,7 +28,9 @@ studies:
     embeddings: [none, fourier, monomial]
     figures:
       - name: figure3
-        caption: The embedding must suit the process. Fourier features fit a cycle, and monomials a drift.
+        caption: >-
+          The embedding must suit the process. Fourier features fit a cycle, and monomials a drift.
+          Both sequences end at step 500, so late cutoffs are scored on short futures.
 
   online:
     seeds: 3
@@ -52,7 +54,9 @@ studies:
     embeddings: [none, fourier]
     figures:
       - name: figure5
-        caption: Boosted trees and an MLP on two processes with noise columns.
+        caption: >-
+          Boosted trees and an MLP on two processes with noise columns. The chain is that of the
+          authors' code, in which task 3 never occurs. It is far easier than Figure 1(c)'s.
 
   grid:
     seeds: 3

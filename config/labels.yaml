@@ -19,6 +19,10 @@ labels:
   fine_tuned + none: MLP, fine-tuned
   gbt + raw_time: boosted trees + raw time
   gi + none: Gradient Interpolation
+  performative + none: performative
+  erm + none: ERM
+  repeated_erm + none: repeated ERM
+  recent_cart + none: recent CART
   fourier: Fourier
   iid: IID
   markov: Markov

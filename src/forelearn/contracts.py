@@ -19,8 +19,10 @@ from forelearn.fitting import Method
 from forelearn.foraging.agent import Agent
 from forelearn.foraging.lives import SimulatedLives, summarise_lives
 from forelearn.foraging.world import World
+from forelearn.leakage import leak
 from forelearn.learners.base import Learner
 from forelearn.processes.base import Process
+from forelearn.processes.performative import Performative
 from forelearn.processes.sampling import Homogeneous, Poisson
 from forelearn.rows import Array, Rows
 from forelearn.weightings import Discounted
@@ -35,7 +37,7 @@ def check_process(process: Process) -> None:
     >>> from forelearn.processes import Periodic
     >>> check_process(Periodic(period=7, steps=100))
     """
-    for sampling in (Homogeneous(), Poisson()):
+    for sampling in [Homogeneous(), *[Poisson()] * (not isinstance(process, Performative))]:
         rows, again = process.rows(sampling, 0), process.rows(sampling, 0)
         for name in ("X", "y", "t"):
             assert_array_equal(getattr(rows, name), getattr(again, name), "a seed fixes the rows")
@@ -95,7 +97,8 @@ def check_embedding(embedding: Embedding) -> None:
 def check_learner(learner: Learner) -> None:
     """Check a learner on tiny, one-class and gappy pasts, and that its models pickle.
 
-    No model may depend on the future, or on the other pasts that are fitted with it.
+    No model may depend on the future, or on the other pasts that are fitted with it, and no row's
+    answer on the other rows.
     """
     method = Method(NoTime() if learner.reads_time else Fourier(size=4), learner)
     for n_classes in (2, 3):
@@ -139,6 +142,10 @@ def _check_fits(method: Method, rows: Rows) -> None:
     together = answers(rows, cutoffs)
     for cutoff, answer in zip(cutoffs, together, strict=True):
         _check_answers(answer, future, f"a past of {cutoff} rows")
+    predictor = method.fit(rows.before(cutoffs[-1]))
+    for asked in (predictor.predict, predictor.decide):
+        cause = leak(asked, future.X, future.t)
+        assert_(not cause, f"a row's answer follows from its own (x, t), and not from {cause}")
     [alone] = answers(rows, [60])
     assert_allclose(alone, together[2], atol=1e-3, err_msg="a model ignores the pasts beside it")
     later = rows.t >= 60

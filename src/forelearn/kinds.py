@@ -19,6 +19,7 @@ KINDS = {
         "crossing": "forelearn.processes.moving:Crossing",
         "creeping_optimum": "forelearn.processes.moving:CreepingOptimum",
         "turning_digits": "forelearn.processes.turning_digits:TurningDigits",
+        "feedback": "forelearn.processes.feedback:Feedback",
         "public_table": "forelearn.processes.public_table:PublicTable",
         "table": "forelearn.processes.table:Table",
     },
@@ -50,6 +51,7 @@ KINDS = {
         "terms": "forelearn.terms.learner:Terms",
         "one_pass": "forelearn.learners.one_pass:OnePass",
         "adaptive": "forelearn.learners.adaptive:Adaptive",
+        "performative": "forelearn.learners.performative:PerformativeLearner",
     },
     "weighting": {
         "uniform": "forelearn.weightings:Uniform",

@@ -10,7 +10,7 @@ lazy import pandas as pd
 
 from forelearn.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 METADATA_KEY = b"forelearn"
 
 

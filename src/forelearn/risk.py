@@ -1,25 +1,46 @@
-"""Losses and prospective risk."""
+"""From each row's loss to the prospective risk."""
 
 from collections.abc import Callable
 
 import numpy as np
 
+from forelearn.losses import LOSSES, Loss, default_loss
 from forelearn.rows import Array
 
 
 def losses(decisions: Array, truth: Array, classify: bool) -> Array:
     """Return each row's 0-1 loss, or its squared error in regression."""
-    return (decisions != truth).astype(float) if classify else (decisions - truth) ** 2
+    return LOSSES[default_loss(classify)].of_rows(decisions, truth)
+
+
+class Steps:
+    """The distinct times among some rows that are in time order."""
+
+    def __init__(self, t: Array) -> None:
+        new = np.ones(len(t), dtype=bool)
+        np.not_equal(t[1:], t[:-1], out=new[1:])
+        self.starts = None if new.all() else np.flatnonzero(new)
+        self.times = t if self.starts is None else t[self.starts]
+        self.counts = 1 if self.starts is None else np.diff(self.starts, append=len(t))
+
+    def means(self, values: Array) -> Array:
+        if self.starts is None:
+            return values
+        return np.add.reduceat(values, self.starts, dtype=float) / self.counts
+
+    def losses(self, loss: Loss, answers: Array, y: Array, weights: Array) -> Array:
+        """Return the loss at each step. Their mean under the steps' `weights` is the risk."""
+        if loss.pooled:
+            return self.means(
+                loss.of_rows(answers, y, np.repeat(weights / self.counts, self.counts))
+            )
+        return self.means(loss.of_rows(answers, y))
 
 
 def step_means(loss: Array, t: Array) -> tuple[Array, Array]:
     """Return the distinct times in the sorted `t`, and the mean loss at each."""
-    new_step = np.ones(len(t), dtype=bool)
-    np.not_equal(t[1:], t[:-1], out=new_step[1:])
-    if new_step.all():
-        return t, loss
-    starts = np.flatnonzero(new_step)
-    return t[starts], np.add.reduceat(loss, starts, dtype=float) / np.diff(starts, append=len(t))
+    steps = Steps(t)
+    return steps.times, steps.means(loss)
 
 
 def weighted_risk(

@@ -1,6 +1,7 @@
 """The data that every part of the package exchanges."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -22,6 +23,8 @@ class Rows:
     """The columns of `X` that hold categories' numbers, which fitting encodes on the past."""
     input_shape: tuple[int, ...] = ()
     """The shape of one row's inputs before any embedding, such as an image's (1, 28, 28)."""
+    predictions: Array | None = field(default=None, kw_only=True)
+    """Where predictions change the later rows, the class that was predicted for each row."""
 
     def __post_init__(self) -> None:
         if not self.input_shape:
@@ -31,7 +34,15 @@ class Rows:
         return len(self.t)
 
     def __getitem__(self, index: slice | Array) -> Self:
-        return replace(self, X=self.X[index], y=self.y[index], t=self.t[index])
+        logged = None if self.predictions is None else self.predictions[index]
+        return replace(self, X=self.X[index], y=self.y[index], t=self.t[index], predictions=logged)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """Return consecutive stretches of one sequence as one."""
+        names = ["X", "y", "t", *["predictions"] * (parts[0].predictions is not None)]
+        columns: Any = {name: np.concatenate([getattr(p, name) for p in parts]) for name in names}
+        return replace(parts[0], **columns)
 
     def count_before(self, cutoff: float) -> int:
         return int(np.searchsorted(self.t, cutoff))

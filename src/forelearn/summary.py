@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from forelearn.blocks import BLOCK_COLUMNS, margin
 from forelearn.rows import Array
 
 SETTLED_WITHIN = 0.05
@@ -19,13 +20,28 @@ _WORST = 1e300
 def curve_columns(risks: pd.DataFrame) -> list[str]:
     """Return the columns that tell curves apart: the labels, and any swept settings."""
     before_seed = risks.columns[: list(risks.columns).index("seed")]
-    return [*CURVE, *(name for name in before_seed if name not in [*CURVE, "cutoff", *MEASURES])]
+    labels = [*CURVE, *["loss"] * ("loss" in risks)]
+    return [*labels, *(name for name in before_seed if name not in [*labels, "cutoff", *MEASURES])]
+
+
+def on_one_table(risks: pd.DataFrame) -> pd.Series:
+    """Mark the risks whose seeds share their rows, and which therefore come with blocks of time."""
+    return risks.reindex(columns=BLOCK_COLUMNS[:1]).notna().any(axis=1)
+
+
+def _margin(risks: pd.Series, blocks: pd.DataFrame) -> float:
+    """Return half the width of a 95 % interval for some seeds' mean risk on one table."""
+    from scipy.special import stdtrit  # scipy.stats takes four times as long to import.
+
+    by_seeds = stdtrit(risks.count() - 1, 0.975) * risks.sem()
+    return float(np.hypot(margin(blocks.mean().to_numpy(float)), np.nan_to_num(by_seeds)))
 
 
 def over_seeds(risks: pd.DataFrame, column: str = "risk") -> pd.DataFrame:
     """Return each curve's median and quartiles by cutoff, beside its reference levels.
 
-    A diverged model ranks worst. A quantile that it touches is infinite.
+    A diverged model ranks worst. A quantile that it touches is infinite. On a table, whose seeds
+    share their rows, `low` to `high` is a 95 % interval from blocks of time instead.
 
     Parameters
     ----------
@@ -43,11 +59,17 @@ def over_seeds(risks: pd.DataFrame, column: str = "risk") -> pd.DataFrame:
     groups = ranked.groupby([*curve_columns(risks), "cutoff"], sort=False, dropna=False)
     levels = {"low": 0.25, "median": 0.5, "high": 0.75}
     spread = pd.DataFrame({name: groups[column].quantile(q) for name, q in levels.items()})
+    if on_one_table(risks).any():
+        for place, (_, seeds) in enumerate(groups):
+            if on_one_table(seeds).any():
+                reach = _margin(seeds["risk"].mask(seeds["diverged"]), seeds[BLOCK_COLUMNS])
+                median, reach = spread["median"].iloc[place], reach if column == "risk" else np.nan
+                spread.iloc[place] = np.maximum(median - reach, 0), median, median + reach
     return (
         spread.mask(spread > _WORST / 10, np.inf)
         .assign(
             bayes=groups[column.replace("risk", "bayes_risk")].median(),
-            chance=groups["chance_risk"].first(),
+            chance=groups["chance_risk"].median(),
             diverged=groups["diverged"].sum(),
         )
         .reset_index()
@@ -122,32 +144,37 @@ def paired_comparisons(risks: pd.DataFrame, entrant: str, within: list[str]) -> 
     entrant : str
         The column that names the entrants.
     within : list of str
-        The columns that name the groups in which they are compared.
+        The columns that name the groups in which they are compared. Losses are always kept apart.
 
     Returns
     -------
     DataFrame
         `difference` is the mean of the entrant's risk less its `rival`'s, and `low` to `high` is
-        Student's 95 % interval for it. `seeds` counts those on which neither diverged.
+        its 95 % interval: Student's over the seeds or, on a table, one from blocks of time.
+        `seeds` counts those on which neither diverged.
     """
-    from scipy.special import stdtrit  # scipy.stats takes four times as long to import.
+    from scipy.special import stdtrit
 
     pairs = []
-    for labels, group in risks.groupby(within, sort=False):
-        names = group[entrant].unique()
-        wide = group.pivot(index=["cutoff", "seed"], columns=entrant, values="risk")
+    if "loss" in risks.columns[list(risks).index("seed") :] and "loss" not in [*within, entrant]:
+        within = [*within, "loss"]
+    for labels, group in risks.groupby(within, sort=False, dropna=False):
+        names, blocks = group[entrant].unique(), BLOCK_COLUMNS * bool(on_one_table(group).any())
+        wide = group.pivot(index=["cutoff", "seed"], columns=entrant, values=["risk", *blocks])
+        wide = wide.swaplevel(axis=1)
         rivals = names if len(names) <= MOST_PAIRED else names[:1]
         for place, rival in enumerate(rivals):
             for name in names[place + 1 :]:
                 by_cutoff = (wide[name] - wide[rival]).groupby("cutoff")
-                pair = by_cutoff.agg(difference="mean", error="sem", seeds="count").reset_index()
+                pair = by_cutoff["risk"].agg(difference="mean", error="sem", seeds="count")
+                pair["reach"] = stdtrit(pair["seeds"] - 1, 0.975) * pair["error"]
+                if blocks:
+                    pair["reach"] = [_margin(each["risk"], each[blocks]) for _, each in by_cutoff]
                 keys = dict(zip(within, labels, strict=True)) | {entrant: name, "rival": rival}
-                pairs.append(pair.assign(**keys))
+                pairs.append(pair.reset_index().assign(**keys))
     columns = [*within, entrant, "rival", "cutoff", "difference", "low", "high", "seeds"]
     if not pairs:
         return pd.DataFrame(columns=columns)
     table = pd.concat(pairs, ignore_index=True)
-    margin = stdtrit(table["seeds"] - 1, 0.975) * table["error"]
-    return table.assign(low=table["difference"] - margin, high=table["difference"] + margin)[
-        columns
-    ]
+    middle, reach = table["difference"], table["reach"]
+    return table.assign(low=middle - reach, high=middle + reach)[columns]

@@ -262,3 +262,9 @@ def test_a_folder_of_an_earlier_release_is_told_to_refit(tmp_path, earlier):
 def test_a_forecast_starts_after_rows_that_have_no_target(rng):
     rows = pd.DataFrame({"t": DAYS[:40], "y": np.append(rng.normal(size=37), [np.nan] * 3)})
     assert assess(rows, time="t", target="y").forecast(1)["t"].tolist() == [DAYS[40]]
+
+
+def test_a_mistyped_date_without_a_target_does_not_move_the_forecast(rows):
+    typo = rows[804:805].assign(t=pd.Timestamp("2042-07-20"), y=np.nan)
+    update("out", pd.concat([rows[800:804], typo]))
+    assert load("out").forecast(1)["t"].tolist() == [rows["t"][804]] * 4

@@ -65,8 +65,8 @@ def score(model, cutoff, weighting, rows=None):
 
 
 def test_the_future_starts_at_the_cutoff():
-    assert score(FirstTask(), 9, Uniform())[2:5] == pytest.approx((20 / 31, 0, 0))
-    assert score(FirstTask(), 10, Uniform())[2:5] == pytest.approx((20 / 30, 1, 0))
+    assert score(FirstTask(), 9, Uniform())[3:6] == pytest.approx((20 / 31, 0, 0))
+    assert score(FirstTask(), 10, Uniform())[3:6] == pytest.approx((20 / 30, 1, 0))
     assert score(FirstTask(), 8, Window(length=4)).risk == 0.5
 
 

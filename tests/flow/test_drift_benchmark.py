@@ -15,12 +15,13 @@ from forelearn.errors import InputError
 from forelearn.fitting import Method
 from forelearn.learners import Cart, FineTuned, GradientInterpolation, Mlp
 from forelearn.learners.time_network import TimeNetwork
+from forelearn.losses import LOSSES
 from forelearn.processes import Crossing, Homogeneous, Hyperplane, Moons, TurningDigits
 from forelearn.processes.moving import turned
 from forelearn.results import read_provenance
 from forelearn.rows import Rows
-from forelearn.selection import fit_best
-from forelearn.weightings import Window
+from forelearn.selection import Backtest
+from forelearn.weightings import Uniform, Window
 
 
 def error(predictor, rows):
@@ -95,7 +96,10 @@ def test_gradient_interpolation_carries_a_turn_a_little_further():
 def test_selection_sees_only_the_past():
     rows = switch()
     whole, window = (Method(NoTime(), Cart(depth=1), each) for each in (None, Window(length=3)))
-    [(_, _, before), (_, _, after)] = fit_best([window, whole], [(0, rows)], [430, 590])
+    backtest, methods = Backtest(LOSSES["error"], Uniform()), [window, whole]
+    before, after = (
+        methods[backtest.best(methods, past, 0)].fit(past) for past in (rows[:430], rows[:590])
+    )
     assert error(before, rows[:430]) < 0.01
     assert error(after, rows[590:]) < 0.5
 

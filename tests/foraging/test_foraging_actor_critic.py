@@ -11,6 +11,7 @@ from forelearn.foraging.actor_critic.agent import (
 )
 from forelearn.foraging.actor_critic.loss import step_weights
 from forelearn.foraging.actor_critic.training import ActorCritics
+from forelearn.foraging.agent import Chance
 from forelearn.foraging.lives import SimulatedLives, summarise_lives
 from forelearn.foraging.world import World
 from forelearn.learners.lightning import run_trainer
@@ -124,7 +125,7 @@ def test_actions_are_drawn_with_the_actors_probabilities():
     networks.heads[0, :3, -1] = np.log([0.2, 0.5, 0.3])
     networks.begin(1000)
     luck = (np.arange(1000)[None] + 0.5) / 1000
-    actions, _ = networks.run(World(), 0, np.array([1]), luck, 0 * luck)
+    actions, *_ = networks.run(World(), 0, np.array([1]), Chance(luck, 0 * luck, luck), True)
     assert np.bincount(actions[0]).tolist() == [200, 500, 300]
 
 

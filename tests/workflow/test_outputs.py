@@ -33,7 +33,7 @@ def test_a_new_study_gets_a_table_a_figure_and_a_report(tmp_path):
 
     provenance = read_provenance(project.table_path)
     assert (provenance["format_version"], provenance["seeds"], provenance["first_seed"]) == (
-        1,
+        2,
         2,
         0,
     )

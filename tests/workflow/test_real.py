@@ -44,7 +44,7 @@ def test_a_panels_series_count_equally_whatever_their_size():
 
 def test_seasons_are_counted_in_steps():
     steps = ["30min", "D", "B", "7D", "MS", "QS", "YS"]
-    assert list(map(seasons, steps)) == [[48, 336, 17472], [7, 364], [5], [52], [12], [4], []]
+    assert list(map(seasons, steps)) == [[48, 336, 17520], [7, 365], [5], [52], [12], [4], []]
 
 
 @pytest.mark.parametrize(

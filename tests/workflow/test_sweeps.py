@@ -5,6 +5,7 @@ from scipy.stats import ttest_rel
 from workflow_driver import Project
 
 from forelearn.bench.figures import curves
+from forelearn.bench.figures.looks import looks_of
 from forelearn.bench.figures.names import Names
 from forelearn.figures.style import styled
 from forelearn.results import read_provenance, read_results
@@ -62,7 +63,7 @@ def test_a_setting_can_be_a_figures_axis(project):
     risks = read_results(project.table_path)
     named = Names({}, read_provenance(project.table_path)).added_to(risks, axis="depth")
     with styled():
-        level, line, *_ = curves.draw(named, {}, x="depth").axes[0].lines
+        level, line, *_ = curves.draw(named, looks_of(named, named, {}), x="depth").axes[0].lines
     medians = risks.query("label_noise == 0 and length == 5 and cutoff == 40").groupby("depth")
     np.testing.assert_allclose(line.get_xydata(), medians["risk"].median().reset_index())
     assert level.get_color() != line.get_color()

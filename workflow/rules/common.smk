@@ -29,7 +29,7 @@ def or_exit(function):
 # A workflow that imports this one as a module would skip `configfile:` lines.
 SHIPPED = [
     workflow.source_path(f"../../config/{name}.yaml")
-    for name in ("config", "frontier", "drift", "images", "foraging", "real", "quick", "claims", "labels")
+    for name in ("config", "frontier", "drift", "deployment", "images", "foraging", "real", "quick", "claims", "labels")
 ]
 checked = or_exit(read_config)(with_shipped(SHIPPED, config, workflow.config_settings.config))
 IS_MODULE = not workflow.modifier.is_main_snakefile()

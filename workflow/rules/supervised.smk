@@ -27,7 +27,7 @@ rule generate:
 
 
 rule train:
-    """Fit one learner and embedding at every cutoff."""
+    """Fit one learner and embedding at every cutoff, with all its refits."""
     input:
         data=CACHE / "data" / DATA / "{seeds}.parquet",
     output:
@@ -52,7 +52,7 @@ rule train:
 
 
 rule evaluate:
-    """Score the saved models under every weighting."""
+    """Score the saved models under every loss and weighting."""
     input:
         data=CACHE / "data" / DATA / "{seeds}.parquet",
         models=CACHE / "models" / MODELS / "{seeds}.pkl.zst",

@@ -57,7 +57,7 @@ rule summarise:
         latex=summary_file("summary.tex"),
         comparisons=summary_file("comparisons.csv"),
     wildcard_constraints:
-        study=f"(?!(?:quick|real)/){NAME}",
+        study=f"(?!(?:quick|real|foraging)/){NAME}",
     params:
         settings=label_settings,
         source=source_of("summarise"),

@@ -7,41 +7,10 @@ from typing import Any
 import numpy as np
 
 from forelearn.errors import InputError, option
+from forelearn.losses import brier, log_loss, misranked
 from forelearn.rows import Array
 
-LEAST_PROBABILITY = 1e-6
 CALIBRATION_BINS = 10
-
-
-def _log_loss(output: Array, y: Array) -> Array:
-    return -np.log(np.maximum(output[np.arange(len(y)), y], LEAST_PROBABILITY))
-
-
-def _brier(output: Array, y: Array) -> Array:
-    """Half the usual sum over the classes, which for two is the squared error of either."""
-    return ((output**2).sum(axis=1) - 2 * output[np.arange(len(y)), y] + 1) / 2
-
-
-def _misranked(output: Array, y: Array) -> Array:
-    """Return losses whose mean is 1 - AUC, and whose spread is that of DeLong's method.
-
-    With more than two classes, it is the mean for each that occurs against the rest.
-    """
-    present, each = np.unique(y), []
-    for label in present[1:] if len(present) <= 2 else present:
-        score, positive = output[:, label], y == label
-        wrong = np.empty(len(y))
-        wrong[positive] = 1 - _share_below(score[positive], score[~positive])
-        wrong[~positive] = _share_below(score[~positive], score[positive])
-        share = np.where(positive, positive.mean(), 1 - positive.mean())
-        each.append(wrong.mean() + (wrong - wrong.mean()) / share)
-    return np.mean(each, axis=0) if each else np.full(len(y), 0.5)
-
-
-def _share_below(scores: Array, others: Array) -> Array:
-    others = np.sort(others)
-    below, up_to = np.searchsorted(others, scores), np.searchsorted(others, scores, "right")
-    return (below + up_to) / (2 * len(others))
 
 
 @dataclass(frozen=True)
@@ -58,9 +27,9 @@ class Metric:
 
 
 METRICS = {
-    "log-loss": Metric("log-loss", True, _log_loss),
-    "brier": Metric("Brier score", True, _brier),
-    "auc": Metric("AUC", True, _misranked, lambda risk: min(max(1 - risk, 0), 1)),
+    "log-loss": Metric("log-loss", True, log_loss),
+    "brier": Metric("Brier score", True, brier),
+    "auc": Metric("AUC", True, misranked, lambda risk: min(max(1 - risk, 0), 1)),
     "error": Metric("error", True, lambda output, y: (output.argmax(axis=1) != y).astype(float)),
     "rmse": Metric("RMSE", False, lambda output, y: (output - y) ** 2, lambda r: max(r, 0) ** 0.5),
     "mae": Metric("MAE", False, lambda output, y: np.abs(output - y)),

@@ -18,10 +18,11 @@ from forelearn.errors import InputError, option
 from forelearn.estimator.bounds import checked_bounds, refuse_outside
 from forelearn.estimator.updating import with_rows
 from forelearn.files import finish, locked, together
+from forelearn.rows import Array
 from forelearn.storage import save
 from forelearn.tables.columns import refuse_cells
 from forelearn.tables.reader import Labelled, stray_dates
-from forelearn.tables.times import time_order
+from forelearn.tables.times import Times, time_order
 
 
 @dataclass
@@ -152,8 +153,16 @@ def _new_rows(
         (np.sum(~lacking), "the history already holds them"),
     ]:
         lines += [f"Note: Rows skipped because {why}: {count:,}."] * bool(count)
-    new = replace(new[lacking], end=times[times.elapsed.argmax(keepdims=True)])
+    new = replace(new[lacking], end=_end(history, times, labelled))
     return new[time_order(new.times.elapsed, new.features, new.target)]
+
+
+def _end(history: Labelled, times: Times, labelled: Array) -> Times | None:
+    """Return the file's last time, but not the mistyped date of a row without a target."""
+    elapsed = np.concatenate([times.elapsed, history.times.elapsed])
+    stray = stray_dates(replace(times, wall=elapsed, offset=None))[: len(labelled)]
+    times = times[labelled | ~stray]
+    return times[times.elapsed.argmax(keepdims=True)] if len(times.elapsed) else history.end
 
 
 def _refuse_stray(history: Labelled, whole: Labelled, new: Labelled) -> None:

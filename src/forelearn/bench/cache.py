@@ -61,7 +61,9 @@ def to_table(columns: dict[str, Array]) -> pa.Table:
 def write_dataset(path: Path, sequences: Iterable[tuple[int, Rows]]) -> None:
     def tidy(seed: int, rows: Rows) -> pa.Table:
         inputs = {f"x{index}": column for index, column in enumerate(rows.X.T)}
-        table = to_table({"seed": np.full(len(rows), seed), "t": rows.t, "y": rows.y, **inputs})
+        logged = {} if rows.predictions is None else {"prediction": rows.predictions}
+        seeds = np.full(len(rows), seed)
+        table = to_table({"seed": seeds, "t": rows.t, "y": rows.y, **inputs, **logged})
         return table.replace_schema_metadata(
             {"about": json.dumps([int(rows.n_classes), rows.categorical, rows.input_shape])}
         )
@@ -72,9 +74,10 @@ def write_dataset(path: Path, sequences: Iterable[tuple[int, Rows]]) -> None:
 def read_dataset(path: Path, seeds: Iterable[int]) -> Iterator[tuple[int, Rows]]:
     for seed, table in zip(seeds, read_tables(path), strict=True):
         _, t, y, *inputs = (np.from_dlpack(column.combine_chunks()) for column in table.columns)
+        logged = inputs.pop() if "prediction" in table.column_names else None
         X = np.column_stack(inputs) if inputs else np.empty((len(t), 0))
         n_classes, categorical, shape = json.loads(table.schema.metadata[b"about"])
-        yield seed, Rows(X, y, t, n_classes, tuple(categorical), tuple(shape))
+        yield seed, Rows(X, y, t, n_classes, tuple(categorical), tuple(shape), predictions=logged)
 
 
 def write_models(path: Path, models: Iterable[Any]) -> None:

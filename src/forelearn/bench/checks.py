@@ -11,13 +11,15 @@ import numpy as np
 
 from forelearn.embeddings.base import Embedding
 from forelearn.errors import InputError
-from forelearn.fitting import Method, Predictor
+from forelearn.fitting import Method, Predictor, embed
+from forelearn.leakage import leak
 from forelearn.learners.base import Model
 from forelearn.processes.base import Process
 from forelearn.processes.sampling import Sampling
 from forelearn.rows import Array, Rows
 
 ROWS_TRIED = 37
+ROWS_TRIED_FOR_LEAKS = 256
 
 
 def _require(holds: Any, role: str, cls: type, expected: str, got: Any = "") -> None:
@@ -27,7 +29,7 @@ def _require(holds: Any, role: str, cls: type, expected: str, got: Any = "") -> 
         raise InputError(f"{role} {cls.__name__} must give {expected}{but}")
 
 
-def _is_ours(cls: type) -> bool:
+def is_ours(cls: type) -> bool:
     return cls.__module__.startswith("forelearn.")
 
 
@@ -73,7 +75,7 @@ def check_before_fitting(method: Method, rows: Rows, cutoff: float) -> None:
     """Catch what would otherwise fail inside a learner, where it would get the blame."""
     if method.recency:
         check_weighting(method.recency, int(cutoff))
-    if not _is_ours(type(method.embedding)):
+    if not is_ours(type(method.embedding)):
         past = rows.before(cutoff)
         fitted = deepcopy(method.embedding).fit(past.X.copy(), past.y, past.t)
         expected = "itself from `fit`"
@@ -88,15 +90,36 @@ def checked_predictors(
 ) -> Iterator[tuple[int, Predictor]]:
     """Try each predictor on its first future rows. Of our own, which are tested, try the first."""
     for index, (cutoff, predictor) in enumerate(predictors):
-        if not index or not (_is_ours(embedding) and _is_ours(learner)):
-            tried = (rows.since(cutoff) or rows)[:ROWS_TRIED]
+        foreign = not (is_ours(embedding) and is_ours(learner))
+        if foreign or not index:
+            future = rows.since(cutoff) or rows
+            tried = future[:ROWS_TRIED]
             _require(
                 isinstance(predictor.model, Model), "learner", learner, "a Model", predictor.model
             )
             if len(tried) and not predictor.model.diverged:
                 features = _checked_features(predictor.embedding, tried, embedding)
                 check_answers(predictor.model.predict(features, tried.t), tried, learner)
+                if foreign:
+                    # Now and then all the future is tried, for a model that looks far ahead.
+                    most = None if index.bit_count() <= 1 else ROWS_TRIED_FOR_LEAKS
+                    check_no_leak(predictor, future[:most], embedding, learner)
         yield cutoff, predictor
+
+
+def check_no_leak(predictor: Predictor, rows: Rows, embedding: type, learner: type) -> None:
+    """Refuse a predictor whose answer for one future row depends on the others."""
+    model, X = predictor.model, embed(predictor.embedding, rows.X, rows.t)
+    tried = [("embedding", embedding, predictor.embedding.transform, rows.X)] * (
+        not is_ours(embedding)
+    )
+    tried.append(("learner", learner, model.predict, X))
+    if type(model).decide is not Model.decide:
+        tried.append(("learner", learner, model.decide, X))
+    for role, cls, answer, inputs in tried:
+        cause = leak(answer, inputs, rows.t)
+        expected = f"each row an answer from its own (x, t) alone, but it depends on {cause}"
+        _require(not cause, role, cls, expected)
 
 
 def _checked_features(fitted: Embedding, rows: Rows, cls: type) -> Array:

@@ -16,8 +16,8 @@ TAKEN = {
 
 
 class Columns:
-    def __init__(self, entries: Iterable[tuple[str, Entry]]) -> None:
-        """Take every entry of a table, each with its role."""
+    def __init__(self, entries: Iterable[tuple[str, Entry]], taken: Iterable[str] = ()) -> None:
+        """Take every entry of a table, each with its role, and the table's further columns."""
         values: dict[tuple[str, str], list[Any]] = defaultdict(list)
         roles = set()
         for role, entry in entries:
@@ -25,9 +25,12 @@ class Columns:
             for setting, value in entry.swept.items():
                 values[role, setting].append(value)
         settings = [setting for _, setting in values]
-        shared = {setting for setting in settings if settings.count(setting) > 1} | roles | TAKEN
+        shared = {setting for setting in settings if settings.count(setting) > 1}
+        shared |= {*roles, *TAKEN, *taken}
         self._names = {
-            (role, setting): f"{role}_{setting}" if setting in shared else setting
+            (role, setting): f"{role}_{setting}"
+            if setting in shared or role == "refit"
+            else setting
             for role, setting in values
         }
         self._types = {key: _type_of(seen) for key, seen in values.items()}
@@ -40,9 +43,11 @@ class Columns:
         }
 
     def row(self, entries: Mapping[str, Entry | None]) -> dict[str, Any]:
-        """Return these entries' labels and swept values. A learner's recency has no label."""
+        """Return these entries' labels and swept values. A recency or a refit has no label."""
         given = {role: entry for role, entry in entries.items() if entry}
-        row: dict[str, Any] = {role: e.label for role, e in given.items() if role != "recency"}
+        row: dict[str, Any] = {
+            r: e.label for r, e in given.items() if r not in ("recency", "refit")
+        }
         for role, entry in given.items():
             for setting, value in entry.swept.items():
                 as_text = self._types[role, setting] == "string" and not isinstance(value, str)

@@ -34,6 +34,7 @@ RESERVED = {
     *("paper", "quick", "all", "figures", FORAGING, REAL, "cache", "logs"),
     *("generate", "train", "evaluate", "forage", "aggregate", "publish"),
     *("draw_study", "draw_processes", "draw_foraging", "summarise", "judge", "write_report"),
+    "summarise_foraging",
     *("load_table", "forecast", "rank_real", "draw_real", "fall_due", "unknown_target"),
 }
 REAL_FIGURES = ["real_leaderboard", "real_forecasts"]

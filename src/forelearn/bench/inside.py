@@ -85,13 +85,15 @@ def look_inside(study: str | Path, seed: int, cutoff: int, **labels: Any) -> Ins
         if seed in (seeds := shard_seeds(shard.name)):
             cutoffs = []
             for its_seed, its_cutoff, predictor in read_models(shard):
-                if (its_seed, its_cutoff) == (seed, cutoff):
+                spans = getattr(predictor, "spans", None)
+                first = [s.cutoff for s in spans if s.start == s.cutoff] if spans else [its_cutoff]
+                if its_seed == seed and cutoff in first:
                     data = part["generate"] / shard.name.replace(".pkl.zst", ".parquet")
                     rows = next(rows for each, rows in read_dataset(data, seeds) if each == seed)
                     return Inside(rows.before(cutoff), rows.since(cutoff), predictor)
-                cutoffs += [its_cutoff] * (its_seed == seed)
+                cutoffs += first * (its_seed == seed)
             raise InputError(
-                f"no model has cutoff {cutoff}; they run from {cutoffs[0]} to {cutoffs[-1]}"
+                f"no model has cutoff {cutoff}; they run from {min(cutoffs)} to {max(cutoffs)}"
             )
     raise InputError(f"the cache in {part['train']} has no model of seed {seed}")
 

@@ -162,7 +162,7 @@ class Plan:
             study = suite.studies.get(path.parent.name)
             found[path] = list(study.figures) if study else [path.parent.name], SUMMARIES
         if (path := suite.folder / FORAGING / "lives.parquet").exists():
-            found[path] = foraging_figures(read_provenance(path)["settings"]), []
+            found[path] = foraging_figures(read_provenance(path)["settings"]), SUMMARIES
         if (path := suite.folder / REAL / "errors.parquet").exists():
             found[path] = REAL_FIGURES, REAL_SUMMARIES
         products = {

@@ -28,6 +28,8 @@ class Part:
     labels: dict[str, Any]
     task: Task
     shards: list[str]
+    choices: Sequence[str] = ()
+    """Under `select: past`, the settings of each variant."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,7 @@ class Table:
         parts = [
             {
                 "labels": part.labels,
+                "choices": part.choices,
                 "files": self.shards([part]),
                 "tasks": {task.job: str(task.folder) for task in (*part.task.upstream, part.task)},
             }
@@ -107,7 +110,8 @@ def study_products(folder: Path, cache: Path, study: Study, size: int) -> Produc
     for combination in study.combinations:
         _, models, risks = supervised_tasks(cache, combination, study.weightings)
         labels = study.columns.row(combination.entries)
-        parts.append(Part(labels, risks, shards_of(models, study.seeding, size)))
+        shards = shards_of(models, study.seeding, size)
+        parts.append(Part(labels, risks, shards, combination.choices))
     provenance = provenance_of(study.seeding, study.columns, study.describe())
     provenance["parts"] = [
         {"labels": part.labels}
@@ -148,7 +152,7 @@ def foraging_products(
         Table(folder / name, parts, f".{name}", provenance)
         for name in ("lives.parquet", "actions.parquet")
     ]
-    return Products(tables, foraging_figures(settings), notes=foraging.left_out * every_agent)
+    return Products(tables, foraging_figures(settings), SUMMARIES, foraging.left_out * every_agent)
 
 
 def foraging_figures(settings: dict[str, Any]) -> list[str]:

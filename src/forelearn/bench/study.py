@@ -1,16 +1,16 @@
 """A supervised study in the config, checked and expanded into combinations."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from forelearn.bench.columns import Columns
+from forelearn.bench.combinations import Combination, read_losses, read_refits, selected
 from forelearn.bench.entries import (
     Entry,
     check_choice,
@@ -22,11 +22,13 @@ from forelearn.bench.entries import (
     read_entry,
     refuse,
 )
+from forelearn.blocks import BLOCK_COLUMNS
 from forelearn.embeddings.base import Embedding
 from forelearn.errors import InputError
 from forelearn.kinds import KINDS
 from forelearn.learners.base import Learner
 from forelearn.processes.base import Process
+from forelearn.processes.performative import Performative
 from forelearn.processes.sampling import Sampling
 from forelearn.settings import Count, settings
 from forelearn.weightings import Weighting
@@ -34,6 +36,7 @@ from forelearn.weightings import Weighting
 MOST_ROWS = 10_000_000
 MOST_CUTOFFS = 10_000
 MOST_JOBS = 50_000
+DEFAULT_LOSSES = ("error", "squared_error")
 Entries = Annotated[tuple[Any, ...], Field(min_length=1)]
 
 
@@ -63,18 +66,20 @@ class StudySettings(Seeding):
     samplings: Entries = ("homogeneous",)
     weightings: Entries = ("uniform",)
     cutoffs: Any = None
+    losses: Any = None
     figures: tuple[Any, ...] = ({},)
 
 
 @settings
 class FigureSettings:
     name: str | None = None
-    kind: Literal["curves", "heatmap", "leaderboard", "ranking"] = "curves"
+    kind: Literal["curves", "heatmap", "leaderboard", "ranking", "refit"] = "curves"
     caption: str = ""
     instant: bool = False
     log_cutoffs: bool = False
     learners: tuple[str, ...] | None = None
     embeddings: tuple[str, ...] | None = None
+    losses: tuple[str, ...] | None = None
     x: str = "cutoff"
 
 
@@ -90,29 +95,6 @@ class CutoffList:
     cutoffs: tuple[Count, ...]
 
 
-class Variant(NamedTuple):
-    learner: Entry
-    embedding: Entry
-    recency: Entry | None
-
-
-@dataclass(frozen=True)
-class Combination:
-    process: Entry
-    sampling: Entry
-    learner: Entry
-    embedding: Entry
-    recency: Entry | None
-    cutoffs: Sequence[int]
-    alternatives: Sequence[Variant] = ()
-    """Under `select: past`, the sweeps' other variants. Then no setting is a column."""
-
-    @property
-    def entries(self) -> dict[str, Entry | None]:
-        roles = ["process", "sampling", "learner", "recency", "embedding"]
-        return {role: getattr(self, role) for role in roles}
-
-
 @dataclass(frozen=True)
 class Study:
     seeding: Seeding
@@ -126,7 +108,8 @@ class Study:
     def columns(self) -> Columns:
         used = [pair for each in self.combinations for pair in each.entries.items()]
         used += [("weighting", weighting) for weighting in self.weightings]
-        return Columns(dict.fromkeys((role, entry) for role, entry in used if entry))
+        taken = ["loss", "selected", "scored", "timed", "axis", *BLOCK_COLUMNS]
+        return Columns(dict.fromkeys((role, entry) for role, entry in used if entry), taken)
 
     def describe(self) -> dict[str, Any]:
         """Return every setting that shapes the study's table, for the table's provenance."""
@@ -134,10 +117,15 @@ class Study:
         for each in self.combinations:
             learner: dict[str, Any] = {
                 "recency": each.recency and each.recency.describe(),
+                "refit": each.refit and each.refit.sweep,
                 "reads_time": each.learner.instance.reads_time,
             } | ({"select": "past"} if each.alternatives else {})
             for group, entry, more in [
-                ("processes", each.process, {"cutoffs": compact(each.cutoffs)}),
+                (
+                    "processes",
+                    each.process,
+                    {"cutoffs": compact(each.cutoffs), "losses": each.losses},
+                ),
                 ("samplings", each.sampling, {}),
                 ("learners", each.learner, learner),
                 ("embeddings", each.embedding, {}),
@@ -158,9 +146,9 @@ def read_study(name: str, given: object, key: str, seeds_per_job: int = 20) -> S
     def entries(field: str, role: str, base: type, *options: str) -> list[Entry]:
         return read_entries(getattr(study, field), f"{key}.{field}", KINDS[role], base, options)
 
-    processes = entries("processes", "process", Process, "cutoffs", "samplings")
+    processes = entries("processes", "process", Process, "cutoffs", "samplings", "losses")
     learners = entries(
-        "learners", "learner", Learner, "embeddings", "processes", "recency", "select"
+        "learners", "learner", Learner, "embeddings", "processes", "recency", "select", "refit"
     )
     samplings = entries("samplings", "sampling", Sampling)
     embeddings = entries("embeddings", "embedding", Embedding)
@@ -172,13 +160,22 @@ def read_study(name: str, given: object, key: str, seeds_per_job: int = 20) -> S
     def crossed() -> Iterator[Combination]:
         for process in processes:
             for sampling in narrowed(process, "samplings", samplings):
-                _check_size(process, sampling)
+                _check_sampling(process, sampling)
+                losses = () if process.key in absent else read_losses(process, study.losses, key)
                 for learner in present:
                     if process.key in paired[learner.key]:
                         yield from (
                             Combination(
-                                process, sampling, learner, embedding, recency, cutoffs[process]
+                                process,
+                                sampling,
+                                learner,
+                                embedding,
+                                recency,
+                                refit,
+                                cutoffs[process],
+                                losses,
                             )
+                            for refit in refits[learner.key]
                             for recency in recencies[learner.key]
                             for embedding in narrowed(learner, "embeddings", embeddings)
                         )
@@ -193,7 +190,10 @@ def read_study(name: str, given: object, key: str, seeds_per_job: int = 20) -> S
         for key in dict.fromkeys(learner.key for learner in learners)
     }
     recencies = {key: _recencies(distinct[key]) for key in paired}
-    combinations = _selected(list(islice(crossed(), MOST_JOBS)))
+    refits = {key: read_refits(distinct[key]) for key in paired}
+    combinations = selected(list(islice(crossed(), MOST_JOBS)))
+    for combination in combinations:
+        combination.check_refit()
     if not combinations and not left_out:
         raise refuse(key, "no learner is paired with a process")
     study.check_jobs(2 * len(combinations), seeds_per_job, key)
@@ -204,6 +204,11 @@ def read_study(name: str, given: object, key: str, seeds_per_job: int = 20) -> S
         figure = construct(FigureSettings, fields, where)
         chosen(learners, figure.learners, f"{where}.learners")
         chosen(embeddings, figure.embeddings, f"{where}.embeddings")
+        for loss in figure.losses or ():
+            scored = [name for each in combinations for name in each.losses or DEFAULT_LOSSES]
+            check_choice(loss, dict.fromkeys(scored), f"{where}.losses")
+        if figure.kind == "refit" and not any(map(any, refits.values())):
+            raise refuse(f"{where}.kind", "no learner has a 'refit' to draw")
         axes = read.columns.describe() if figure.kind == "curves" else {}
         check_choice(figure.x, ["cutoff", *axes] if combinations else [figure.x], f"{where}.x")
         stem = check_name(figure.name or name, f"{where}.name")
@@ -211,29 +216,6 @@ def read_study(name: str, given: object, key: str, seeds_per_job: int = 20) -> S
             raise refuse(where, f"two figures are called {stem!r}; give each a different 'name'")
         read.figures[stem] = figure
     return read
-
-
-def _selected(combinations: list[Combination]) -> list[Combination]:
-    """Merge the variants of each learner that has `select: past`, and those of its embeddings."""
-    groups: dict[object, list[Combination]] = defaultdict(list)
-    for index, each in enumerate(combinations):
-        if (select := each.learner.options.get("select")) is not None:
-            check_choice(select, ["past"], f"{each.learner.key}.select")
-        key = (each.process, each.sampling, each.learner.key, each.embedding.key)
-        groups[key if select else index].append(each)
-
-    def merged(first: Combination, *others: Combination) -> Combination:
-        if not others:
-            return first
-        return replace(
-            first,
-            learner=replace(first.learner, selects=True),
-            embedding=replace(first.embedding, selects=True),
-            recency=first.recency and replace(first.recency, selects=True),
-            alternatives=[Variant(each.learner, each.embedding, each.recency) for each in others],
-        )
-
-    return [merged(*group) for group in groups.values()]
 
 
 def _recencies(learner: Entry) -> Sequence[Entry | None]:
@@ -267,8 +249,13 @@ def _cutoffs(process: Entry, default: object, study_key: str) -> Sequence[int]:
     return cutoffs
 
 
-def _check_size(process: Entry, sampling: Entry) -> None:
+def _check_sampling(process: Entry, sampling: Entry) -> None:
     rows = process.instance.steps * max(1, sampling.instance.rows_per_step)
     if rows > MOST_ROWS:
         problem = f"{rows:,.0f} rows a seed with sampling {sampling.label!r}"
         raise refuse(f"{process.key}.steps", f"{problem}; allowed: at most {MOST_ROWS:,}")
+    if isinstance(process.instance, Performative):
+        try:
+            process.instance.check(sampling.instance)
+        except InputError as error:
+            raise refuse(process.key, str(error)) from None

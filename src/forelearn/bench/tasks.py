@@ -9,17 +9,20 @@ from typing import Any
 
 import numpy as np
 
+from forelearn.bench.combinations import Combination, Variant
 from forelearn.bench.entries import Entry
 from forelearn.bench.fingerprint import code_digest, digest
 from forelearn.bench.job import function_of
-from forelearn.bench.study import Combination, compact
+from forelearn.bench.study import compact
 from forelearn.bench.uses import changes
+from forelearn.selection import MOST_REFITS, ORIGINS
 
 SHARD = r"seeds-(\d+)-(\d+)"
 # Measured with the built-in processes and Fourier features, then rounded up.
 MB_FOR_IMPORTS = 1000
 MB_PER_ROW = 0.004
 SECONDS_PER_ROW = 5e-6
+SECONDS_PER_MODEL = 0.02
 SECONDS_PER_LIVED_STEP = 2e-5
 # A real table's size is unknown until it is loaded. These allow for the largest peer.
 ROWS_FOR_REAL, SECONDS_FOR_REAL = 500_000, 600
@@ -110,7 +113,12 @@ def supervised_tasks(
     cutoffs = combination.cutoffs
     labels = [process, sampling, learner, embedding]
     rows = process.instance.steps * sampling.instance.rows_per_step
-    past_sizes = np.asarray(cutoffs) * sampling.instance.rows_per_step
+    refit, choices, fits = combination.refit, len(combination.choices), combination.fits()
+    variants = [Variant(learner, embedding, recency), *combination.alternatives]
+    # Only a choice of settings depends on how the models will be scored.
+    criterion = {"loss": next(iter(combination.losses), None), "weighting": weightings[0].plugin}
+    trials = np.repeat(cutoffs, choices * (MOST_REFITS if refit else len(ORIGINS)))
+    past_sizes = np.append(fits, trials) * sampling.instance.rows_per_step
     data = Task(
         "generate",
         cache / "data",
@@ -128,20 +136,18 @@ def supervised_tasks(
         labels,
         {
             "cutoffs": compact(cutoffs),
-            "embedding": embedding.plugin,
-            "learner": learner.plugin,
-            "recency": recency.plugin if recency else None,
-            "scale_inputs": process.instance.scale_inputs,
-            "alternatives": [
+            "variants": [
                 {role: entry and entry.plugin for role, entry in each._asdict().items()}
-                for each in combination.alternatives
+                for each in variants
             ],
+            "process": process.plugin,
+            "refit": refit and refit.plugin["settings"],
+            "criterion": criterion if choices else None,
         },
-        plugins=[learner, embedding, *filter(None, [recency])],
+        plugins=[learner, embedding, *filter(None, [recency]), *weightings[: bool(choices)]],
         upstream=[data],
         rows=rows,
-        seconds_per_seed=learner.instance.seconds(past_sizes)
-        * (1 + 2 * len(combination.alternatives)),
+        seconds_per_seed=learner.instance.seconds(past_sizes),
         uses_accelerator=learner.instance.uses_accelerator,
     )
     risks = Task(
@@ -152,13 +158,14 @@ def supervised_tasks(
         {
             "process": process.plugin,
             "weightings": [weighting.plugin for weighting in weightings],
+            "losses": combination.losses,
             "embedding": embedding.plugin,
             "learner": learner.plugin,
         },
         plugins=weightings,
         upstream=[data, models],
         rows=rows,
-        seconds_per_seed=SECONDS_PER_ROW * rows * len(cutoffs),
+        seconds_per_seed=SECONDS_PER_ROW * rows * len(cutoffs) + SECONDS_PER_MODEL * len(fits),
     )
     return data, models, risks
 

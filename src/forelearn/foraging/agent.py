@@ -4,11 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from copy import deepcopy
 from enum import IntEnum
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from forelearn.errors import InputError
+from forelearn.foraging.dynamics import slipped
 from forelearn.foraging.habitat import Habitat, is_line
 from forelearn.rows import Array
 
@@ -24,6 +25,14 @@ class Stream(IntEnum):
 
     def generator(self, seed: int) -> np.random.Generator:
         return np.random.default_rng([seed, self])
+
+
+class Chance(NamedTuple):
+    """The random numbers of each (life, step): the policy's, the rewards' and the moves'."""
+
+    luck: Array
+    noise: Array
+    slips: Array
 
 
 class BrokenContract(InputError):
@@ -48,39 +57,42 @@ class Policy(ABC):
         """Return the actions. `luck` is uniform on [0, 1), for a policy that needs chance."""
 
     def observe(self, t: int, actions: Array, positions: Array, rewards: Array) -> None:  # noqa: B027
-        """See where the actions of step `t` led and what they paid."""
+        """Remember where the actions of step `t` led and what they paid, even when frozen."""
+
+    def learn(self, t: int, actions: Array, positions: Array, rewards: Array) -> None:  # noqa: B027
+        """Improve the policy from the same step. It follows `observe`, but never when frozen."""
 
     def frozen(self, steps: int) -> Policy | None:
-        """Return a policy that can act for `steps` steps, learns nothing and leaves this one as is.
+        """Return a policy that can act for `steps` steps and leaves this one as it is.
 
-        By default it is a copy that observes nothing. None means that there is no such policy.
+        By default it is a copy, which observes but does not learn. None means that there is none.
         """
         try:
-            return _Unobservant(deepcopy(self))
+            return deepcopy(self)
         except TypeError as error:
             raise BrokenContract(
                 f"must write `frozen` for a policy with no copy ({error})"
             ) from None
 
     def run(
-        self, world: Habitat, start: int, positions: Array, luck: Array, noise: Array
-    ) -> tuple[Array, Array]:
-        """Simulate one step per column of `luck`. Return the actions and the positions reached."""
+        self, world: Habitat, start: int, states: Array, chance: Chance, learning: bool
+    ) -> tuple[Array, Array, Array]:
+        """Simulate one step per column of `chance`. Return the actions, the states reached and the
+        rewards before noise.
+        """
+        luck, noise, slips = chance
         taken, reached = np.empty((2, *luck.shape), dtype=np.intp)
+        earned, positions = np.empty(luck.shape), world.dynamics.cell[states]
         for step, t in enumerate(range(start, start + luck.shape[1])):
             actions = checked_actions(self.act(t, positions, luck[:, step]), len(luck), world.moves)
-            positions, payouts = world.step(t, positions, actions)
-            self.observe(t, actions, positions, payouts + noise[:, step])
-            taken[:, step], reached[:, step] = actions, positions
-        return taken, reached
-
-
-class _Unobservant(Policy):
-    def __init__(self, policy: Policy) -> None:
-        self.policy = policy
-
-    def act(self, t: int, positions: Array, luck: Array) -> Array:
-        return self.policy.act(t, positions, luck)
+            made = slipped(actions, slips[:, step], world.slip, world.moves.shape[1])
+            states, earned[:, step] = world.step(t, states, made)
+            taken[:, step], reached[:, step] = actions, states
+            positions, rewards = world.dynamics.cell[states], earned[:, step] + noise[:, step]
+            self.observe(t, actions, positions, rewards)
+            if learning:
+                self.learn(t, actions, positions, rewards)
+        return taken, reached, earned
 
 
 class Lives(ABC):

@@ -13,6 +13,7 @@ from gymnasium.vector.utils import batch_space
 from pydantic import ValidationError
 
 from forelearn.errors import InputError
+from forelearn.foraging.dynamics import slipped
 from forelearn.foraging.habitat import ACTION_NAMES, Habitat, moves_on
 from forelearn.foraging.rendering import RENDERERS
 from forelearn.foraging.world import World
@@ -51,27 +52,35 @@ class ForagingEnv(Env):
         self.render_mode = render_mode
         self.observation_space = Discrete(len(self.world.moves))
         self.action_space = Discrete(self.world.moves.shape[1])
-        self.t, self.position = 0, self.world.start
+        self.t, self.state = 0, self.world.start
+
+    @property
+    def position(self) -> int:
+        return int(self.world.dynamics.cell[self.state])
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[int, dict[str, Any]]:
         super().reset(seed=seed)
-        self.t, self.position = 0, self.world.start
+        self.t, self.state = 0, self.world.start
+        self.slips = self.np_random.spawn(1)[0]
         return self.position, {"t": self.t}
 
     def step(self, action: Any) -> tuple[int, float, bool, bool, dict[str, Any]]:
         if not self.action_space.contains(action):
             raise InputError(f"an action must be {_actions(self.world)}, not {action!r}")
-        position, reward = self.world.step(self.t, self.position, int(action))
-        self.t, self.position = self.t + 1, int(position)
+        if self.world.slip:
+            draw, count = np.array(self.slips.random()), self.world.moves.shape[1]
+            action = slipped(np.array(action), draw, self.world.slip, count)
+        state, reward = self.world.step(self.t, self.state, int(action))
+        self.t, self.state = self.t + 1, int(state)
         reward = reward + self.world.noise * self.np_random.standard_normal()
         return self.position, float(reward), False, False, {"t": self.t}
 
     def render(self) -> Any:
         if self.render_mode is None:
             return None
-        return RENDERERS[self.render_mode](self.world, self.t, self.position)
+        return RENDERERS[self.render_mode](self.world, self.t, self.state)
 
 
 class ForagingVectorEnv(VectorEnv):
@@ -95,8 +104,13 @@ class ForagingVectorEnv(VectorEnv):
         self.single_action_space = Discrete(self.world.moves.shape[1])
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
-        self.t, self.positions = np.zeros((2, num_envs), dtype=np.int64)
+        self.t, self.states = np.zeros((2, num_envs), dtype=np.int64)
         self.generators: dict[int, np.random.Generator] = {}
+        self.slips: dict[int, np.random.Generator] = {}
+
+    @property
+    def positions(self) -> Array:
+        return self.world.dynamics.cell[self.states]
 
     def reset(
         self,
@@ -117,8 +131,10 @@ class ForagingVectorEnv(VectorEnv):
         for life in lives:
             if reborn[life] and (seeds[life] is not None or life not in self.generators):
                 self.generators[life] = np_random(seeds[life])[0]
-        self.t[reborn], self.positions[reborn] = 0, self.world.start
-        return self.positions.copy(), {"t": self.t * reborn, "_t": reborn.copy()}
+            if reborn[life]:
+                self.slips[life] = self.generators[life].spawn(1)[0]
+        self.t[reborn], self.states[reborn] = 0, self.world.start
+        return self.positions, {"t": self.t * reborn, "_t": reborn.copy()}
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         if len(self.generators) < self.num_envs:
@@ -128,19 +144,25 @@ class ForagingVectorEnv(VectorEnv):
                 f"give {self.num_envs} actions, each {_actions(self.world)}, not {actions!r}"
             )
         living = self.t != self.max_episode_steps
-        moved, rewards = self.world.step(self.t, self.positions, np.asarray(actions, dtype=np.intp))
+        actions = np.asarray(actions, dtype=np.intp)
+        if self.world.slip:
+            draws = np.array([self.slips[life].random() for life in range(self.num_envs)])
+            actions = slipped(actions, draws, self.world.slip, self.world.moves.shape[1])
+            for life in np.flatnonzero(~living).tolist():
+                self.slips[life] = self.generators[life].spawn(1)[0]
+        moved, rewards = self.world.step(self.t, self.states, actions)
         self.t = (self.t + 1) * living
-        self.positions = np.where(living, moved, self.world.start)
+        self.states = np.where(living, moved, self.world.start)
         for life in np.flatnonzero(living).tolist() if self.world.noise else ():
             rewards[life] += self.world.noise * self.generators[life].standard_normal()
         terminated, truncated = np.zeros_like(living), self.t == self.max_episode_steps
         info = {"t": self.t.copy(), "_t": ~terminated}
-        return self.positions.copy(), rewards * living, terminated, truncated, info
+        return self.positions, rewards * living, terminated, truncated, info
 
     def render(self) -> Any:
         if self.render_mode is None:
             return None
-        lives = zip(self.t.tolist(), self.positions.tolist(), strict=True)
+        lives = zip(self.t.tolist(), self.states.tolist(), strict=True)
         return tuple(RENDERERS[self.render_mode](self.world, *life) for life in lives)
 
 
@@ -158,7 +180,10 @@ def _checked_world(render_mode: str | None, settings: dict[str, Any]) -> Habitat
         settings["world"].check()
         return settings["world"]
     try:
-        return World(**settings)
+        world = World(**settings)
     except ValidationError as error:
         faults = (": ".join([*map(str, e["loc"]), e["msg"]]) for e in error.errors())
         raise InputError("; ".join(faults).replace("Value error, ", "")) from None
+    if world.regrowth:
+        world.check()
+    return world

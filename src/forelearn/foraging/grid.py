@@ -58,6 +58,12 @@ class Grid(Habitat):
     birthplace : tuple of two int, default (0, 0)
     noise : float, default 0
         The standard deviation of normal noise on every reward.
+    slip : float, default 0
+        The probability that a move is replaced by any of the actions.
+    regrowth : int, default 0
+        The steps in which a bare patch grows full. With 0, patches never deplete.
+    depletion : float, default 1
+        The share of a full patch that one step on it eats.
 
     Examples
     --------
@@ -74,6 +80,9 @@ class Grid(Habitat):
     )
     birthplace: tuple[Whole, Whole] = (0, 0)
     noise: NonNegative = 0.0
+    slip: Probability = 0.0
+    regrowth: Whole = 0
+    depletion: Annotated[float, Field(gt=0, le=1)] = 1.0
 
     def __post_init__(self) -> None:
         for row, column in (self.birthplace, *(patch.cell for patch in self.patches)):

@@ -38,6 +38,11 @@ class GymAgent(Agent):
         """
         raise NotImplementedError
 
+    def observe(self, action: int, observation: Any, reward: float, t: int) -> None:
+        """Update whatever memory `act` reads. It is called after each step, before `env.step`
+        returns, and on a copy of the agent while its policy is frozen.
+        """
+
     def live(self, lives: Lives) -> None:
         newborn = deepcopy(self)
         with suppress(_LifeOver):
@@ -73,7 +78,7 @@ class _Relay(Policy):
     def __init__(self, agent: GymAgent, cells: int) -> None:
         self.agent, self.cells = agent, cells
         self.action: Any = None
-        self.reward = 0.0
+        self.reward, self.remembers = 0.0, type(agent).observe is not GymAgent.observe
 
     def observation(self, t: int, positions: Array) -> Any:
         if not self.agent.time_features:
@@ -86,9 +91,14 @@ class _Relay(Policy):
 
     def observe(self, t: int, actions: Array, positions: Array, rewards: Array) -> None:
         self.reward = float(rewards[0])
+        if self.remembers:
+            self.agent.observe(int(actions[0]), self.observation(t + 1, positions), self.reward, t)
 
     def frozen(self, steps: int) -> Policy | None:
-        return None if type(self.agent).act is GymAgent.act else _Asking(self.agent, self.cells)
+        if type(self.agent).act is GymAgent.act:
+            return None
+        asking = _Asking(self.agent, self.cells)
+        return Policy.frozen(asking, steps) if self.remembers else asking
 
 
 class _Asking(_Relay):

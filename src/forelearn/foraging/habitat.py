@@ -1,17 +1,22 @@
-"""The contract of a world. Every simulator steps by looking up its two tables."""
+"""The contract of a world. Every environment, simulator and score follows from what it declares."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
+from numbers import Integral
+from typing import Any
 
 import numpy as np
 
 from forelearn.errors import InputError
+from forelearn.foraging.dynamics import STAY, Dynamics
 from forelearn.rows import Array
 
-STAY, LEFT, RIGHT, UP, DOWN = range(5)
 ACTION_NAMES = ("stay", "left", "right", "up", "down")
 LARGEST_TABLE = 2_000_000
 # Off a line, the best plan takes cycle x cells x cells steps to find.
 LARGEST_SEARCH = 200_000_000
+# With slip or depletion, the best plan holds a value for each phase and state.
+MOST_VALUES = 20_000_000
 
 
 def moves_on(columns: int, rows: int = 1) -> Array:
@@ -36,6 +41,13 @@ class Habitat(ABC):
 
     noise: float = 0.0
     """The standard deviation of the normal noise on every step's reward, on or off a patch."""
+    slip: float = 0.0
+    """The probability that a move is replaced by any of the actions. Staying never slips."""
+    regrowth: int = 0
+    """The steps in which a bare patch grows full while the forager is elsewhere. With 0, patches
+    never deplete. Otherwise a patch pays its reward times the share of it that is left."""
+    depletion: float = 1.0
+    """The share of a full patch that one step on it eats, rounded to whole steps of regrowth."""
 
     @property
     @abstractmethod
@@ -65,15 +77,25 @@ class Habitat(ABC):
     def patch_cells(self) -> list[int]:
         return np.flatnonzero(self.payouts.any(axis=0)).tolist()
 
+    @cached_property
+    def dynamics(self) -> Dynamics:
+        """Its states. Without depletion they are the cells."""
+        bite = max(1, round(self.depletion * self.regrowth))
+        return Dynamics(self.moves, self.patch_cells, self.regrowth, bite)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether no move slips and no patch depletes."""
+        return not (self.slip or self.dynamics.depletes)
+
     def payout(self, t: int | Array, positions: int | Array) -> Array:
         return self.payouts[t % self.cycle, positions]
 
-    def step(
-        self, t: int | Array, positions: int | Array, actions: int | Array
-    ) -> tuple[Array, Array]:
-        """Move, then collect. Return the new positions and the rewards before noise."""
-        moved = self.moves[positions, actions]
-        return moved, self.payout(t, moved)
+    def step(self, t: Any, states: Any, actions: Any) -> tuple[Array, Array]:
+        """Move without slipping, then collect. Return the states and the rewards before noise."""
+        dynamics = self.dynamics
+        reached = dynamics.following[states, actions]
+        return reached, self.payout(t, dynamics.cell[reached]) * dynamics.share[states, actions]
 
     def check(self) -> None:
         """Refuse tables that break this contract."""
@@ -82,6 +104,14 @@ class Habitat(ABC):
             if not holds:
                 raise InputError(f"world {type(self).__name__} must give {expected}")
 
+        for name in ("step", "payout", "dynamics"):
+            require(
+                getattr(type(self), name) is getattr(Habitat, name),
+                f"no `{name}` of its own, which the optimum and the scores could not honour; "
+                "set `slip`, `regrowth` and `depletion` instead",
+            )
+        require(0 <= self.slip <= 1 and 0 < self.depletion <= 1, "a `slip` and `depletion` up to 1")
+        require(isinstance(self.regrowth, Integral) and self.regrowth >= 0, "a whole `regrowth`")
         moves, payouts = self.moves, self.payouts
         require(
             isinstance(moves, np.ndarray) and moves.ndim == 2 and moves.dtype.kind == "i",
@@ -101,6 +131,10 @@ class Habitat(ABC):
         for _ in cells:
             reached[moves[reached]] = True
         require(home and reached.all(), "`moves` that lead from every cell to every other")
+        if self.regrowth:
+            require(len(self.patch_cells) < len(cells), "a barren cell, where patches can regrow")
+            values = self.cycle * len(self.dynamics.cell)
+            require(values <= MOST_VALUES, "a shorter cycle, fewer patches or a quicker `regrowth`")
 
 
 def distances_to(goal: int, moves: Array) -> Array:

@@ -1,5 +1,8 @@
 """Built-in worlds and agents by name. They are strings so that each job imports only its own."""
 
+from collections.abc import Mapping
+from typing import Any
+
 WORLDS = {"track": "forelearn.foraging.world:World", "grid": "forelearn.foraging.grid:Grid"}
 
 AGENTS = {
@@ -20,3 +23,11 @@ REPAIRED = {
     ("uniform", True): "repaired_uniform_time",
     ("prospective", True): "repaired_prospective_time",
 }
+
+
+def describe_world(ran: Mapping[str, Any]) -> str:
+    """Name the world in a table's provenance, with whichever of slip, noise and regrowth it has."""
+    target, given = ran.get("world_class", WORLDS["track"]), ran["world"]
+    kind = {target: kind for kind, target in WORLDS.items()}.get(target, target.rpartition(":")[2])
+    names = ["slip", "noise", "regrowth", *["depletion"] * bool(given.get("regrowth"))]
+    return ", ".join([kind, *(f"{name} {given[name]}" for name in names if given.get(name))])

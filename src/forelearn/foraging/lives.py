@@ -2,19 +2,22 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from math import ceil, lcm
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from forelearn.errors import InputError
-from forelearn.foraging.agent import Agent, BrokenContract, Lives, Policy, Stream
+from forelearn.foraging.agent import Agent, BrokenContract, Chance, Lives, Policy, Stream
 from forelearn.foraging.habitat import Habitat, is_line
-from forelearn.foraging.optimum import optimal_rate
+from forelearn.foraging.optimum import disadvantages, optimal_rate
 from forelearn.foraging.references import OptimalLife
 from forelearn.rows import Array
 
 LONGEST_WINDOW = 1000
 TRIAL_STEPS = 100
+# Where moves slip or patches deplete, a routine need not repeat with the rewards.
+LONG_TRIAL_STEPS = 500
 LAST_STEPS = 100
 
 
@@ -54,9 +57,9 @@ def window_ends(steps: int, cycle: int) -> Iterator[int]:
 class Draws:
     """A stream of random numbers for each seed, drawn in blocks because each call is costly."""
 
-    def __init__(self, seeds: Sequence[int], stream: Stream, draw: Callable[..., Array]) -> None:
-        self.generators, self.draw = [stream.generator(seed) for seed in seeds], draw
-        self.unused = np.empty((len(seeds), 0))
+    def __init__(self, generators: list[np.random.Generator], draw: Callable[..., Array]) -> None:
+        self.generators, self.draw = generators, draw
+        self.unused = np.empty((len(generators), 0))
 
     def take(self, count: int) -> Array:
         if count > self.unused.shape[1]:
@@ -66,20 +69,37 @@ class Draws:
         return taken.copy()
 
 
+class Stretch(NamedTuple):
+    """Some steps of each life. `rewards` are before the noise."""
+
+    actions: Array
+    states: Array
+    rewards: Array
+    noise: Array
+    lost: Array | None
+    """Where moves slip or patches deplete, the actions' disadvantages."""
+
+
 class Simulator:
-    """Runs policies in a world, with luck and reward noise from the given streams."""
+    """Runs policies in a world, with random numbers from the given streams."""
 
     def __init__(self, world: Habitat, seeds: Sequence[int], luck: Stream, noise: Stream) -> None:
-        self.world = world
-        self.luck = Draws(seeds, luck, np.random.Generator.random)
-        self.noise = Draws(seeds, noise, lambda rng, count: rng.normal(0, world.noise, count))
+        self.world, uniform = world, np.random.Generator.random
+        noises = [noise.generator(seed) for seed in seeds]
+        self.luck = Draws([luck.generator(seed) for seed in seeds], uniform)
+        self.noise = Draws(noises, lambda rng, count: rng.normal(0, world.noise, count))
+        self.slips = Draws([rng.spawn(1)[0] for rng in noises], uniform)
 
-    def run(self, policy: Policy, t: int, positions: Array, steps: int) -> tuple[Array, ...]:
-        """Return the actions, positions, expected rewards and noise of each life and step."""
-        luck = self.luck.take(steps)
-        noise = self.noise.take(steps) if self.world.noise else np.zeros(luck.shape)
-        actions, reached = policy.run(self.world, t, positions, luck, noise)
-        return actions, reached, self.world.payout(np.arange(t, t + steps), reached), noise
+    def run(self, policy: Policy, t: int, states: Array, steps: int, learning: bool) -> Stretch:
+        world, luck = self.world, self.luck.take(steps)
+        noise = self.noise.take(steps) if world.noise else np.zeros(luck.shape)
+        chance = Chance(luck, noise, self.slips.take(steps) if world.slip else luck)
+        actions, reached, rewards = policy.run(world, t, states, chance, learning)
+        lost = None
+        if not world.is_plain:
+            before = np.column_stack([states, reached[:, :-1]])
+            lost = disadvantages(world, np.arange(t, t + steps), before, actions)
+        return Stretch(actions, reached, rewards, noise, lost)
 
 
 class SimulatedLives(Lives):
@@ -88,7 +108,8 @@ class SimulatedLives(Lives):
         self.world, self.on_line = world, is_line(world.moves)
         self.life = Simulator(world, seeds, Stream.LUCK, Stream.NOISE)
         self.trial = Simulator(world, seeds, Stream.TRIAL_LUCK, Stream.TRIAL_NOISE)
-        self.positions = np.full(len(seeds), world.start)
+        self.states = np.full(len(seeds), world.start)
+        self.positions = self.states.copy()
         self.optimal_rate, self.optimal_life = optimal_rate(world), OptimalLife(world)
         self.ends = window_ends(steps, world.cycle)
         self.window_start, self.window_end = 0, next(self.ends)
@@ -109,35 +130,47 @@ class SimulatedLives(Lives):
     def prospective_gap(self, policy: Policy) -> Array:
         """Freeze the policy and return its gap over whole cycles of a copy of the future."""
         # The walk from here to the policy's routine has no weight in the long run.
-        settling, lap = self.world.cycle + self.length, self.world.cycle
-        if not self.on_line:
+        world = self.world
+        settling, lap, least = world.cycle + self.length, world.cycle, TRIAL_STEPS
+        if not world.is_plain:
+            settling, least = settling + 2 * lap + world.regrowth, LONG_TRIAL_STEPS
+        elif not self.on_line:
             # Here a routine can take several cycles to reach, and several to repeat.
             settling, lap = settling + 2 * lap, lcm(2 * lap, self.optimal_life.period)
-        steps = settling + lap * ceil(TRIAL_STEPS / lap)
+        steps = settling + lap * ceil(least / lap)
         if (frozen := policy.frozen(steps)) is None:
             return np.full(len(self.seeds), np.nan)
         if frozen is policy and type(policy).observe is not Policy.observe:
             raise BrokenContract("must not return a policy that observes as its own `frozen` copy")
-        _, _, payouts, _ = self.trial.run(frozen, self.t, self.positions, steps)
-        return self.optimal_rate - payouts[:, settling:].mean(axis=1)
+        trial = self.trial.run(frozen, self.t, self.states, steps, learning=False)
+        if trial.lost is not None:
+            return trial.lost[:, settling:].mean(axis=1)
+        return self.optimal_rate - trial.rewards[:, settling:].mean(axis=1)
 
     def _advance(self, policy: Policy, stop: int) -> None:
-        start, self.t = self.t, stop
-        actions, reached, payouts, noise = self.life.run(
-            policy, start, self.positions, stop - start
-        )
-        self.positions = reached[:, -1].copy()
-        self.earned += payouts.sum(axis=1)
+        start, self.t, cell = self.t, stop, self.world.dynamics.cell
+        lived = self.life.run(policy, start, self.states, stop - start, learning=True)
+        self.states = lived.states[:, -1].copy()
+        self.positions = cell[self.states]
+        self.earned += lived.rewards.sum(axis=1)
+        if lived.lost is not None:
+            self.regret = self.regret + lived.lost.sum(axis=1)
         if stop > self.steps - LAST_STEPS:
-            t = np.arange(start, stop)
-            steps = {"t": t, "action": actions, "position": reached, "reward": payouts + noise}
+            t, rewards = np.arange(start, stop), lived.rewards + lived.noise
+            steps = {
+                "t": t,
+                "action": lived.actions,
+                "position": cell[lived.states],
+                "reward": rewards,
+            }
             last = t >= self.steps - LAST_STEPS
             self.last_steps.append({name: values[..., last] for name, values in steps.items()})
 
     def _close_window(self, policy: Policy) -> None:
         t = np.arange(self.window_start, self.t)
         rate = self.earned / len(t)
-        self.regret = self.regret + self.optimal_life.rewards(t).sum() - self.earned
+        if self.world.is_plain:
+            self.regret = self.regret + self.optimal_life.rewards(t).sum() - self.earned
         scores = {
             "reward_rate": rate,
             "gap": self.optimal_rate - rate,

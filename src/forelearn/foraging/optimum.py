@@ -4,17 +4,27 @@ from typing import NamedTuple
 
 import numpy as np
 
+from forelearn.errors import InputError
+from forelearn.foraging.dynamics import Dynamics
 from forelearn.foraging.habitat import Habitat, is_line, moves_on
 from forelearn.rows import Array
+lazy from forelearn.foraging.value_iteration import iterate
+
+# How far apart the bounds on a rate should be, and may be, as shares of the largest reward.
+TOLERANCE, LOOSEST = 1e-10, 1e-4
 
 
 class Plan(NamedTuple):
-    """A policy of the cycle's phase and the cell, and what it earns."""
+    """A policy of the cycle's phase and the state, and what it earns."""
 
     actions: Array
-    """The action to take at each (phase, cell)."""
+    """The action to take at each (phase, state)."""
     rate: float
     """The long-run reward per step."""
+    values: Array | None = None
+    """Where moves slip or patches deplete, what each (phase, state) is worth, up to a constant."""
+    error: float = 0.0
+    """The most by which `rate` can be off."""
 
 
 def best_plan(payouts: Array, moves: Array | None = None) -> Plan:
@@ -80,20 +90,61 @@ def _values_before(payouts: Array, values: Array) -> Array:
     return values
 
 
+def plan_for(payouts: Array, dynamics: Dynamics, slip: float, tolerance: float = TOLERANCE) -> Plan:
+    """Return the plan with the highest long-run rate, where moves may slip and patches deplete."""
+    if not (slip or dynamics.depletes):
+        return best_plan(payouts, dynamics.moves)
+    actions, values, low, high = iterate(payouts, dynamics, slip, tolerance)
+    return Plan(actions, (low + high) / 2, values, (high - low) / 2)
+
+
+def optimal_plan(world: Habitat) -> Plan:
+    """Return the world's best plan, which the world then keeps."""
+    if "_plan" not in vars(world):
+        world.check()
+        plan = plan_for(world.payouts, world.dynamics, world.slip)
+        if plan.error > LOOSEST * np.abs(world.payouts).max():
+            raise InputError(f"world {type(world).__name__} is too large for an exact optimum")
+        vars(world)["_plan"] = plan
+    return vars(world)["_plan"]
+
+
+def disadvantages(world: Habitat, t: Array, states: Array, actions: Array) -> Array:
+    """Return what each action loses in the long run against the best one, in expectation.
+
+    Its mean along a life is the gap, without most of the luck. The world slips or depletes.
+    """
+    values = optimal_plan(world).values
+    assert values is not None
+    t = t[:, None]
+    reached, rewards = world.step(t, states[..., None], np.arange(world.moves.shape[1]))
+    options = rewards + values[(t + 1) % world.cycle, reached]
+    options[..., 1:] += world.slip * (options.mean(axis=-1, keepdims=True) - options[..., 1:])
+    return options.max(axis=-1) - np.take_along_axis(options, actions[..., None], -1)[..., 0]
+
+
 def optimal_rate(world: Habitat) -> float:
     """Return the highest long-run reward per step."""
-    return best_plan(world.payouts, world.moves).rate
+    return optimal_plan(world).rate
 
 
 def camping_rate(world: Habitat) -> float:
-    """Return the reward per step of staying on the best patch."""
-    return float(world.payouts.mean(axis=0).max())
+    """Return the reward per step of staying on the best patch, which is 0 if patches deplete."""
+    return 0.0 if world.regrowth else float(world.payouts.mean(axis=0).max())
 
 
 def random_rate(world: Habitat) -> float:
     """Return the reward per step of a random walk."""
-    cells, actions = world.moves.shape
+    dynamics, (cells, actions) = world.dynamics, world.moves.shape
+    taken = (1 - world.slip * (np.arange(actions) > 0) + world.slip * (1 - 1 / actions)) / actions
     flow = -np.eye(cells)
-    np.add.at(flow, (world.moves, np.arange(cells)[:, None]), 1 / actions)
+    np.add.at(flow, (world.moves, np.arange(cells)[:, None]), taken)
     flow[0] = 1
-    return float(world.payouts.mean(axis=0) @ np.linalg.solve(flow, np.eye(cells)[0]))
+    visits = np.pad(np.linalg.solve(flow, np.eye(cells)[0]), (0, len(dynamics.cell) - cells))
+    # The cells' shares are now steady, and the patches soon forget that they started full.
+    for _ in range(100 * world.regrowth):
+        visits = np.bincount(
+            dynamics.following.ravel(), np.outer(visits, taken).ravel(), len(visits)
+        )
+    rewards = world.payouts.mean(axis=0)[dynamics.cell[dynamics.following]] * dynamics.share
+    return float(visits @ rewards @ taken)

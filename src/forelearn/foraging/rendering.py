@@ -1,4 +1,4 @@
-"""Pictures of a world after `t` steps, with the reward that the last step offered."""
+"""Pictures of a world after `t` steps, with what is left of the last step's rewards."""
 
 import numpy as np
 
@@ -9,9 +9,13 @@ CELL = 48
 GROUND, PATCH, FOOD, FORAGER = (238, 238, 238), (204, 232, 222), (0, 158, 115), (40, 40, 40)
 
 
-def as_text(world: Habitat, t: int, position: int) -> str:
+def _offered(world: Habitat, t: int, state: int) -> Array:
+    return world.payouts[max(t - 1, 0) % world.cycle] * world.dynamics.left(state)
+
+
+def as_text(world: Habitat, t: int, state: int) -> str:
     """Draw the forager as @, the patch that pays as *, and the other patches as o."""
-    offered = world.payouts[max(t - 1, 0) % world.cycle]
+    offered, position = _offered(world, t, state), world.dynamics.cell[state]
     cells = ["."] * len(offered)
     for patch in world.patch_cells:
         cells[patch] = "*" if offered[patch] else "o"
@@ -20,9 +24,9 @@ def as_text(world: Habitat, t: int, position: int) -> str:
     return f"{rows} t={t} on offer: {offered.max():.3g}\n"
 
 
-def as_pixels(world: Habitat, t: int, position: int) -> Array:
+def as_pixels(world: Habitat, t: int, state: int) -> Array:
     """Draw the forager as a disc, under a bar on each patch that shows what it pays."""
-    offered = world.payouts[max(t - 1, 0) % world.cycle]
+    offered, position = _offered(world, t, state), world.dynamics.cell[state]
     cells = np.full((len(offered), 2 * CELL, CELL, 3), 255, dtype=np.uint8)
     cells[:, CELL + 2 : -2, 2:-2] = GROUND
     for patch in world.patch_cells:

@@ -65,6 +65,7 @@ class _EnvLife(Lives):
                 raise InputError(f"env ended the life after {t + 1:,} of {self.steps:,} steps")
             self.positions = np.array([position])
             policy.observe(t, actions, self.positions, np.array([float(reward)]))
+            policy.learn(t, actions, self.positions, np.array([float(reward)]))
             self.rows.append((t, int(actions[0]), int(position), float(reward)))
             self.t = t + 1
 

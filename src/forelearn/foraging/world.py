@@ -9,7 +9,7 @@ from pydantic import Field
 from forelearn.errors import InputError
 from forelearn.foraging.habitat import LARGEST_TABLE, Habitat, moves_on
 from forelearn.rows import Array
-from forelearn.settings import Count, NonNegative, Positive, Probability, settings
+from forelearn.settings import Count, NonNegative, Positive, Probability, Whole, settings
 
 
 @settings
@@ -30,6 +30,12 @@ class World(Habitat):
         The factor by which that falls at each step.
     noise : float, default 0
         The standard deviation of normal noise on every reward.
+    slip : float, default 0
+        The probability that a move is replaced by any of the actions.
+    regrowth : int, default 0
+        The steps in which a bare patch grows full. With 0, patches never deplete.
+    depletion : float, default 1
+        The share of a full patch that one step on it eats.
 
     Examples
     --------
@@ -47,6 +53,9 @@ class World(Habitat):
     peak: Positive = 10.0
     decay: Probability = 0.6
     noise: NonNegative = 0.0
+    slip: Probability = 0.0
+    regrowth: Whole = 0
+    depletion: Annotated[float, Field(gt=0, le=1)] = 1.0
 
     def __post_init__(self) -> None:
         if len(self.patches) < 2 or len(set(self.patches)) < len(self.patches):

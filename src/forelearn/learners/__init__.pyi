@@ -14,5 +14,6 @@ from .mlp import Mlp as Mlp
 from .module import as_learner as as_learner
 from .one_pass import OnePass as OnePass
 from .online_mlp import OnlineMlp as OnlineMlp
+from .performative import PerformativeLearner as PerformativeLearner
 from .replay import ReplaySgd as ReplaySgd
 from .scikit import ScikitLearner as ScikitLearner

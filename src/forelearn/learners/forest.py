@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from forelearn.learners.scikit import ScikitLearner
+from forelearn.learners.cart import FullTrees
 from forelearn.settings import Count, settings
 
 
 @settings
-class Forest(ScikitLearner):
+class Forest(FullTrees):
     """A random forest, with scikit-learn's other defaults."""
 
     trees: Count = 100

@@ -47,6 +47,10 @@ class ScikitLearner(Learner):
         mean, spread = float(y.mean()), float(y.std())
         return mean * (abs(mean) > 1e4 * spread), spread if spread < 0.1 else 1.0
 
+    def for_weights(self, estimator: Any, weight: Array) -> Any:
+        """Return the estimator as it should be for rows with these weights."""
+        return estimator
+
     def fit(self, past: Past) -> Model:
         rows = past.rows
         seen, label = np.unique(rows.y, return_inverse=True)
@@ -55,7 +59,10 @@ class ScikitLearner(Learner):
         origin, unit = (0.0, 1.0) if rows.n_classes else self.units(rows.y)
         seen, y = (seen, label) if rows.n_classes else (seen[:0], (rows.y - origin) / unit)
         estimator = self.estimator(rows.n_classes > 0, past.seed)
-        weights = {} if past.weight is None else {_weights_name(estimator): past.weight}
+        weights = {}
+        if past.weight is not None:
+            estimator = self.for_weights(estimator, past.weight)
+            weights = {_weights_name(estimator): past.weight}
         return ScikitModel(estimator.fit(rows.X, y, **weights), seen, rows.n_classes, origin, unit)
 
 

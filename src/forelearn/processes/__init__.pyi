@@ -1,10 +1,11 @@
-from .base import Law as Law
 from .base import Process as Process
 from .base import Simulated as Simulated
 from .chain import Chain as Chain
 from .cycle_drift import CycleWithDrift as CycleWithDrift
 from .digits import DigitCycle as DigitCycle
+from .feedback import Feedback as Feedback
 from .images import Images as Images
+from .law import Law as Law
 from .linear import Linear as Linear
 from .markov import Markov as Markov
 from .markov import PublishedMarkov as PublishedMarkov
@@ -15,6 +16,7 @@ from .moving import Inflation as Inflation
 from .moving import Moons as Moons
 from .moving import Moving as Moving
 from .moving import SlidingDisc as SlidingDisc
+from .performative import Performative as Performative
 from .periodic import Iid as Iid
 from .periodic import Periodic as Periodic
 from .public_table import PublicTable as PublicTable

@@ -3,12 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
-from forelearn.processes.chain import Chain, Filter
+from forelearn.losses import LOSSES
+from forelearn.processes.chain import Chain, Filter, Prior
+from forelearn.processes.law import JointAfter, Law, Marginals
 from forelearn.processes.sampling import Sampling
 from forelearn.rows import Array, Rows
 from forelearn.settings import Count, Probability, settings
@@ -54,20 +56,23 @@ class Process(ABC):
         risk = self.bayes_risk()
         return None if risk is None else lambda cutoff: risk[cutoff:]
 
+    def bayes_risk_under(self, loss: str) -> Array | None:
+        """Return the lowest risk at each step under a loss other than the default, if it is known.
+
+        Where the Bayes risk is always 0, y is certain and so every loss is 0.
+        """
+        risk = self.bayes_risk()
+        return None if risk is None or risk.any() else risk
+
+    def joint_given(self, rows: Rows) -> JointAfter | None:
+        """Return the law of the future for one who has seen this sequence up to a cutoff, if it is
+        known. It gives chance, and the Bayes risk under every loss.
+        """
+        return None
+
     def chance(self) -> float | None:
         """Return the lowest risk without time over the whole sequence, if it is known."""
         return None
-
-
-class Law(NamedTuple):
-    """The marginal at each time, as arrays that broadcast to (steps, outcomes).
-
-    An outcome is a label and a cell: a region of x inside which x says no more about y.
-    """
-
-    cell: Array
-    label: Array
-    probability: Array
 
 
 @settings
@@ -144,30 +149,50 @@ class Simulated(Process):
         )
 
     def bayes_risk(self) -> Array | None:
-        return self._lowest_risk(np.arange(self.steps))
+        return None if self._marginals is None else self._marginals.errors()
 
     def bayes_risk_given(self, rows: Rows) -> Callable[[int], Array] | None:
-        if self._filter:
-            return self._filter.along(rows)
+        if self._prior:
+            return Filter(self._prior, rows).errors
         risk = self._scheduled_risk
         return None if risk is None else lambda cutoff: risk[cutoff:]
 
-    @cached_property
-    def _scheduled_risk(self) -> Array | None:
-        """The past says nothing new about tasks that follow a schedule, so the marginal will do."""
-        first = self.task_path(0)
-        scheduled = all(np.array_equal(first, self.task_path(seed)) for seed in range(1, PATHS))
-        return self.bayes_risk() if scheduled else None
+    def bayes_risk_under(self, loss: str) -> Array | None:
+        return super().bayes_risk_under(loss) if self._scheduled else None
 
-    @cached_property
-    def _filter(self) -> Filter | None:
-        if (chain := self.chain()) is None or (marginal := self.bayes_risk()) is None:
+    def joint_given(self, rows: Rows) -> JointAfter | None:
+        if self._prior:
+            return Filter(self._prior, rows).joint
+        if (marginals := self._marginals) is None or not self._scheduled:
             return None
-        return Filter(chain._replace(outcomes=self._with_noise(chain.outcomes)), marginal)
+        return lambda cutoff, steps, weights: marginals.over(steps, weights)
 
     def chance(self) -> float | None:
-        risk = self._lowest_risk(np.zeros(self.steps, dtype=int))
-        return None if risk is None else float(risk[0] / self.steps)
+        if self._marginals is None:
+            return None
+        joint = self._marginals.over(np.arange(self.steps), np.full(self.steps, 1 / self.steps))
+        return LOSSES["error"].lowest(joint.without_time())
+
+    @cached_property
+    def _scheduled(self) -> bool:
+        """The past says nothing new about tasks that follow a schedule, so the marginal will do."""
+        first = self.task_path(0)
+        return all(np.array_equal(first, self.task_path(seed)) for seed in range(1, PATHS))
+
+    @cached_property
+    def _scheduled_risk(self) -> Array | None:
+        return self.bayes_risk() if self._scheduled else None
+
+    @cached_property
+    def _marginals(self) -> Marginals | None:
+        law = self.law()
+        return None if law is None else Marginals(law, self.steps, self.n_classes, self._with_noise)
+
+    @cached_property
+    def _prior(self) -> Prior | None:
+        if (chain := self.chain()) is None:
+            return None
+        return Prior(chain._replace(outcomes=self._with_noise(chain.outcomes)), self.steps)
 
     def _draw(self, tasks: Array, t: Array, rng: np.random.Generator) -> Rows:
         X, y = self.emit(tasks[t], rng)
@@ -176,19 +201,6 @@ class Simulated(Process):
             flipped = rng.random(len(t)) < self.label_noise
             y = (y + flipped * rng.integers(1, self.n_classes, len(t))) % self.n_classes
         return Rows(X, y.astype(np.int64 if self.n_classes else float), t, self.n_classes)
-
-    def _lowest_risk(self, group_of_step: Array) -> Array | None:
-        """Sum the loss of the best rule in each group of steps that must share one rule."""
-        if (law := self.law()) is None:
-            return None
-        group, cell, label, probability = map(
-            np.ravel, np.broadcast_arrays(group_of_step[:, None], *law)
-        )
-        cells = cell.max() + 1
-        pairs, pair = np.unique(group * cells + cell, return_inverse=True)
-        joint = np.zeros((len(pairs), self.n_classes))
-        np.add.at(joint, (pair, label), probability)
-        return np.bincount(pairs // cells, joint.sum(axis=1) - self._with_noise(joint).max(axis=1))
 
     def _with_noise(self, joint: Array) -> Array:
         """Apply the label noise to probabilities whose last axis is the label."""

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from forelearn.processes.base import Law, Simulated
+from forelearn.processes.base import Simulated
+from forelearn.processes.law import Law
 from forelearn.rows import Array
 from forelearn.settings import Count, settings
 

@@ -5,8 +5,9 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from forelearn.processes.base import Law, Simulated
+from forelearn.processes.base import Simulated
 from forelearn.processes.chain import Chain
+from forelearn.processes.law import Law
 from forelearn.rows import Array
 from forelearn.settings import Count, Probability, settings
 

@@ -177,3 +177,7 @@ class CreepingOptimum(Moving):
 
     def clean_risk(self, progress: Array) -> Array:
         return np.full(len(progress), 0.2**2)
+
+    def bayes_risk_under(self, loss: str) -> Array:
+        """Return the mean absolute noise, for `mae`."""
+        return np.full(self.steps, 0.2 * np.sqrt(2 / np.pi))

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from forelearn.processes.base import Law
 from forelearn.processes.chain import Chain
+from forelearn.processes.law import Law
 from forelearn.processes.periodic import Iid
 from forelearn.rows import Array
 from forelearn.settings import Probability, settings

@@ -23,7 +23,9 @@ def foraging_claims(
         if len(agents) < (1 if check.test == "best_gap" else len(check.agents)):
             continue
         differing = [agent for agent in agents if differs(given, ran, "agents", agent)]
-        if given.get("world", ran["world"]) != ran["world"]:
+        # A setting that the table's release lacked was at its default.
+        meant = given.get("world", ran["world"])
+        if meant | ran["world"] != meant:
             differing.insert(0, "the world")
         if differing:
             yield unmeasured(check.claim, check.published, differing)

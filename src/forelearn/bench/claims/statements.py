@@ -104,7 +104,7 @@ def differs(given: Mapping[str, Any], ran: Mapping[str, Any], group: str, label:
     meant, found = given.get(group, {}).get(label), ran[group].get(label)
     if not meant or not found:
         return False
-    keys = ["target", "steps", "sweep", "recency"]
+    keys = ["target", "steps", "sweep", "recency", "refit"]
     # A setting that only one release has was at its default.
     shared = meant["settings"].keys() & found["settings"].keys()
     return any(meant.get(key) != found.get(key) for key in keys) or any(

@@ -1,4 +1,4 @@
-"""Claims about curves, judged on the median over seeds under uniform weights."""
+"""Claims about curves, judged on the median over seeds, with uniform weights and 0-1 or L2 loss."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -21,6 +21,8 @@ def supervised_claims(
     claims: Mapping[str, Any], risks: pd.DataFrame, ran: Mapping[str, Any]
 ) -> Iterator[Claim]:
     """`ran` holds the settings in the table's provenance."""
+    if "loss" in risks.columns[list(risks).index("seed") :]:
+        risks = risks[risks["loss"].isin(["error", "squared_error"])]
     summary = over_seeds(risks).set_index("cutoff").sort_index()
     # The variants of a sweep share their labels, so no claim can name one.
     curves = {labels: curve for labels, curve in summary.groupby(CURVE) if curve.index.is_unique}

@@ -1,4 +1,7 @@
-"""Entrants against tasks: risks at a few cutoffs, and the leaderboard. Tables come named."""
+"""Entrants against tasks: risks at a few cutoffs, and the leaderboard.
+
+Tables come named, with one loss for each task and one weighting.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -23,7 +26,7 @@ MOST_PANELS = 3
 
 
 def draw_risks(risks: pd.DataFrame) -> Figure:
-    summary = over_seeds(first_weighting(risks))
+    summary = over_seeds(risks)
     cutoffs = np.unique(summary["cutoff"])
     shown = np.unique(cutoffs[np.linspace(0, len(cutoffs) - 1, MOST_PANELS).round().astype(int)])
     tasks, entrants = summary["task"].nunique(), summary["entrant"].nunique()
@@ -40,7 +43,7 @@ def draw_risks(risks: pd.DataFrame) -> Figure:
 
 
 def draw_leaderboard(risks: pd.DataFrame) -> Figure:
-    board = leaderboard(first_weighting(risks))
+    board = leaderboard(risks)
     tasks, entrants = board["task"].nunique(), board["entrant"].nunique()
     figure = Figure(figsize=(3.2 + 0.46 * tasks, 2.4 + 0.54 * entrants))
     above, below = figure.subplots(2)
@@ -53,10 +56,6 @@ def draw_leaderboard(risks: pd.DataFrame) -> Figure:
     _draw_risk_cells(below, matrix(board, "last_risk"), board["last_risk"])
     figure.colorbar(below.collections[0], ax=below, label="Risk at the last cutoff")
     return figure
-
-
-def first_weighting(risks: pd.DataFrame) -> pd.DataFrame:
-    return risks[risks["measure"] == risks["measure"].iloc[0]]
 
 
 def matrix(table: pd.DataFrame, values: str, rows: Any = slice(None)) -> pd.DataFrame:

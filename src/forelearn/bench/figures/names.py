@@ -1,12 +1,16 @@
-"""How a table's labels and swept settings read in figures, and how its curves look."""
+"""How a table's labels and swept settings read in figures."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from forelearn.losses import LOSSES
 from forelearn.summary import TASK, curve_columns
+
+TUNED = ["learner", "recency", "embedding"]
 
 
 @dataclass
@@ -20,7 +24,9 @@ class Names:
         return self.labels.get(label) or " ".join(words)
 
     def added_to(self, risks: pd.DataFrame, axis: str = "") -> pd.DataFrame:
-        """Put `task`, `entrant` and `measure` first. They name all that varies, but the axis."""
+        """Put the names first. `task`, `entrant`, `measure` (the weighting) and `scored` (the loss)
+        name all that varies, but the axis. `timed` says whether the entrant has the time.
+        """
         keys = curve_columns(risks)
         curves = risks[keys].drop_duplicates()
         samplings = curves[TASK].drop_duplicates()["process"].value_counts()
@@ -31,9 +37,43 @@ class Names:
             "measure": [
                 self.name(row["weighting"]) + self._swept(row, ["weighting"], axis) for row in rows
             ],
+            "scored": list(map(self._loss, rows)),
+            "timed": list(map(self._is_timed, rows)),
         }
         named = risks.merge(curves.assign(**names), on=keys, how="left")
         return named[[*names, *risks.columns]]
+
+    def entrants(self, risks: pd.DataFrame) -> pd.DataFrame:
+        """Return one named row of each curve."""
+        return self.added_to(risks.drop_duplicates(curve_columns(risks)))
+
+    def tuned_columns(self, risks: pd.DataFrame) -> list[str]:
+        """Return the columns of the entrants' swept settings."""
+        swept = self.provenance.get("swept", {})
+        return [name for name in swept if swept[name]["role"] in TUNED and name in risks]
+
+    def weighting(self, row: Mapping[Any, Any]) -> str:
+        """Name a row's weighting with all its settings, swept or not."""
+        fixed = self.provenance["settings"]["weightings"][row["weighting"]]["settings"]
+        return row["measure"] + _swept_text(fixed, [k for k, v in fixed.items() if np.isscalar(v)])
+
+    def scoring(self, named: pd.DataFrame) -> str:
+        """Say on which processes, and with which losses and weightings, these rows were scored."""
+        curves = named.drop_duplicates(["task", "scored", "measure"])
+        losses = curves.groupby("task", sort=False)["scored"].unique().map(" and ".join)
+        on = [f"{loss} on {'; '.join(tasks.index)}" for loss, tasks in losses.groupby(losses)]
+        weightings = dict.fromkeys(map(self.weighting, curves.to_dict("records")))
+        return f"The loss is {'. It is '.join(on)}. The future's weights: {'; '.join(weightings)}."
+
+    def _loss(self, row: Mapping[Any, Any]) -> str:
+        if self.provenance.get("format_version", 1) > 1:
+            return LOSSES[row["loss"]].label
+        return "0-1 error (squared error for numbers)"
+
+    def _is_timed(self, row: Mapping[Any, Any]) -> bool:
+        settings = self.provenance["settings"]
+        embedded = not settings["embeddings"][row["embedding"]]["target"].endswith(":NoTime")
+        return embedded or bool(settings["learners"][row["learner"]].get("reads_time"))
 
     def _task(self, row: Mapping[Any, Any], with_sampling: bool, axis: str) -> str:
         sampling = f", {self.name(row['sampling'])}" if with_sampling else ""
@@ -46,11 +86,17 @@ class Names:
             name = pair
         elif not settings["embeddings"][embedding]["target"].endswith(":NoTime"):
             name = f"{self.name(learner)} + {self.name(embedding)}"
-        elif settings["learners"][learner].get("reads_time"):
+        elif self._is_timed(row):
             name = self.name(learner)
         else:
             name = f"{self.name(learner)}, no time"
-        return name + self._swept(row, ["learner", "recency", "embedding"], axis)
+        name += ", tuned" * ("select" in settings["learners"][learner])
+        name += self._swept(row, TUNED, axis)
+        if pd.notna(every := row.get("refit_every")):
+            name += ", refitted" + f" every {every:.0f}" * (axis != "refit_every")
+            if row["refit_delay"] and axis != "refit_delay":
+                name += f", delay {row['refit_delay']:.0f}"
+        return name
 
     def _swept(self, row: Mapping[Any, Any], roles: Iterable[str], axis: str) -> str:
         swept = self.provenance.get("swept", {})

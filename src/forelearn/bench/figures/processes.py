@@ -16,7 +16,8 @@ from forelearn.processes.sampling import Homogeneous
 CAPTION = (
     "The three processes. (a) The labels flip every 10 steps. (b) Both classes drift, so no task "
     "recurs. (c) Four tasks put the classes in neighbouring quadrants; blocks of 10 steps "
-    "alternate between two pairs of tasks, and within a block the task jumps at random."
+    "alternate between two pairs of tasks, and within a block the task jumps at random. This is "
+    "`markov`, the chain of the paper's text. Figure 5 uses the easier one of its code."
 )
 COLOURS = {0: style.INDIGO, 1: style.TEAL}
 MARKERS = {0: "o", 1: "^"}

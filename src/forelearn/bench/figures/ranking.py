@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from forelearn.bench.figures.heatmaps import draw_cells, first_weighting, matrix, written_risk
+from forelearn.bench.figures.heatmaps import draw_cells, matrix, written_risk
 from forelearn.figures import style
 from forelearn.summary import leaderboard
 
@@ -17,7 +17,6 @@ CAPTION = (
 
 def draw(risks: pd.DataFrame) -> Figure:
     """`risks` may have `cpu_seconds`, the cost of each row's seed."""
-    risks = first_weighting(risks)
     board = leaderboard(risks.drop(columns="cpu_seconds", errors="ignore"))
     cells = matrix(board, "last_risk")
     rank = cells.rank().mean(axis=1).sort_values()

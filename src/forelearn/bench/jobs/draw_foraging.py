@@ -5,7 +5,7 @@ from pathlib import Path
 from forelearn.bench.figures.names import with_variants
 from forelearn.figures.style import save, styled
 from forelearn.foraging import figures
-from forelearn.foraging.kinds import WORLDS
+from forelearn.foraging.kinds import WORLDS, describe_world
 from forelearn.plugins import load_class
 from forelearn.results import read_provenance, read_results
 
@@ -17,4 +17,8 @@ def draw_foraging(lives: Path, actions: Path, png: Path) -> None:
     tables = [with_variants(read_results(path), "agent", provenance) for path in (lives, actions)]
     with styled():
         figure = figures.draw(png.stem, tables[0], tables[1], world)
-        save(figure, png.with_suffix(""), figures.CAPTIONS[png.stem])
+        save(
+            figure,
+            png.with_suffix(""),
+            f"{figures.CAPTIONS[png.stem]} World: {describe_world(ran)}.",
+        )

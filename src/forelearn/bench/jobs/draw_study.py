@@ -2,13 +2,18 @@
 
 from pathlib import Path
 
-from forelearn.bench.figures import curves, heatmaps, ranking
+import pandas as pd
+
+from forelearn.bench.figures import curves, dots, heatmaps, ranking, refits
+from forelearn.bench.figures.looks import looks_of
+from forelearn.bench.figures.measures import headline
 from forelearn.bench.figures.names import Names
 from forelearn.bench.usage import with_cpu_seconds
 from forelearn.bench.wording import counted
 from forelearn.errors import InputError
 from forelearn.figures.style import save, styled
 from forelearn.results import read_provenance, read_results
+from forelearn.summary import on_one_table
 
 
 def draw_study(
@@ -21,31 +26,55 @@ def draw_study(
     caption: str,
     learners: list[str] | None,
     embeddings: list[str] | None,
+    losses: list[str] | None,
     x: str,
-    **options: bool,
+    instant: bool,
+    log_cutoffs: bool,
 ) -> None:
-    table = read_results(risks)
-    for column, shown in {"learner": learners, "embedding": embeddings}.items():
-        table = table[table[column].isin(shown)] if shown else table
+    study, names = read_results(risks), Names(labels, read_provenance(risks))
+    table, x = study, refits.PACE if kind == "refit" else x
+    for column, shown in {"learner": learners, "embedding": embeddings, "loss": losses}.items():
+        table = table[table[column].isin(shown)] if shown and column in table else table
     if table.empty or x not in table:
         raise InputError(f"{risks} lacks the learners, embeddings or axis of figure {png.stem!r}")
-    table = Names(labels, read_provenance(risks)).added_to(table, axis=x)
+    table = names.added_to(table, axis=x)
+    table = table if kind == "curves" else headline(table)
+    looks = looks_of(names.entrants(study), table, colours)
     with styled():
-        if kind == "curves":
-            figure, method = curves.draw(table, colours, x=x, **options), curves.CAPTION
-        elif kind == "heatmap":
+        if kind == "heatmap":
             figure, method = heatmaps.draw_risks(table), heatmaps.RISK_CAPTION
+        elif kind == "leaderboard":
+            figure, method = heatmaps.draw_leaderboard(table), heatmaps.LEADERBOARD_CAPTION
         elif kind == "ranking":
             figure, method = ranking.draw(with_cpu_seconds(table, risks)), ranking.CAPTION
+        elif kind == "refit":
+            figure, method = refits.draw(with_cpu_seconds(table, risks), looks), refits.CAPTION
+        elif table.groupby("task")[x].nunique().max() == 1 and x == "cutoff":
+            figure, method = dots.draw(table, looks, instant), dots.CAPTION
         else:
-            figure, method = heatmaps.draw_leaderboard(table), heatmaps.LEADERBOARD_CAPTION
-        parts = [caption or f"Study {risks.parent.name}."]
+            figure = curves.draw(table, looks, instant, log_cutoffs, x)
+            method = curves.CAPTION + f" {curves.DOTS_CAPTION}" * instant
+        parts = [caption or f"Study {risks.parent.name}.", names.scoring(table)]
         parts.append(method.format(seeds=table["seed"].nunique()))
-        parts += [curves.DOTS_CAPTION] * (kind == "curves" and options["instant"])
-        first = table[table["measure"] == table["measure"].iloc[0]]
-        for (task, entrant), count in first.groupby(["task", "entrant"])["diverged"].sum().items():
-            if count:
-                parts.append(f"{counted(count, 'model')} diverged for {entrant} on {task}.")
-        if first["diverged"].any():
-            parts.append("Each ranks worst among its seeds.")
-        save(figure, png.with_suffix(""), " ".join(parts))
+        if kind in ("curves", "refit"):
+            parts += _about_levels(table, names.provenance["format_version"])
+        save(figure, png.with_suffix(""), " ".join(parts + _divergences(table)))
+
+
+def _about_levels(table: pd.DataFrame, version: int) -> list[str]:
+    future = "on the future that is scored" if version > 1 else "over the whole sequence"
+    remarks = {
+        "On a table, they are 95 % intervals from blocks of time.": on_one_table(table).any(),
+        f"Chance is the lowest risk without time {future}.": table["chance_risk"].notna().any(),
+        "Where newer labels lower the Bayes risk, the highest is drawn.": refits.PACE in table,
+    }
+    return [remark for remark, applies in remarks.items() if applies]
+
+
+def _divergences(table: pd.DataFrame) -> list[str]:
+    counts = headline(table).groupby(["task", "entrant"])["diverged"].sum()
+    lines = [
+        f"{counted(count, 'model')} diverged for {entrant} on {task}."
+        for (task, entrant), count in counts[counts > 0].items()
+    ]
+    return lines + ["Each ranks worst among its seeds."] * bool(lines)

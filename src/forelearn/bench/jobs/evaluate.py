@@ -1,4 +1,4 @@
-"""Score saved models on their futures, under every weighting."""
+"""Score saved models on their futures, under every loss and weighting."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -9,7 +9,8 @@ import pyarrow as pa
 
 from forelearn.bench.cache import read_dataset, read_models, to_table, write_tables
 from forelearn.bench.checks import check_weighting, checked_predictors
-from forelearn.bench.scoring import Scorer
+from forelearn.bench.scoring import Score, Scorer
+from forelearn.blocks import BLOCK_COLUMNS
 from forelearn.plugins import Plugin, build, load_class
 
 
@@ -20,12 +21,13 @@ def evaluate(
     seeds: list[int],
     process: Plugin,
     weightings: list[Plugin],
+    losses: list[str],
     embedding: Plugin,
     learner: Plugin,
 ) -> None:
     # A user's file must define the models' classes before they unpickle.
     makers = load_class(embedding["target"]), load_class(learner["target"])
-    scorer = Scorer(build(process), [build(weighting) for weighting in weightings])
+    scorer = Scorer(build(process), [build(weighting) for weighting in weightings], losses)
     for weighting in scorer.weightings:
         check_weighting(weighting, scorer.process.steps)
 
@@ -33,8 +35,9 @@ def evaluate(
         by_seed = groupby(read_models(models), key=lambda fitted: fitted[0])
         for (seed, rows), (_, fitted) in zip(read_dataset(data, seeds), by_seed, strict=True):
             predictors = checked_predictors((model[1:] for model in fitted), rows, *makers)
-            scores = list(scorer.scores(rows, seed, predictors))
-            columns = zip(scores[0]._fields, np.array(scores, dtype=float).T, strict=True)
+            scores = sorted(scorer.scores(rows, seed, predictors), key=lambda score: score.cutoff)
+            values = np.array([[*score[:-1], *score.blocks] for score in scores], dtype=float)
+            columns = zip([*Score._fields[:-1], *BLOCK_COLUMNS], values.T, strict=False)
             yield to_table({"seed": np.full(len(scores), seed), **dict(columns)})
 
     write_tables(risks, tables())

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from forelearn.bench.cache import read_tables, write_tables
-from forelearn.bench.checks import check_answers
+from forelearn.bench.checks import check_answers, check_no_leak, is_ours
 from forelearn.bench.real.dated import DatedRows
 from forelearn.bench.real.protocol import Protocol, error
 from forelearn.fitting import Method
@@ -35,9 +35,12 @@ def forecast(
     stepwise = about["family"] in ("series", "panel")
     for origin, past, future in Protocol(**protocol).splits(rows, stepwise):
         started = _cpu_seconds()
-        predicted = method.fit(past, seeds[0]).predict(future.X, future.t)
+        predictor = method.fit(past, seeds[0])
+        predicted = predictor.predict(future.X, future.t)
         seconds = _cpu_seconds() - started
         check_answers(predicted, future, type(entrant))
+        if not all(map(is_ours, makers := (type(method.embedding), type(entrant)))):
+            check_no_leak(predictor, future, *makers)
         predicted = predicted[:, 1] if rows.n_classes else predicted
         scores.append(
             {"origin": origin, "error": error(past, future, predicted), "cpu_seconds": seconds}

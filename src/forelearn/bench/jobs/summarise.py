@@ -1,59 +1,79 @@
 """Write a study's leaderboard, its summary as CSV and LaTeX, and its paired comparisons."""
 
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from forelearn.bench.figures.names import Names
+from forelearn.bench.latex import number, spread, tabular, text
 from forelearn.bench.usage import with_cpu_seconds
 from forelearn.files import atomic
 from forelearn.results import read_provenance, read_results
-from forelearn.summary import leaderboard, over_seeds, paired_comparisons
-
-SPECIAL = {"\\": "textbackslash", "~": "textasciitilde", "^": "textasciicircum"}
-SPECIAL |= {"<": "textless", ">": "textgreater", "|": "textbar"}
-ESCAPES = str.maketrans(
-    {sign: rf"\{sign}" for sign in "&%$#_{}"} | {sign: rf"\{n}{{}}" for sign, n in SPECIAL.items()}
-)
+from forelearn.summary import leaderboard, on_one_table, over_seeds, paired_comparisons
 
 
 def summarise(
     risks: Path, board: Path, summary: Path, latex: Path, comparisons: Path, labels: dict[str, str]
 ) -> None:
-    table = read_results(risks)
-    named = Names(labels, read_provenance(risks)).added_to(table)
+    table, provenance = read_results(risks), read_provenance(risks)
+    names = Names(labels, provenance)
+    named = names.added_to(table)
+    pairs = paired_comparisons(named, "entrant", ["task", "measure"])
+    if provenance["format_version"] == 1:
+        # It has no blocks, and seeds that share a table's rows would give an interval of no width.
+        processes = provenance["settings"]["processes"]
+        files = [name for name, about in processes.items() if about["target"].endswith("Table")]
+        pairs.loc[
+            pairs["task"].isin(named["task"][named["process"].isin(files)]), ["low", "high"]
+        ] = np.nan
     tables = {
         board: with_cpu_seconds(leaderboard(table), risks),
         summary: over_seeds(table),
-        comparisons: paired_comparisons(named, "entrant", ["task", "measure"]),
+        comparisons: pairs,
     }
     for path, frame in tables.items():
         with atomic(path) as partial:
             frame.to_csv(partial, index=False, float_format="%.6g")
     with atomic(latex) as partial:
-        partial.write_text(_tabular(named), encoding="utf-8")
+        partial.write_text(_tabular(named, names), encoding="utf-8")
 
 
-def _tabular(named: pd.DataFrame) -> str:
-    """Return each entrant's risk at each task's last cutoff, under the first weighting."""
-    summary = over_seeds(named[named["measure"] == named["measure"].iloc[0]])
-    last = summary[summary["cutoff"] == summary.groupby("task")["cutoff"].transform("max")]
-    lines = [
-        f"% Median [quartiles] over {named['seed'].nunique()} seeds. It needs booktabs.",
-        r"\begin{tabular}{llrl}",
-        r"\toprule",
-        r"Task & Entrant & Cutoff & Prospective risk \\",
-    ]
-    for task, rows in last.groupby("task", sort=False):
-        lines.append(r"\midrule")
-        for place, row in enumerate(rows.itertuples()):
-            median, low, high = map(_number, (row.median, row.low, row.high))
-            median = rf"\textbf{{{median}}}" if row.median == rows["median"].min() else median
-            names = (str(text).translate(ESCAPES) for text in ("" if place else task, row.entrant))
-            lines.append(rf"{' & '.join(names)} & {row.cutoff} & {median} [{low}, {high}] \\")
-    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
+def _tabular(named: pd.DataFrame, names: Names) -> str:
+    """Return each entrant's risk at each task's last cutoff, with a column for each weighting."""
+    last = named[named["cutoff"] == named.groupby("task")["cutoff"].transform("max")]
+    summary = over_seeds(last)
+    # Bolding the best of a sweep would choose a setting on the future that is scored.
+    summary["swept"] = summary[names.tuned_columns(summary)].notna().any(axis=1)
+    measures = summary.drop_duplicates("measure").set_index("measure", drop=False)
+    weightings = {name: names.weighting(row) for name, row in measures.iterrows()}
+    notes = [f"Prospective risk: median [quartiles] over {named['seed'].nunique()} seeds."]
+    if on_one_table(last).any():
+        notes.append("On a table, the brackets hold a 95 % interval from blocks of time.")
+    if "selected" in named:
+        notes.append("Settings marked 'tuned' were chosen on the past, by rolling origins.")
+    if summary["swept"].any():
+        notes.append("A sweep's settings are never bold: that would choose them on the future.")
+    groups = summary.groupby(["task", "scored"], sort=False)
+    rows = (_rows(group, list(weightings), names.provenance) for _, group in groups)
+    return tabular(["Process", "Loss", "Cutoff", "Entrant", *weightings.values()], rows, notes)
 
 
-def _number(risk: float) -> str:
-    return f"{risk:.3f}" if np.isfinite(risk) else "diverged"
+def _rows(group: pd.DataFrame, measures: list[Any], provenance: Any) -> Iterator[list[str]]:
+    best = group[~group["swept"]].groupby("measure")["median"].min()
+    lead = [text(value) for value in group.iloc[0][["task", "scored", "cutoff"]]]
+    for entrant, rows in group.groupby("entrant", sort=False):
+        cells = [
+            spread(row.median, row.low, row.high, not row.swept and row.median == best[row.Index])
+            for row in rows.set_index("measure").loc[measures].itertuples()
+        ]
+        yield [*lead, text(entrant), *cells]
+        lead = [""] * len(lead)
+    levels = {"bayes": "Bayes risk"} | (
+        {"chance": "chance"} if provenance["format_version"] > 1 else {}
+    )
+    for level, label in levels.items():
+        if (values := group.groupby("measure")[level].max()[measures]).notna().any():
+            yield [*lead, rf"\emph{{{label}}}", *map(number, values)]

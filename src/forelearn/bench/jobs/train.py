@@ -1,19 +1,23 @@
-"""Fit one combination at every cutoff, for a shard of seeds."""
+"""Fit one combination at every cutoff, with all its refits, for a shard of seeds."""
 
 import os
 import shutil
 import time
-from functools import partial
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from forelearn.bench.cache import read_dataset, write_models
-from forelearn.bench.checks import check_before_fitting
+from forelearn.bench.checks import check_before_fitting, is_ours
 from forelearn.files import atomic
-from forelearn.fitting import Method
+from forelearn.fitting import Fitted, Method
 from forelearn.learners.module import build_learner
+from forelearn.losses import LOSSES, default_loss
 from forelearn.plugins import Plugin, build
-from forelearn.selection import fit_best
+from forelearn.refitting import Refit, deploy
+from forelearn.selection import Backtest
+
+WARM_UP_ROWS = 64
 
 
 def train(
@@ -21,29 +25,44 @@ def train(
     models: Path,
     seeds: list[int],
     cutoffs: list[int] | dict[str, int],
-    embedding: Plugin,
-    learner: Plugin,
-    recency: Plugin | None,
-    scale_inputs: bool,
-    alternatives: list[dict[str, Any]] | None = None,
+    variants: list[dict[str, Any]],
+    process: Plugin,
+    refit: dict[str, int] | None,
+    criterion: dict[str, Any] | None,
 ) -> None:
-    """With `alternatives` to the three plug-ins, each past chooses among them all."""
+    """Among several `variants`, each past chooses by the `criterion`: a loss and a weighting."""
     if isinstance(cutoffs, dict):
         cutoffs = list(range(cutoffs["start"], cutoffs["stop"] + 1, cutoffs["step"]))
+    source, schedule = build(process), Refit(**refit) if refit else None
 
     def method_of(embedding: Plugin, learner: Plugin, recency: Plugin | None) -> Method:
         weighting = build(recency) if recency else None
-        return Method(build(embedding), build_learner(learner), weighting, scale_inputs)
+        return Method(build(embedding), build_learner(learner), weighting, source.scale_inputs)
 
-    method = method_of(embedding, learner, recency)
-    _, rows = next(read_dataset(data, seeds))
-    check_before_fitting(method, rows, cutoffs[0])
+    def deployed() -> Iterator[Fitted]:
+        for seed, rows in read_dataset(data, seeds):
+            chosen = dict.fromkeys(cutoffs, 0)
+            if criterion:
+                loss = LOSSES[criterion["loss"] or default_loss(rows.n_classes)]
+                backtest = Backtest(loss, build(criterion["weighting"]), schedule)
+                chosen = {c: backtest.best(methods, rows.before(c), seed) for c in cutoffs}
+            for variant in sorted({*chosen.values()}):
+                its = [cutoff for cutoff in cutoffs if chosen[cutoff] == variant]
+                yield from deploy(methods[variant], schedule, source, rows, seed, its, variant)
+
+    methods = [method_of(**each) for each in variants]
+    first, (_, example) = methods[0], next(read_dataset(data, seeds))
+    check_before_fitting(first, example, cutoffs[0])
+    if is_ours(type(first.learner)) and is_ours(type(first.embedding)):
+        # Otherwise loading the libraries would count as training, and swamp a quick learner's time.
+        first.fit(example.before(cutoffs[0])[:WARM_UP_ROWS])
     checkpoints = models.with_name(f"{models.name}.checkpoints")
     os.environ["FORELEARN_CHECKPOINTS"] = str(checkpoints)
-    methods = [method, *(method_of(**each) for each in alternatives or ())]
-    fit = partial(fit_best, methods) if alternatives else method.fit_cutoffs
     start = time.process_time()
-    write_models(models, fit(read_dataset(data, seeds), cutoffs))
+    plain = not (schedule or criterion)
+    write_models(
+        models, first.fit_cutoffs(read_dataset(data, seeds), cutoffs) if plain else deployed()
+    )
     # Snakemake's benchmark samples the CPU time too rarely.
     with atomic(models.with_name(models.name.partition(".")[0] + ".cpu")) as file:
         file.write_text(str((time.process_time() - start) / len(seeds)))

@@ -3,7 +3,7 @@
 from typing import ClassVar
 
 import numpy as np
-lazy from pandas import DataFrame
+lazy from pandas import DataFrame, DatetimeIndex
 
 from forelearn.bench.real.dated import DatedLearner, DatedRows, Forecast
 from forelearn.rows import Array
@@ -14,7 +14,7 @@ from forelearn.settings import settings
 class NoTimeBoosting(DatedLearner):
     requires: ClassVar[str | None] = "lightgbm"
 
-    def features(self, frame: DataFrame, country: str | None) -> DataFrame:
+    def features(self, frame: DataFrame, rows: DatedRows) -> DataFrame:
         # LightGBM needs a column, even where the table has no features.
         return frame.drop(columns="t").assign(constant=0)
 
@@ -24,7 +24,7 @@ class NoTimeBoosting(DatedLearner):
 
         def features(frame: DataFrame) -> DataFrame:
             named = frame.select_dtypes("string").columns
-            return self.features(frame.astype(dict.fromkeys(named, "category")), rows.holidays)
+            return self.features(frame.astype(dict.fromkeys(named, "category")), rows)
 
         def scale(frame: DataFrame) -> Array | float:
             """Put a panel's series on one scale, so that they can share trees."""
@@ -48,18 +48,14 @@ class NoTimeBoosting(DatedLearner):
 
 @settings
 class CalendarBoosting(NoTimeBoosting):
-    def features(self, frame: DataFrame, country: str | None) -> DataFrame:
-        import holidays
-
+    def features(self, frame: DataFrame, rows: DatedRows) -> DataFrame:
         t = frame["t"].dt
-        nation, _, region = (country or "").partition("-")
-        days_off = holidays.country_holidays(nation, region or None) if country else {}
         return frame.drop(columns="t").assign(
             hour=t.hour + t.minute / 60,
             weekday=t.day_of_week,
             month=t.month,
             day_of_year=t.day_of_year,
-            holiday=[day in days_off for day in t.date],
+            holiday=rows.on_holiday(DatetimeIndex(frame["t"])),
         )
 
 
@@ -67,9 +63,9 @@ class CalendarBoosting(NoTimeBoosting):
 class CalendarTimeBoosting(CalendarBoosting):
     """Splits on the date itself let it keep the latest level."""
 
-    def features(self, frame: DataFrame, country: str | None) -> DataFrame:
+    def features(self, frame: DataFrame, rows: DatedRows) -> DataFrame:
         return (
             super()
-            .features(frame, country)
+            .features(frame, rows)
             .assign(time=frame["t"].astype("datetime64[s]").astype("int64"))
         )

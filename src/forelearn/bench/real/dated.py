@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-lazy from pandas import DataFrame
+lazy from pandas import DataFrame, DatetimeIndex
 
 from forelearn.errors import InputError
 from forelearn.learners.base import Learner, Model, Past
@@ -25,6 +25,13 @@ class DatedRows(Rows):
     holidays: str | None = None
     panel: bool = False
     """Whether the last column of `X` numbers each row's series."""
+
+    def on_holiday(self, times: DatetimeIndex) -> Array:
+        import holidays
+
+        nation, _, region = (self.holidays or "").partition("-")
+        days_off = holidays.country_holidays(nation, region or None) if nation else {}
+        return np.array([day in days_off for day in times.date], dtype=bool)
 
     def frame(self, X: Array, t: Array) -> DataFrame:
         """Return any rows of this table with columns `t`, `x0`, `x1`, ... and perhaps `series`."""

@@ -1,39 +1,61 @@
-"""Meta's Prophet at its defaults, with the country's holidays and one model for each series."""
+"""Meta's Prophet, with the country's holidays and one tuned model for each series."""
 
 import logging
-from typing import ClassVar
+from itertools import product
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
+from pydantic import Field
 lazy from pandas import DataFrame
 
 from forelearn.bench.real.dated import DatedLearner, DatedRows, Forecast
 from forelearn.rows import Array
-from forelearn.settings import settings
+from forelearn.settings import Positive, settings
+
+HELD_OUT = 0.2
+FEWEST_TO_TUNE = 10
 
 
 @settings
 class Prophet(DatedLearner):
+    """Chooses additive or multiplicative seasons, and the trend's prior, on the end of the past."""
+
     requires: ClassVar[str | None] = "prophet"
     families: ClassVar[tuple[str, ...]] = ("series", "panel")
+    changepoint_priors: Annotated[tuple[Positive, ...], Field(min_length=1)] = (0.05,)
 
     def learn(self, past: DataFrame, rows: DatedRows) -> Forecast:
         import prophet
 
         logging.getLogger("cmdstanpy").disabled = logging.getLogger("prophet").disabled = True
         numeric = list(past.drop(columns=["t", "y"]).select_dtypes("number"))
+        choices = list(product(["additive", "multiplicative"], self.changepoint_priors))
 
         def parts(frame: DataFrame) -> dict[str, DataFrame]:
             filled = frame.fillna(past[numeric].median()).rename(columns={"t": "ds"})
             return dict(iter(filled.groupby("series"))) if rows.panel else {"": filled}
 
-        models = {}
-        for series, part in parts(past).items():
-            model = prophet.Prophet(uncertainty_samples=0)
+        def fitted(part: DataFrame, mode: Any, prior: float) -> Any:
+            model = prophet.Prophet(
+                seasonality_mode=mode, changepoint_prior_scale=prior, uncertainty_samples=0
+            )
             if rows.holidays:
                 model.add_country_holidays(rows.holidays.partition("-")[0])
             for name in numeric:
                 model.add_regressor(name)
-            models[series] = model.fit(part[["ds", "y", *numeric]], seed=0)
+            return model.fit(part[["ds", "y", *numeric]], seed=0)
+
+        def tuned(part: DataFrame) -> Any:
+            cut = int((1 - HELD_OUT) * len(part))
+            early, late = part[:cut], part[cut:]
+
+            def error(choice: tuple[str, float]) -> float:
+                predicted = fitted(early, *choice).predict(late[["ds", *numeric]])["yhat"]
+                return np.mean((predicted.to_numpy() - late["y"].to_numpy()) ** 2)
+
+            return fitted(part, *(min(choices, key=error) if cut >= FEWEST_TO_TUNE else choices[0]))
+
+        models = {series: tuned(part) for series, part in parts(past).items()}
 
         def forecast(future: DataFrame) -> Array:
             values = np.full(len(future), past["y"].median())

@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from forelearn.bench.real.stepwise import Stepwise
+from forelearn.bench.real.stepwise import Stepwise, seasons
 from forelearn.rows import Array
 from forelearn.settings import settings
 
@@ -17,12 +17,14 @@ class StatsForecast(Stepwise):
 
     requires: ClassVar[str | None] = "statsforecast"
 
-    def continued(self, histories: list[Array], steps: int, cycles: list[int]) -> list[Array]:
+    def continued(
+        self, histories: list[Array], steps: int, step: str, holiday: Array | None
+    ) -> list[Array]:
         from statsforecast.models import MSTL, AutoETS, AutoTheta
 
         forecasts = []
         for y in histories:
-            seen = [cycle for cycle in cycles if 2 * cycle < len(y)] or [1]
+            seen = [cycle for cycle in seasons(step) if 2 * cycle < len(y)] or [1]
             if len(seen) > 1 or seen[0] > LONGEST_SMOOTHED_SEASON:
                 models = [MSTL(seen, trend) for trend in (AutoETS(model="ZZN"), AutoTheta())]
             else:

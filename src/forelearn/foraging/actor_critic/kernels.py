@@ -33,14 +33,18 @@ def clock(waves: Array, start: int, steps: int) -> Array:
 def run(
     network: tuple[Array, Array, Array, Array, Array, Array],
     first: int,
-    moves: Array,
-    payouts: Array,
+    world: tuple[Array, Array, Array, Array],
     start: int,
-    positions: Array,
+    states: Array,
     luck: Array,
     noise: Array,
-) -> tuple[Array, Array]:
-    """Act from step `first` of the window and time `start`, writing what happens on the tape."""
+    slips: Array,
+) -> tuple[Array, Array, Array]:
+    """Act from step `first` of the window and time `start`, writing what happens on the tape.
+
+    `slips` holds the action that replaces a move, or -1. It is empty where no move slips.
+    """
+    following, cell, share, payouts = world
     tape, centre, shared, heads, hidden, outputs = network
     history, width = tape.shape[1] - outputs.shape[1], shared.shape[2]
     past = 3 * history
@@ -49,8 +53,9 @@ def run(
     pasts = as_strided(known, (BLOCK, past), (3 * known.itemsize, known.itemsize))
     recalled = np.empty((BLOCK, width), np.float32)
     taken, reached = np.empty(luck.shape, np.intp), np.empty(luck.shape, np.intp)
+    earned = np.empty(luck.shape)
     for life in range(len(luck)):
-        position, seen, weights, units = positions[life], tape[life], shared[life], hidden[life]
+        state, seen, weights, units = states[life], tape[life], shared[life], hidden[life]
         phase = start % len(payouts)
         for i in range(luck.shape[1]):
             step = first + i
@@ -67,13 +72,16 @@ def run(
             _forward(units[step], heads[life], outputs[life, step])
             stay, left = outputs[life, step, 0], outputs[life, step, 1]
             action = int(luck[life, i] >= stay) + int(luck[life, i] >= stay + left)
-            position = moves[position, action]
-            seen[history + step, 0] = payouts[phase, position] + noise[life, i] - centre[0]
+            made = slips[life, i] if len(slips) and action and slips[life, i] >= 0 else action
+            portion, state = share[state, made], following[state, made]
+            position = cell[state]
+            earned[life, i] = payouts[phase, position] * portion
+            seen[history + step, 0] = earned[life, i] + noise[life, i] - centre[0]
             seen[history + step, 1] = action - centre[1]
             seen[history + step, 2] = position - centre[2]
-            taken[life, i], reached[life, i] = action, position
+            taken[life, i], reached[life, i] = action, state
             phase = phase + 1 if phase + 1 < len(payouts) else 0
-    return taken, reached
+    return taken, reached, earned
 
 
 @njit(fastmath={"contract"}, forceinline=True)

@@ -9,9 +9,13 @@ from forelearn.compiled.products import TILE, WIDEST, aligned, padded
 from forelearn.embeddings.fourier import waves
 from forelearn.foraging.actor_critic import kernels, timing
 from forelearn.foraging.actor_critic.recipe import Recipe
-from forelearn.foraging.agent import Lives, Policy, Stream
+from forelearn.foraging.agent import Chance, Lives, Policy, Stream
+from forelearn.foraging.dynamics import slipped
 from forelearn.foraging.habitat import Habitat
 from forelearn.rows import Array
+
+NO_SLIPS = np.empty((0, 0), np.intp)
+ONE_CELL = np.zeros((1, 3), np.intp), np.zeros(1, np.intp), np.ones((1, 3)), np.zeros((1, 1))
 
 
 class Networks(Policy):
@@ -50,18 +54,20 @@ class Networks(Policy):
         return twin
 
     def run(
-        self, world: Habitat, start: int, positions: Array, luck: Array, noise: Array
-    ) -> tuple[Array, Array]:
-        taken, reached = self._run(world.moves, world.payouts, start, positions, luck, noise)
-        self.step += luck.shape[1]
-        return taken, reached
+        self, world: Habitat, start: int, states: Array, chance: Chance, learning: bool
+    ) -> tuple[Array, Array, Array]:
+        dynamics, slips = world.dynamics, NO_SLIPS
+        if world.slip:
+            slips = slipped(np.array(-1), chance.slips, world.slip, 3)
+        tables = dynamics.following, dynamics.cell, dynamics.share, world.payouts
+        lived = self._run(tables, start, states, chance.luck, chance.noise, slips)
+        self.step += chance.luck.shape[1]
+        return lived
 
     def act(self, t: int, positions: Array, luck: Array) -> Array:
         # A step in a world of one empty cell chooses the action; `observe` corrects the tape.
-        moves, payouts = np.zeros((1, 3), dtype=np.intp), np.zeros((1, 1))
-        column = luck[:, None].copy()
-        taken, _ = self._run(moves, payouts, t, np.zeros(len(luck), np.intp), column, 0 * column)
-        return taken[:, 0]
+        column, states = luck[:, None].copy(), np.zeros(len(luck), np.intp)
+        return self._run(ONE_CELL, t, states, column, 0 * column, NO_SLIPS)[0][:, 0]
 
     def observe(self, t: int, actions: Array, positions: Array, rewards: Array) -> None:
         seen = np.column_stack([rewards, actions, positions])
@@ -91,12 +97,18 @@ class Networks(Policy):
         return [heads, by_shared]
 
     def _run(
-        self, moves: Array, payouts: Array, t: int, positions: Array, luck: Array, noise: Array
-    ) -> tuple[Array, Array]:
+        self,
+        tables: tuple[Array, ...],
+        t: int,
+        states: Array,
+        luck: Array,
+        noise: Array,
+        slips: Array,
+    ) -> tuple[Array, Array, Array]:
         # The compiled loop does not check its indices.
         assert self.step + luck.shape[1] <= self.outputs.shape[1]
         network = (self.tape, self.centre, self.shared, self.heads, self.hidden, self.outputs)
-        return kernels.run(network, self.step, moves, payouts, t, positions, luck, noise)
+        return kernels.run(network, self.step, tables, t, states, luck, noise, slips)
 
 
 def _initial_weights(agent: Recipe, rng: np.random.Generator) -> tuple[Array, Array]:

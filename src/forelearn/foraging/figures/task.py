@@ -60,6 +60,7 @@ def _schedule(ax: Axes, world: Habitat) -> None:
         paying = t[world.payout(t, patch) != 0]
         rewards = world.payout(paying, patch)
         ax.bar(paying, rewards, color=_colour(turn), lw=0, alpha=0.85, label=f"cell {patch}")
+    # Where moves slip, this is a life in which none happens to.
     collected = OptimalLife(world).rewards(t)
     size = min(3.5, 200 / len(t))
     ax.plot(t, collected, "o", color=style.BLACK, ms=size, clip_on=False, label="optimal forager")

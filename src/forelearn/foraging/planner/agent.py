@@ -7,12 +7,14 @@ import numpy as np
 from pydantic import Field
 
 from forelearn.foraging.agent import Agent, Lives, Policy
+from forelearn.foraging.dynamics import Dynamics
 from forelearn.foraging.habitat import STAY, is_line
 from forelearn.foraging.optimum import best_plan
 from forelearn.foraging.planner.cycle import find_cycle
+from forelearn.foraging.planner.model import WorldModel
 from forelearn.foraging.planner.reward_map import RewardMap
 from forelearn.foraging.planner.survey import Survey
-from forelearn.foraging.references import Fixed
+from forelearn.foraging.references import PlanPolicy
 from forelearn.rows import Array
 from forelearn.settings import settings
 
@@ -21,10 +23,12 @@ HOME_TRIAL = 300
 
 @settings
 class Planner(Agent):
-    """Knows the world's moves, and sees only position, reward and time."""
+    """Knows where the moves should lead, and sees only position, reward and time."""
 
     longest_cycle: Annotated[int, Field(ge=2)] = 1000
     """Longer cycles are not looked for. This bounds the planner's time and memory."""
+    longest_regrowth: Annotated[int, Field(ge=1, le=200)] = 20
+    """Slower regrowth is not looked for."""
     survey: bool = False
     """Survey every cell even on a track whose first cell pays, where others may be unlike it."""
 
@@ -46,10 +50,6 @@ class Mind:
         self.map: RewardMap | None = None
         self.refuted = False
         """Whether home has not paid, or another cell does not repeat in home's cycle."""
-
-    @property
-    def best(self) -> Array:
-        return self.plan
 
     def observe(self, t: int, position: int, reward: float) -> None:
         if t == 0:
@@ -81,8 +81,9 @@ class Mind:
     def _seems_noise(self, t: int) -> bool:
         if t != HOME_TRIAL:
             return False
-        rewards = np.array([reward for _, reward in self.home_visits])
-        return bool(abs(rewards.mean()) < 3 * rewards.std() / np.sqrt(len(rewards)))
+        # The first rewards are left out, since they may have eaten home bare.
+        rewards = np.array([reward for _, reward in self.home_visits])[HOME_TRIAL // 5 :]
+        return bool(abs(rewards.mean()) <= 3 * rewards.std() / np.sqrt(len(rewards)))
 
     def _review_cycle(self) -> bool:
         """Start a new map if home's rewards show another cycle, and say whether they did."""
@@ -97,36 +98,61 @@ class Mind:
         return True
 
 
-class Plans(Fixed):
-    """A fixed table of actions by (phase, cell) for each life."""
+class Together(Policy):
+    """Each life follows a policy of its own."""
 
-    def __init__(self, plans: list[Array]) -> None:
-        self.plans = plans
+    def __init__(self, policies: list[PlanPolicy]) -> None:
+        self.policies = policies
 
     def act(self, t: int, positions: Array, luck: Array) -> Array:
-        here = zip(self.plans, positions.tolist(), strict=True)
-        return np.array([plan[t % len(plan), position] for plan, position in here])
-
-
-class Minds(Plans):
-    """Plans that each life's mind revises as it goes."""
-
-    def __init__(self, planner: Planner, lives: Lives) -> None:
-        self.survey = lambda: Survey(lives.moves, planner.longest_cycle)
-        hopeful = is_line(lives.moves) and not planner.survey
-        self.minds: list[Mind | Survey] = [
-            Mind(lives.length, planner.longest_cycle) if hopeful else self.survey()
-            for _ in lives.seeds
-        ]
-        super().__init__([mind.plan for mind in self.minds])
+        return np.concatenate([policy.actions_at(t) for policy in self.policies])
 
     def observe(self, t: int, actions: Array, positions: Array, rewards: Array) -> None:
-        seen = zip(self.minds, positions.tolist(), rewards.tolist(), strict=True)
-        for life, (mind, position, reward) in enumerate(seen):
+        for policy, position in zip(self.policies, positions[:, None], strict=True):
+            policy.arrive(position)
+
+
+class Minds(Policy):
+    """Each life's mind, which revises its plan as it goes."""
+
+    def __init__(self, planner: Planner, lives: Lives) -> None:
+        settings = lives.moves, planner.longest_cycle, planner.longest_regrowth
+        self.models = [WorldModel(*settings) for _ in lives.seeds]
+        hopeful = is_line(lives.moves) and not planner.survey
+        self.minds: list[Mind | Survey] = [
+            Mind(lives.length, planner.longest_cycle) if hopeful else Survey(model)
+            for model in self.models
+        ]
+        self.plain, self.positions = Dynamics(lives.moves), lives.positions.tolist()
+
+    def act(self, t: int, positions: Array, luck: Array) -> Array:
+        return np.array(
+            [
+                mind.plan[t % len(mind.plan), position] if isinstance(mind, Mind) else mind.action
+                for mind, position in zip(self.minds, positions.tolist(), strict=True)
+            ]
+        )
+
+    def learn(self, t: int, actions: Array, positions: Array, rewards: Array) -> None:
+        starts, self.positions = self.positions, positions.tolist()
+        steps = zip(starts, actions.tolist(), self.positions, rewards.tolist(), strict=True)
+        for life, (start, action, position, reward) in enumerate(steps):
+            mind, model = self.minds[life], self.models[life]
+            model.record(t, start, action, position, reward)
+            if isinstance(mind, Survey):
+                mind.observe(t, position)
+                continue
             mind.observe(t, position, reward)
-            if isinstance(mind, Mind) and mind.refuted:
-                self.minds[life] = self.survey()
-        self.plans = [mind.plan for mind in self.minds]
+            if mind.refuted or model.slips:
+                self.minds[life] = Survey(model)
 
     def frozen(self, steps: int) -> Policy:
-        return Plans([mind.best for mind in self.minds])
+        lives = zip(self.minds, self.positions, strict=True)
+        return Together(
+            [
+                PlanPolicy(mind.plan, self.plain, np.array([position]))
+                if isinstance(mind, Mind)
+                else mind.model.policy()
+                for mind, position in lives
+            ]
+        )

@@ -1,113 +1,143 @@
-"""A mind for worlds about which nothing is assumed but that each cell's rewards repeat."""
+"""Exploring a world about which nothing is assumed but that each cell's rewards repeat."""
 
-import math
-from collections import deque
+from functools import cache
 
 import numpy as np
 
-from forelearn.foraging.habitat import STAY, distances_to, fits, is_line
-from forelearn.foraging.optimum import best_plan
-from forelearn.foraging.planner.cycle import RESOLUTION, find_cycle
-from forelearn.rows import Array
+from forelearn.foraging.habitat import STAY, distances_to
+from forelearn.foraging.planner.model import STEADY, WorldModel
+from forelearn.foraging.references import PlanPolicy
 
 FIRST_PATIENCE = 5
-# A reward this many standard deviations of the noise from what was expected is news.
-SURPRISE = 4.5
-# A cell's rewards count as steady only after this many steps.
-STEADY = 20
+# One reward, or the sum of a cell's, this many standard deviations from its mean is news.
+SURPRISE, BIAS = 4.5, 3.5
+# After this many visits with no repeat, a cell may be barren or eaten bare.
+LONG_WAIT = 130
+# The steps between visits while the regrowth is unknown.
+USUAL_ABSENCE = 8
 
 
 class Survey:
-    """Waits a while on each cell, and stays on any that surprises it until it has seen its rewards
-    repeat. Between these rounds, which grow rarer and more patient, it follows its best plan.
+    """Watches each cell a while, and studies any that surprises it until its rewards repeat.
+    Between these rounds, which grow rarer and more patient, it follows an optimistic plan.
+
+    Where staying would eat a patch bare, it comes and goes at random instead.
     """
 
-    def __init__(self, moves: Array, longest_cycle: int) -> None:
-        self.moves, self.longest_cycle = moves, longest_cycle
-        self.seen: list[deque[tuple[int, float]]] = [deque(maxlen=4 * longest_cycle) for _ in moves]
-        self.profiles: dict[int, Array] = {}
-        """Each studied cell's reward at each phase of its own period."""
+    def __init__(self, model: WorldModel) -> None:
+        self.model, cells = model, len(model.moves)
+        self.distances = cache(lambda goal: distances_to(goal, model.moves))
+        self.rng = np.random.default_rng(0)
+        self.patience, self.unwatched = FIRST_PATIENCE, dict.fromkeys(range(cells), FIRST_PATIENCE)
+        self.studied: dict[int, int] = {}
+        """The visits so far to each cell that is under study."""
         self.erratic: set[int] = set()
-        self.errors: deque[float] = deque(maxlen=200)
-        self.exact = False
-        self.patience, self.unwatched = FIRST_PATIENCE, set(range(len(moves)))
-        self.goal, self.waited, self.studying = -1, 0, False
-        self.rests, self.rest_until = 0, 0
-        self._best: Array | None = None
-        self.plan = self.staying = np.full((1, len(moves)), STAY)
+        self.sums, self.counts, self.due = np.zeros((3, cells))
+        self.settled, self.noise = False, np.inf
+        self.rests = self.round_start = self.rest_until = self.next_review = 0
+        self.following: PlanPolicy | None = None
+        self.action = STAY
 
-    @property
-    def best(self) -> Array:
-        """The best plan for the cells studied so far, as far as their periods fit in one table."""
-        if self._best is None:
-            cycle = 1
-            kept: list[int] = []
-            for cell in sorted(self.profiles, key=lambda cell: -self.profiles[cell].mean()):
-                longer = math.lcm(cycle, len(self.profiles[cell]))
-                if fits(longer, len(self.moves), is_line(self.moves)):
-                    cycle, kept = longer, [*kept, cell]
-            payouts = np.zeros((cycle, len(self.moves)))
-            for cell in kept:
-                payouts[:, cell] = np.resize(self.profiles[cell], cycle)
-            self._best = best_plan(payouts, self.moves).actions
-        return self._best
+    def observe(self, t: int, position: int) -> None:
+        """Take in the step that the model has just recorded, and choose the next action."""
+        if position not in self.studied and self._is_surprising(t, position):
+            self.studied[position] = 0
+            self.unwatched.pop(position, None)
+        if position in self.studied:
+            self._study(position)
+        elif position in self.unwatched:
+            self.unwatched[position] -= 1
+            if not self.unwatched[position]:
+                del self.unwatched[position]
+        self.due[position] = t + 1 + self._absence(position)
+        if not (self.studied or self.unwatched) and t >= self.rest_until:
+            self._end_round(t)
+        if self.studied or (self.unwatched and t >= self.rest_until):
+            self.following, self.action = None, self._explore(t + 1, position)
+        else:
+            self.action = self._forage(t + 1, position)
 
-    def observe(self, t: int, position: int, reward: float) -> None:
-        self.seen[position].append((t, reward))
-        if not self.studying and self._is_surprising(t, position, reward):
-            self.goal, self.waited, self.studying, self.plan = position, 0, True, self.staying
-        self.waited += position == self.goal
-        if self.studying:
-            # Looking for a period costs more the longer the wait, so it is done less often.
-            if self.waited % (1 + self.waited // 20) or not self._learn_profile(position):
-                return
-            self.studying = False
-        elif t < self.rest_until or (self.goal >= 0 and self.waited < self.patience):
+    def _is_surprising(self, t: int, cell: int) -> bool:
+        mean, deviation = self.model.expected(cell)
+        error = self.model.seen[cell][-1][1] - mean
+        self.model.note_error(error)
+        if self.model.exact or t < 10 * STEADY or not t % STEADY:
+            self.noise = self.model.noise
+        self.sums[cell] += error * (cell not in self.model.profiles)
+        self.counts[cell] += 1
+        biased = abs(self.sums[cell]) > BIAS * self.noise * self.counts[cell] ** 0.5
+        far = abs(error) > SURPRISE * np.hypot(self.noise, deviation)
+        return cell not in self.erratic and bool(biased or far)
+
+    def _study(self, cell: int) -> None:
+        model, visits = self.model, self.studied[cell] + 1
+        self.studied[cell] = visits
+        # A fit costs more the longer the wait, so it is done less often.
+        if visits < STEADY or visits % (1 << (visits // 8).bit_length()):
             return
-        self.unwatched.discard(self.goal)
-        self._choose_goal(t, position)
-
-    def _is_surprising(self, t: int, position: int, reward: float) -> bool:
-        profile = self.profiles.get(position, [0.0])
-        error = abs(reward - profile[t % len(profile)])
-        # Noise never gives the same number twice.
-        self.exact = self.exact or error in self.errors
-        self.errors.append(error)
-        known = self.exact or len(self.errors) >= STEADY
-        return known and position not in self.erratic and error > self._tolerance(reward)
-
-    def _tolerance(self, size: float) -> float:
-        """Most rewards are as expected, so the median error measures the noise."""
-        noise = 0 if self.exact else 1.48 * float(np.median(self.errors))
-        return SURPRISE * noise + RESOLUTION * abs(size)
-
-    def _learn_profile(self, cell: int) -> bool:
-        """Say whether this wait has shown the cell's rewards twice over, or is too long."""
-        t, rewards = map(np.array, zip(*self.seen[cell], strict=True))
-        period = find_cycle(t, rewards, 1, min(self.waited // 2, self.longest_cycle))
-        phase = t % period
-        profile = np.bincount(phase, rewards, period) / np.bincount(phase, minlength=period)
-        explained = np.abs(rewards - profile[phase]).max() <= self._tolerance(np.abs(rewards).max())
-        if not explained or (period == 1 and self.waited < STEADY):
-            if self.waited <= 2 * self.longest_cycle + STEADY:
-                return False
+        model.fit(self.studied)
+        if profile := model.profiles.get(cell):
+            done = profile.confirmed and not profile.misfits and visits >= len(profile.mean)
+            # Only a forager that has been away and come back can tell depletion from a long period.
+            done = done and (self.settled or not model.bite or visits > LONG_WAIT + 2 * STEADY)
+            self.settled |= done
+        else:
+            done = visits > LONG_WAIT + STEADY
+        if not done and visits > 2 * model.longest_cycle + LONG_WAIT:
             self.erratic.add(cell)
-        self.profiles[cell], self._best = profile, None
-        return True
+        if done or cell in self.erratic:
+            del self.studied[cell]
+            self.sums[cell] = self.counts[cell] = 0
 
-    def _choose_goal(self, t: int, position: int) -> None:
-        self.goal, self.waited = -1, 0
-        longest = max(map(len, self.profiles.values()), default=0)
-        if not self.unwatched:
-            # A wait as long as every period so far has probably missed nothing.
-            if 1 < longest <= self.patience or self.patience >= self.longest_cycle:
-                self.rests += 1
-                self.rest_until = t + self.rests * t
-            self.patience = min(max(2 * self.patience, longest), self.longest_cycle)
-            self.unwatched = set(range(len(self.moves))) - set(self.profiles)
-        if t < self.rest_until or not self.unwatched:
-            self.plan = self.best
-            return
-        near = distances_to(position, self.moves)
-        self.goal = min(self.unwatched, key=lambda cell: (near[cell], cell))
-        self.plan = distances_to(self.goal, self.moves)[self.moves].argmin(axis=1)[None]
+    def _absence(self, cell: int) -> int:
+        """Return how long to keep off a cell, so that it may grow back."""
+        if self.settled:
+            stays = not self.model.bite
+        else:
+            stays = self.studied.get(cell, LONG_WAIT) < LONG_WAIT or (
+                cell in self.model.profiles and not self.model.bite
+            )
+        usual = self.model.regrowth if self.settled else USUAL_ABSENCE
+        return 0 if stays else int(self.rng.integers(usual + usual // 2 + 1))
+
+    def _end_round(self, t: int) -> None:
+        model = self.model
+        longest = max((len(profile.mean) for profile in model.profiles.values()), default=0)
+        # A wait as long as every period so far has probably missed nothing.
+        if 1 < longest <= self.patience or self.patience >= model.longest_cycle:
+            self.rests += 1
+            self.rest_until = t + self.rests * t
+        elif longest and model.uncertain:
+            # Foraging also sharpens the profiles, where it matters most.
+            self.rest_until = t + (t - self.round_start) // 2
+        self.patience = min(max(2 * self.patience, longest), model.longest_cycle)
+        barren = [cell for cell in range(len(model.moves)) if cell not in model.profiles]
+        self.unwatched, self.round_start = (
+            dict.fromkeys(barren, self.patience),
+            max(t, self.rest_until),
+        )
+
+    def _explore(self, t: int, position: int) -> int:
+        """Head for the cell that can be visited soonest. A cell under study comes first."""
+        moves, near = self.model.moves, self.distances(position)
+
+        def wait(cell: int) -> float:
+            return max(self.due[cell] - t + 1, near[cell], 0.5)
+
+        ready = [cell for cell in self.studied if self.due[cell] - t < max(near[cell], 1)]
+        goal = min(ready or [*self.studied, *self.unwatched], key=lambda cell: (wait(cell), cell))
+        steps = self.distances(goal)[moves[position]]
+        # Until then it waits nearby, off any patch that is growing back.
+        growing = [cell in self.studied and self.due[cell] > t for cell in moves[position].tolist()]
+        return int(np.argmin(steps + len(moves) * np.array(growing)))
+
+    def _forage(self, t: int, position: int) -> int:
+        model = self.model
+        if t >= self.next_review and model.uncertain:
+            model.fit(list(model.profiles))
+            self.following, self.next_review = None, t + max(t // 20, 5 * STEADY)
+        if self.following:
+            self.following.arrive(np.array([position]))
+        else:
+            self.following = model.policy(optimistic=model.uncertain)
+        return int(self.following.actions_at(t)[0])

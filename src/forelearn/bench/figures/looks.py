@@ -1,0 +1,64 @@
+"""Each entrant's colour, line and marker, which hold across all the figures of a study."""
+
+import math
+from collections.abc import Mapping
+from itertools import cycle
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from forelearn.figures import style
+
+MARKERS = "osD^vP<X>*h"
+DASHES = ["-", (0, (4, 1.5)), (0, (6, 1, 1, 1)), (0, (2, 2))]
+DOTTED = (0, (1.2, 1.2))
+Looks = dict[str, dict[str, Any]]
+REFERENCES: dict[str, tuple[str, dict[str, Any]]] = {
+    "bayes": ("Bayes risk", {"color": style.BLACK, "linestyle": "--", "linewidth": 0.8}),
+    "chance": ("chance", {"color": style.GREY, "linestyle": "-.", "linewidth": 0.8}),
+}
+
+
+def looks_of(study: pd.DataFrame, shown: pd.DataFrame, by_pair: Mapping[str, str]) -> Looks:
+    """Return the looks of the `shown` entrants, as the whole `study` has them. Both are named.
+
+    The dashes tell embeddings apart in print, and only an entrant without time is dotted.
+    """
+    own = study.drop_duplicates("entrant").set_index("entrant")
+    pairs = (own["learner"] + " + " + own["embedding"]).drop_duplicates(keep=False)
+    fixed = {str(name): by_pair[pair] for name, pair in pairs.items() if pair in by_pair}
+    curves = pd.concat([study, shown]).drop_duplicates("entrant").set_index("entrant")
+    colours = style.distinct_colours(own.index, fixed)
+    colours = style.distinct_colours(curves.index, colours)
+    dashes = dict(zip(own["embedding"][own["timed"]].unique(), cycle(DASHES)))
+    looks = {
+        str(name): {
+            "color": colours[str(name)],
+            "linestyle": dashes[row["embedding"]] if row["timed"] else DOTTED if dashes else "-",
+            "linewidth": 1.4,
+            "marker": marker,
+            "markersize": 3.2,
+        }
+        for (name, row), marker in zip(curves.iterrows(), cycle(MARKERS))
+    }
+    return {name: looks[name] for name in shown["entrant"].unique()}
+
+
+def add_legend(figure: Figure, risks: pd.DataFrame, labelled: Looks) -> None:
+    """Put these looks, and those of the known reference levels, under the figure."""
+    labelled = dict(labelled)
+    for level, (label, look) in REFERENCES.items():
+        if risks[f"{level}_risk"].notna().any():
+            labelled[label] = look
+    handles = [Line2D([], [], label=label, **look) for label, look in labelled.items()]
+    for rows in range(1, len(handles) + 1):
+        columns = math.ceil(len(handles) / rows)
+        legend = figure.legend(
+            handles=handles, loc="outside lower center", ncols=columns, handlelength=2.6
+        )
+        if columns == 1 or legend.get_window_extent().width < figure.bbox.width:
+            figure.set_figheight(figure.get_figheight() + 0.19 * (rows - 1))
+            return
+        legend.remove()

@@ -1,0 +1,47 @@
+"""Frozen against retrained: risk and CPU time against the pace of the refits."""
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from forelearn.bench.figures import curves
+from forelearn.bench.figures.looks import Looks, add_legend
+from forelearn.bench.figures.measures import at_last_cutoff, summaries
+
+PACE = "refit_every"
+CAPTION = (
+    "A frozen entrant is a level line, and a retrained one has a point for each pace. Lines are "
+    "medians over {seeds} seeds and bands span the quartiles. The CPU time is that of all the fits "
+    "for one seed."
+)
+
+
+def draw(risks: pd.DataFrame, looks: Looks) -> Figure:
+    """`risks` is named with `PACE` as the axis. It may have `cpu_seconds`, each seed's cost."""
+    risks = at_last_cutoff(risks)
+    [summary] = summaries(risks.drop(columns="cpu_seconds", errors="ignore"))
+    tasks, rows = summary["task"].nunique(), 1 + ("cpu_seconds" in risks)
+    figure = Figure(figsize=(max(5.5, 3.05 * tasks), 1.1 + 1.9 * rows))
+    grid = figure.subplots(rows, tasks, squeeze=False, height_ratios=[3, 2][:rows], sharex="col")
+    for column, (task, panel) in zip(grid.T, summary.groupby("task", sort=False), strict=True):
+        curves.draw_panel(column[0], panel, looks, PACE)
+        column[0].set_title(f"{task}, cutoff {panel['cutoff'].iloc[0]}", loc="left")
+        if column[0] is grid[0, 0] or summary["axis"].nunique() > 1:
+            column[0].set_ylabel(panel["axis"].iloc[0])
+        if rows > 1:
+            _draw_costs(column[1], risks[risks["task"] == task], looks)
+            grid[1, 0].set_ylabel("CPU seconds")
+        curves.scale_x(column[-1], panel[PACE].dropna(), None)
+        column[-1].set_xlabel("Steps between refits")
+    add_legend(figure, risks, curves.legend_entries(risks, looks, PACE))
+    return figure
+
+
+def _draw_costs(axes: Axes, risks: pd.DataFrame, looks: Looks) -> None:
+    for name, rows in risks.groupby("entrant"):
+        if rows[PACE].isna().all():
+            axes.axhline(rows["cpu_seconds"].mean(), **looks[str(name)]).set_marker("")
+        else:
+            axes.plot(rows.groupby(PACE)["cpu_seconds"].mean(), **looks[str(name)])
+    axes.set_yscale("log")
+    axes.yaxis.set(major_formatter="{x:g}", minor_formatter="")
