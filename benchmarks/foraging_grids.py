@@ -58,7 +58,7 @@ def scores(agent, worlds, steps):
     return {
         "median frozen gap": f"{gaps.median():z.1%}",
         "worst frozen gap": f"{gaps.max():z.1%}",
-        "worlds within 5 %": (gaps <= 0.05).sum(),
+        "worlds within 5 %": int((gaps <= 0.05).sum()),
         "median regret": f"{regret.median() / steps:z.0%}",
         "CPU s": round(time.process_time() - started),
     }

@@ -1,6 +1,5 @@
 """Choosing among methods on the past alone, by rolling origins."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,12 +9,12 @@ from forelearn.fitting import Method
 from forelearn.losses import Loss
 from forelearn.refitting import Refit
 from forelearn.risk import Steps
-from forelearn.rows import Rows
-from forelearn.weightings import Weighting
+from forelearn.rows import Array, Rows
+from forelearn.weightings import Uniform, Weighting
 
 ORIGINS = (0.6, 0.8)
 """As shares of the past's rows."""
-MOST_REFITS = 20
+MOST_REFITS = 100
 
 
 @dataclass
@@ -33,18 +32,24 @@ class Backtest:
         return int(np.argmin([self.risk(method, past, seed) for method in methods]))
 
     def risk(self, method: Method, past: Rows, seed: int) -> float:
-        trials, risk = self._trials(past), 0.0
+        trials, answered = self._trials(past), []
         for _, origin, predictor in method.fit_cutoffs([(seed, past)], list(trials)):
             if predictor.model.diverged:
                 return np.inf
             later = trials[origin]
             answer = predictor.predict if self.loss.probabilistic else predictor.decide
-            answers, steps = answer(later.X, later.t), Steps(later.t)
-            if not np.isfinite(answers).all():
-                return np.inf
-            weights = self.weighting(steps.times - later.t[0])
-            risk += np.average(steps.losses(self.loss, answers, later.y, weights), weights=weights)
-        return float(risk)
+            answered.append((answer(later.X, later.t), later.y, later.t))
+        if self.refit:
+            # Its models serve one after another, and all of the past's end counts alike.
+            return self._risk(*map(np.concatenate, zip(*answered, strict=True)), Uniform())
+        return float(np.mean([self._risk(*each, self.weighting) for each in answered]))
+
+    def _risk(self, answers: Array, y: Array, t: Array, weighting: Weighting) -> float:
+        if not np.isfinite(answers).all():
+            return np.inf
+        steps = Steps(t)
+        weights = weighting(steps.times - t[0])
+        return float(np.average(steps.losses(self.loss, answers, y, weights), weights=weights))
 
     def _trials(self, past: Rows) -> dict[float, Rows]:
         """Return each origin, with the rows that score the model which is fitted before it."""
@@ -52,8 +57,8 @@ class Backtest:
         if self.refit is None:
             return {origin: past.since(origin) for origin in origins}
         # A refitted model is judged only at the ages at which it would serve.
-        first, end = origins[0], past.t[-1] + 1
-        pace = max(self.refit.every, math.ceil((end - first) / MOST_REFITS))
+        first, every = origins[0], self.refit.every
+        starts = first + every * np.unique((past.since(first).t - first) // every)
+        starts = np.sort(np.random.default_rng(0).permutation(starts)[:MOST_REFITS])
         delay = min(self.refit.delay, first // 2)
-        served = {s - delay: past.since(s).before(s + pace) for s in np.arange(first, end, pace)}
-        return {origin: rows for origin, rows in served.items() if len(rows)}
+        return {start - delay: past.since(start).before(start + every) for start in starts}

@@ -9,10 +9,13 @@ from xgboost import XGBClassifier, XGBRegressor
 from forelearn.embeddings.none import NoTime
 from forelearn.fitting import Method
 from forelearn.learners.boosting import Boosting
+from forelearn.learners.cart import Cart
+from forelearn.learners.forest import Forest
 from forelearn.learners.gbt import BoostedTrees, snap_to_gaps
 from forelearn.processes.periodic import Iid
 from forelearn.processes.sampling import Homogeneous
 from forelearn.rows import Rows
+from forelearn.weightings import Discounted
 
 
 @given(arrays(np.float32, 40, elements=st.floats(-99, 99, width=32) | st.just(np.nan)))
@@ -31,6 +34,21 @@ def test_trees_split_midway_between_the_classes(bins):
     rows = Iid(steps=1000).rows(Homogeneous(), 0)
     predictor = Method(NoTime(), BoostedTrees(trees=5, bins=bins)).fit(rows)
     assert_array_equal(predictor.decide(np.array([[-0.05], [0.05]]), np.zeros(2)), [0, 1])
+
+
+@pytest.mark.parametrize("learner", [Cart(), Forest(trees=30)])
+@pytest.mark.parametrize("gamma", [0.9, 0.98])
+def test_recency_lets_full_trees_follow_a_flip(learner, gamma):
+    rows = Iid(steps=2000).rows(Homogeneous(), 0)
+    rows = Rows(rows.X, rows.y ^ (rows.t >= 900), rows.t, 2)
+    blind, recent = (
+        np.mean(method.fit(rows[:1000]).decide(rows.X[1000:], rows.t[1000:]) != rows.y[1000:])
+        for method in (
+            Method(NoTime(), learner),
+            Method(NoTime(), learner, Discounted(gamma=gamma)),
+        )
+    )
+    assert blind > 0.85 and recent < 0.05
 
 
 def test_trees_learn_a_number():

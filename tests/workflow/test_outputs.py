@@ -88,6 +88,7 @@ def test_tables_of_format_1_still_open_and_draw(tmp_path):
     assert drawn == {"figure1", "figure2", "figure6", "figure7"}
     claims = pd.read_csv(tmp_path / "results/claims.csv")
     assert claims["measured"][0] == "other settings for periodic"
+    assert "Frozen gap" in (tmp_path / "results/foraging/summary.tex").read_text()
     board = pd.read_csv(tmp_path / "results/sampling/leaderboard.csv")
     assert (board["last_risk"] < 0.05).tolist() == (board["embedding"] == "fourier").tolist()
 
@@ -155,3 +156,8 @@ def test_a_swept_gymnasium_agent_forages_on_the_example_grid(tmp_path):
     actions = pd.read_parquet(tmp_path / "results/on_a_grid/foraging/actions.parquet")
     assert actions.groupby("way")["position"].last().to_dict() == {2: 4, 4: 15}
     assert (tmp_path / "results/on_a_grid/figures/figure7.pdf").exists()
+    lives = pd.read_parquet(tmp_path / "results/on_a_grid/foraging/lives.parquet")
+    board = pd.read_csv(tmp_path / "results/on_a_grid/foraging/leaderboard.csv")
+    assert board["regret"].tolist() == pytest.approx(lives.query("step == 60")["regret"], rel=1e-5)
+    latex = (tmp_path / "results/on_a_grid/foraging/summary.tex").read_text()
+    assert "World: grid" in latex and "stubborn, way 4 & 60" in latex

@@ -1,5 +1,7 @@
 """Study `real`: the protocol, the peers and the target."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -61,6 +63,30 @@ def test_an_entrant_continues_each_series_of_a_seasonal_panel(kind, within):
         error(past, future, Method(NoTime(), learner).fit(past).predict(future.X, future.t))
         < within
     )
+
+
+def test_prophet_finds_that_a_season_grows_with_the_level():
+    pytest.importorskip("prophet")
+    y = (10 + np.arange(100)) * (1 + 0.4 * np.sin(2 * np.pi * MONTHS.month / 12))
+    *_, (_, past, future) = Protocol().splits(panel(y, y), True)
+    predictor = Method(NoTime(), load_class(ENTRANTS["prophet"])()).fit(past)
+    assert error(past, future, predictor.predict(future.X, future.t)) < 0.05
+
+
+def test_chronos_gets_the_holidays_of_the_past_and_the_future(monkeypatch):
+    class Recorder:
+        def predict_quantiles(self, tasks, steps, quantile_levels):
+            [self.task] = tasks
+            return [SimpleNamespace(numpy=lambda: np.zeros(steps))], None
+
+    recorder = Recorder()
+    monkeypatch.setattr("forelearn.bench.real.chronos._pipeline", lambda model: recorder)
+    days = pd.date_range("2023-12-20", "2024-01-03")
+    rows, _ = _as_rows(pd.DataFrame({"t": days, "y": 1.0}), "series", "D", "US")
+    predictor = Method(NoTime(), load_class(ENTRANTS["chronos2"])(context=8)).fit(rows[:10])
+    predictor.predict(rows[10:].X, rows[10:].t)
+    flags = [recorder.task[f"{part}_covariates"]["holiday"] for part in ("past", "future")]
+    assert days[2:][np.concatenate(flags) == 1].strftime("%m-%d").tolist() == ["12-25", "01-01"]
 
 
 def test_the_leaderboard_compares_on_the_tables_that_both_ran():

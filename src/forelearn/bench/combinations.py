@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from forelearn.bench.entries import Entry, check_choice, check_distinct, read_entry, refuse
+from forelearn.bench.wording import shown
 from forelearn.losses import LOSSES
 from forelearn.processes.performative import Performative
 from forelearn.processes.sampling import Homogeneous
@@ -127,7 +128,11 @@ def _merged(group: list[Combination]) -> Combination:
         recency=first.recency and replace(first.recency, selects=True),
         alternatives=variants[1:],
         choices=[
-            ", ".join(f"{k} {v}" for entry in variant if entry for k, v in entry.swept.items())
+            ", ".join(
+                f"{name} {shown(value)}"
+                for entry in filter(None, variant)
+                for name, value in entry.swept.items()
+            )
             for variant in variants
         ],
     )

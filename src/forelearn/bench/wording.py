@@ -3,3 +3,7 @@
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def shown(setting: object) -> str:
+    return f"{setting:.10g}" if isinstance(setting, float) else str(setting)

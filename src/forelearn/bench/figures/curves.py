@@ -86,11 +86,10 @@ def draw_panel(axes: Axes, panel: pd.DataFrame, looks: Looks, x: str) -> None:
         else:
             axes.fill_between(curve[x], curve["low"], curve["high"], **band)
             axes.plot(curve[x], curve["median"], **look)
-    levels = panel.groupby(x, sort=False)[list(REFERENCES)].max()
+    levels = panel.groupby(x, sort=False)[list(REFERENCES)].min()
     for level, (_, look) in REFERENCES.items():
-        # A frozen model's Bayes risk is the highest, and does not depend on others' refits.
-        if levels[level].round(9).nunique() == 1 or x.startswith("refit_"):
-            axes.axhline(panel[level].max(), zorder=1, **look)
+        if levels[level].round(9).nunique() == 1:
+            axes.axhline(levels[level].min(), zorder=1, **look)
         else:
             axes.plot(levels.index, levels[level], zorder=1, **look)
     if panel["chance"].notna().any() and panel["scored"].iloc[0].startswith("0-1"):

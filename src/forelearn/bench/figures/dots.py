@@ -49,4 +49,4 @@ def _draw_panel(axes: Axes, panel: pd.DataFrame, looks: Looks) -> None:
                 axes.text(1, place, f"{diverged} diverged", transform=where, ha="right", size=7)
     for level, (_, look) in REFERENCES.items():
         if panel[level].notna().any():
-            axes.axvline(panel[level].max(), zorder=1, **look)
+            axes.axvline(panel[level].min(), zorder=1, **look)

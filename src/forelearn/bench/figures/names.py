@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from forelearn.bench.wording import shown
 from forelearn.losses import LOSSES
 from forelearn.summary import TASK, curve_columns
 
@@ -116,6 +117,5 @@ def with_variants(table: pd.DataFrame, role: str, provenance: Mapping[str, Any])
 
 def _swept_text(row: Mapping[Any, Any], columns: Iterable[str]) -> str:
     """Return, say, ", rate 0.1" for each of these columns that has a value in the row."""
-    values = {name: row[name] for name in columns if pd.notna(row[name])}
-    shown = {name: f"{v:.10g}" if isinstance(v, float) else v for name, v in values.items()}
-    return "".join(f", {name.replace('_', ' ')} {value}" for name, value in shown.items())
+    given = (name for name in columns if pd.notna(row[name]))
+    return "".join(f", {name.replace('_', ' ')} {shown(row[name])}" for name in given)

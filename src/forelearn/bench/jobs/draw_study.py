@@ -66,7 +66,7 @@ def _about_levels(table: pd.DataFrame, version: int) -> list[str]:
     remarks = {
         "On a table, they are 95 % intervals from blocks of time.": on_one_table(table).any(),
         f"Chance is the lowest risk without time {future}.": table["chance_risk"].notna().any(),
-        "Where newer labels lower the Bayes risk, the highest is drawn.": refits.PACE in table,
+        "Where newer labels lower the Bayes risk, the lowest is drawn.": refits.PACE in table,
     }
     return [remark for remark, applies in remarks.items() if applies]
 

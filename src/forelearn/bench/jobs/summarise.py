@@ -58,7 +58,11 @@ def _tabular(named: pd.DataFrame, names: Names) -> str:
         notes.append("A sweep's settings are never bold: that would choose them on the future.")
     groups = summary.groupby(["task", "scored"], sort=False)
     rows = (_rows(group, list(weightings), names.provenance) for _, group in groups)
-    return tabular(["Process", "Loss", "Cutoff", "Entrant", *weightings.values()], rows, notes)
+    return tabular(
+        ["Process", "Loss", "Cutoff", "Entrant", *(f"Weights: {w}" for w in weightings.values())],
+        rows,
+        notes,
+    )
 
 
 def _rows(group: pd.DataFrame, measures: list[Any], provenance: Any) -> Iterator[list[str]]:
@@ -75,5 +79,8 @@ def _rows(group: pd.DataFrame, measures: list[Any], provenance: Any) -> Iterator
         {"chance": "chance"} if provenance["format_version"] > 1 else {}
     )
     for level, label in levels.items():
-        if (values := group.groupby("measure")[level].max()[measures]).notna().any():
-            yield [*lead, rf"\emph{{{label}}}", *map(number, values)]
+        values = group.groupby("measure")[level].agg(["min", "max"]).loc[measures]
+        if values.notna().any(axis=None):
+            # Newer labels can lower the Bayes risk, so it may differ between entrants.
+            ranges = (" to ".join(dict.fromkeys(map(number, ends))) for ends in values.to_numpy())
+            yield [*lead, rf"\emph{{{label}}}", *ranges]

@@ -1,44 +1,39 @@
 """Meta's Prophet, with the country's holidays and one tuned model for each series."""
 
 import logging
-from itertools import product
-from typing import Annotated, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
-from pydantic import Field
 lazy from pandas import DataFrame
 
 from forelearn.bench.real.dated import DatedLearner, DatedRows, Forecast
 from forelearn.rows import Array
-from forelearn.settings import Positive, settings
+from forelearn.settings import settings
 
+MODES = ("additive", "multiplicative")
 HELD_OUT = 0.2
 FEWEST_TO_TUNE = 10
 
 
 @settings
 class Prophet(DatedLearner):
-    """Chooses additive or multiplicative seasons, and the trend's prior, on the end of the past."""
+    """Chooses additive or multiplicative seasons on the end of the past."""
 
     requires: ClassVar[str | None] = "prophet"
     families: ClassVar[tuple[str, ...]] = ("series", "panel")
-    changepoint_priors: Annotated[tuple[Positive, ...], Field(min_length=1)] = (0.05,)
 
     def learn(self, past: DataFrame, rows: DatedRows) -> Forecast:
         import prophet
 
         logging.getLogger("cmdstanpy").disabled = logging.getLogger("prophet").disabled = True
         numeric = list(past.drop(columns=["t", "y"]).select_dtypes("number"))
-        choices = list(product(["additive", "multiplicative"], self.changepoint_priors))
 
         def parts(frame: DataFrame) -> dict[str, DataFrame]:
             filled = frame.fillna(past[numeric].median()).rename(columns={"t": "ds"})
             return dict(iter(filled.groupby("series"))) if rows.panel else {"": filled}
 
-        def fitted(part: DataFrame, mode: Any, prior: float) -> Any:
-            model = prophet.Prophet(
-                seasonality_mode=mode, changepoint_prior_scale=prior, uncertainty_samples=0
-            )
+        def fitted(part: DataFrame, mode: Any) -> Any:
+            model = prophet.Prophet(seasonality_mode=mode, uncertainty_samples=0)
             if rows.holidays:
                 model.add_country_holidays(rows.holidays.partition("-")[0])
             for name in numeric:
@@ -49,11 +44,11 @@ class Prophet(DatedLearner):
             cut = int((1 - HELD_OUT) * len(part))
             early, late = part[:cut], part[cut:]
 
-            def error(choice: tuple[str, float]) -> float:
-                predicted = fitted(early, *choice).predict(late[["ds", *numeric]])["yhat"]
+            def error(mode: str) -> float:
+                predicted = fitted(early, mode).predict(late[["ds", *numeric]])["yhat"]
                 return np.mean((predicted.to_numpy() - late["y"].to_numpy()) ** 2)
 
-            return fitted(part, *(min(choices, key=error) if cut >= FEWEST_TO_TUNE else choices[0]))
+            return fitted(part, min(MODES, key=error) if cut >= FEWEST_TO_TUNE else MODES[0])
 
         models = {series: tuned(part) for series, part in parts(past).items()}
 
