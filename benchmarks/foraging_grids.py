@@ -14,6 +14,7 @@ from forelearn.foraging.kinds import AGENTS
 from forelearn.foraging.optimum import optimal_rate
 from forelearn.plugins import load_class
 
+PPO_WORLDS = 15
 KINDS = {
     "plain": lambda rng: {},
     "slip": lambda rng: {"slip": rng.uniform(0.05, 0.4)},
@@ -58,16 +59,17 @@ def scores(agent, worlds, steps):
     return {
         "median frozen gap": f"{gaps.median():z.1%}",
         "worst frozen gap": f"{gaps.max():z.1%}",
-        "worlds within 5 %": int((gaps <= 0.05).sum()),
+        "worlds within 5 %": f"{(gaps <= 0.05).sum()} of {len(gaps)}",
         "median regret": f"{regret.median() / steps:z.0%}",
         "CPU s": round(time.process_time() - started),
     }
 
 
 if __name__ == "__main__":
-    seed, names = int(sys.argv[1]) if sys.argv[1:] else 2026, sys.argv[2:]
+    seed, names = int(sys.argv[1]) if sys.argv[1:] else 2027, sys.argv[2:]
     for kind in [name for name in names if name in KINDS] or KINDS:
         rng = np.random.default_rng(seed)
         worlds = [random_grid(rng, kind) for _ in range(50)]
         for agent in [name for name in names if name in AGENTS] or ["planner", "ppo", "random"]:
-            print(kind, agent, scores(agent, worlds, STEPS[kind]), flush=True)
+            tried = worlds[:PPO_WORLDS] if agent == "ppo" else worlds
+            print(kind, agent, scores(agent, tried, STEPS[kind]), flush=True)

@@ -204,3 +204,11 @@ def test_a_frozen_rule_keeps_its_memory(agent):
 def test_a_frozen_policy_does_not_learn():
     lives, _ = summarise_lives(Following(Improving), World(), 200, [0])
     assert lives.prospective_gap.iloc[[0, -1]].tolist() == pytest.approx([1.187574, 0], abs=1e-6)
+
+
+@pytest.mark.parametrize(("period", "regrowth"), [(10, 9), (300, 0)])
+def test_the_planner_tells_a_bare_patch_from_a_long_period(period, regrowth):
+    patch = Patch(cell=(0, 0), period=period, lasts=5, decay=0.3)
+    world = Grid(rows=2, columns=2, patches=[patch], regrowth=regrowth, depletion=0.4)
+    lives, _ = summarise_lives(Planner(), world, 3000, [0])
+    assert lives.prospective_gap.iloc[-1] == pytest.approx(0, abs=1e-6)

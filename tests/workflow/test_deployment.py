@@ -95,6 +95,8 @@ def test_an_entrant_looks_the_same_in_every_figure(project):
     for learner in table["learner"].unique():
         part = looks_of(study, names.added_to(table[table["learner"] == learner]), {})
         assert part == {name: whole[name] for name in part}
+    by_pace = looks_of(study, names.added_to(table, axis="refit_every"), {})
+    assert list(by_pace.values()) == list(whole.values())
     assert [name for name, look in whole.items() if look["linestyle"] != DOTTED] == ["one pass"]
 
 

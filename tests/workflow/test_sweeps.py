@@ -61,9 +61,12 @@ def test_the_latex_summary_has_the_last_cutoffs_medians(project):
 
 def test_a_setting_can_be_a_figures_axis(project):
     risks = read_results(project.table_path)
-    named = Names({}, read_provenance(project.table_path)).added_to(risks, axis="depth")
+    names = Names({}, read_provenance(project.table_path))
+    named = names.added_to(risks, axis="depth")
     with styled():
-        level, line, *_ = curves.draw(named, looks_of(named, named, {}), x="depth").axes[0].lines
+        level, line, *_ = (
+            curves.draw(named, looks_of(names.entrants(risks), named, {}), x="depth").axes[0].lines
+        )
     medians = risks.query("label_noise == 0 and length == 5 and cutoff == 40").groupby("depth")
     np.testing.assert_allclose(line.get_xydata(), medians["risk"].median().reset_index())
     assert level.get_color() != line.get_color()

@@ -86,6 +86,8 @@ def draw_panel(axes: Axes, panel: pd.DataFrame, looks: Looks, x: str) -> None:
         else:
             axes.fill_between(curve[x], curve["low"], curve["high"], **band)
             axes.plot(curve[x], curve["median"], **look)
+            if len(curve) == 1:
+                axes.vlines(curve[x], curve["low"], curve["high"], color=look["color"])
     levels = panel.groupby(x, sort=False)[list(REFERENCES)].min()
     for level, (_, look) in REFERENCES.items():
         if levels[level].round(9).nunique() == 1:

@@ -9,7 +9,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from forelearn.bench.figures.names import NAMES
 from forelearn.figures import style
+from forelearn.summary import curve_columns
 
 MARKERS = "osD^vP<X>*h"
 DASHES = ["-", (0, (4, 1.5)), (0, (6, 1, 1, 1)), (0, (2, 2))]
@@ -22,28 +24,31 @@ REFERENCES: dict[str, tuple[str, dict[str, Any]]] = {
 
 
 def looks_of(study: pd.DataFrame, shown: pd.DataFrame, by_pair: Mapping[str, str]) -> Looks:
-    """Return the looks of the `shown` entrants, as the whole `study` has them. Both are named.
+    """Return the looks of the `shown` entrants, as `study`, a row of each curve, has them.
 
     The dashes tell embeddings apart in print, and only an entrant without time is dotted.
     """
     own = study.drop_duplicates("entrant").set_index("entrant")
     pairs = (own["learner"] + " + " + own["embedding"]).drop_duplicates(keep=False)
     fixed = {str(name): by_pair[pair] for name, pair in pairs.items() if pair in by_pair}
-    curves = pd.concat([study, shown]).drop_duplicates("entrant").set_index("entrant")
     colours = style.distinct_colours(own.index, fixed)
-    colours = style.distinct_colours(curves.index, colours)
     dashes = dict(zip(own["embedding"][own["timed"]].unique(), cycle(DASHES)))
     looks = {
-        str(name): {
+        name: {
             "color": colours[str(name)],
             "linestyle": dashes[row["embedding"]] if row["timed"] else DOTTED if dashes else "-",
             "linewidth": 1.4,
             "marker": marker,
             "markersize": 3.2,
         }
-        for (name, row), marker in zip(curves.iterrows(), cycle(MARKERS))
+        for (name, row), marker in zip(own.iterrows(), cycle(MARKERS))
     }
-    return {name: looks[name] for name in shown["entrant"].unique()}
+    # A line along a swept setting joins several entrants, and looks like the first.
+    keys = [name for name in curve_columns(study) if name not in NAMES]
+    first = shown.drop_duplicates("entrant").merge(study, on=keys, suffixes=("", " in study"))
+    return dict(
+        zip(first["entrant"], map(looks.__getitem__, first["entrant in study"]), strict=True)
+    )
 
 
 def add_legend(figure: Figure, risks: pd.DataFrame, labelled: Looks) -> None:

@@ -11,6 +11,7 @@ from forelearn.bench.wording import shown
 from forelearn.losses import LOSSES
 from forelearn.summary import TASK, curve_columns
 
+NAMES = ["task", "entrant", "measure", "scored", "timed"]
 TUNED = ["learner", "recency", "embedding"]
 
 
@@ -42,7 +43,7 @@ class Names:
             "timed": list(map(self._is_timed, rows)),
         }
         named = risks.merge(curves.assign(**names), on=keys, how="left")
-        return named[[*names, *risks.columns]]
+        return named[[*NAMES, *risks.columns]]
 
     def entrants(self, risks: pd.DataFrame) -> pd.DataFrame:
         """Return one named row of each curve."""

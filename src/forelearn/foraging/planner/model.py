@@ -40,7 +40,7 @@ class WorldModel:
         self.errors: deque[float] = deque(maxlen=1000)
         self.exact, self.largest = False, 0.0
         self.slips, self.chances_to_slip = 0, 0.0
-        self.regrowth = self.bite = 0
+        self.regrowth, self.bite, self.unseen_phases = 0, 0, False
         self.profiles: dict[int, patches.Profile] = {}
         self._plans: dict[bool, tuple[Array, Dynamics]] = {}
         self._dynamics = lru_cache(maxsize=4)(lambda *settings: Dynamics(moves, *settings))
@@ -70,7 +70,7 @@ class WorldModel:
     @property
     def uncertain(self) -> bool:
         """Whether further steps can still sharpen what is known of the patches and the moves."""
-        return bool(self.bite or self.slips or not self.exact)
+        return bool(self.bite or self.slips or self.unseen_phases or not self.exact)
 
     def expected(self, cell: int) -> tuple[float, float]:
         """Return the mean and the standard deviation of the cell's latest reward, before noise."""
@@ -109,13 +109,20 @@ class WorldModel:
             periods = periods_under(start)
             best = max(kinds, key=lambda kind: log_odds(periods, kind))
             tried.append((periods if best == start else periods_under(best), best))
-        periods, depletion = max(tried, key=lambda each: log_odds(*each))
-        self.regrowth, self.bite = depletion
-        self.profiles = {c: fitter.profile(c, period, depletion) for c, period in periods.items()}
+        fitted = []
+        for periods, depletion in tried:
+            profiles = {c: fitter.profile(c, period, depletion) for c, period in periods.items()}
+            # One patch whose period has yet to show must not outvote those that are explained.
+            misfits = sum(profile.misfits for profile in profiles.values())
+            fitted.append(((misfits, -log_odds(periods, depletion)), depletion, profiles))
+        _, (self.regrowth, self.bite), self.profiles = min(fitted, key=lambda each: each[0])
+        self.unseen_phases = any(
+            p.deviation.max() > 3 * fitter.noise for p in self.profiles.values()
+        )
         self._plans = {}
 
     def policy(self, optimistic: bool = False) -> PlanPolicy:
-        """Return the best policy from here on. Optimism adds one deviation to each reward."""
+        """Return the best policy from here on. Optimism adds two deviations to each reward."""
         if optimistic not in self._plans:
             self._plans[optimistic] = self._plan(optimistic)
         policy = PlanPolicy(*self._plans[optimistic], np.array([self.path[0]]))
@@ -137,6 +144,6 @@ class WorldModel:
         payouts = np.zeros((cycle, len(self.moves)))
         for cell in kept:
             profile = self.profiles[cell]
-            payouts[:, cell] = np.resize(profile.mean + optimistic * profile.deviation, cycle)
+            payouts[:, cell] = np.resize(profile.mean + 2 * optimistic * profile.deviation, cycle)
         slip = min(self.slips / self.chances_to_slip, 1) if self.slips else 0.0
         return plan_for(payouts, dynamics, slip, PLAN_TOLERANCE).actions, dynamics

@@ -87,7 +87,9 @@ class Fitter:
     def profile(self, cell: int, period: int, depletion: Depletion) -> Profile:
         t, rewards = self.visits[cell]
         scores, left, phase = rewards / self.noise, shares(t, *depletion), t % period
-        slab = max(np.abs(scores).max() ** 2 / 4, 1.0)
+        # A phase that has not been seen may pay as much as any patch has.
+        largest = max(np.abs(paid).max() for _, paid in self.visits.values())
+        slab = max((largest / self.noise) ** 2 / 4, 1.0)
         precision = np.bincount(phase, left**2, period) + 1 / slab
         size = np.bincount(phase, left * scores, period) / precision
         pays = (1 + np.tanh((size**2 * precision - np.log(slab * precision)) / 4)) / 2

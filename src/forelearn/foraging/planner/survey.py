@@ -15,6 +15,7 @@ SURPRISE, BIAS = 4.5, 3.5
 LONG_WAIT = 130
 # The steps between visits while the regrowth is unknown.
 USUAL_ABSENCE = 8
+PAID_RETURNS = 8
 
 
 class Survey:
@@ -33,7 +34,8 @@ class Survey:
         """The visits so far to each cell that is under study."""
         self.erratic: set[int] = set()
         self.sums, self.counts, self.due = np.zeros((3, cells))
-        self.settled, self.noise = False, np.inf
+        self.noise, self.settled = np.inf, False
+        """Whether a study has shown if patches deplete."""
         self.rests = self.round_start = self.rest_until = self.next_review = 0
         self.following: PlanPolicy | None = None
         self.action = STAY
@@ -78,8 +80,7 @@ class Survey:
         model.fit(self.studied)
         if profile := model.profiles.get(cell):
             done = profile.confirmed and not profile.misfits and visits >= len(profile.mean)
-            # Only a forager that has been away and come back can tell depletion from a long period.
-            done = done and (self.settled or not model.bite or visits > LONG_WAIT + 2 * STEADY)
+            done = done and (self.settled or not model.bite or self._pays_on_return(cell))
             self.settled |= done
         else:
             done = visits > LONG_WAIT + STEADY
@@ -89,14 +90,19 @@ class Survey:
             del self.studied[cell]
             self.sums[cell] = self.counts[cell] = 0
 
+    def _pays_on_return(self, cell: int) -> bool:
+        """A patch that stopped paying has a long period, unless it often pays after an absence."""
+        t, rewards = map(np.array, zip(*self.model.seen[cell], strict=True))
+        paid = np.abs(rewards[1:][np.diff(t) > 1]) > BIAS * self.noise
+        return bool(paid.sum() >= PAID_RETURNS)
+
     def _absence(self, cell: int) -> int:
         """Return how long to keep off a cell, so that it may grow back."""
-        if self.settled:
-            stays = not self.model.bite
-        else:
-            stays = self.studied.get(cell, LONG_WAIT) < LONG_WAIT or (
-                cell in self.model.profiles and not self.model.bite
-            )
+        stays = not self.model.bite
+        if not self.settled:
+            # Staying shows a long period, and leaving shows depletion. They take ever longer turns.
+            turn = (self.studied.get(cell, LONG_WAIT) // LONG_WAIT).bit_length()
+            stays = not turn % 2
         usual = self.model.regrowth if self.settled else USUAL_ABSENCE
         return 0 if stays else int(self.rng.integers(usual + usual // 2 + 1))
 
