@@ -18,7 +18,15 @@ NAVIGATION = {
     "Start": ["tutorial-study", "tutorial-table", "tutorial-daily", "running"],
     "Your tables": ["assess", "daily", "tables", "estimators", "saving", "model", "assess-method"],
     "Your studies": [
-        *("method", "../config/README", "extending", "networks", "results", "cluster"),
+        *(
+            "method",
+            "../config/README",
+            "deployment",
+            "extending",
+            "networks",
+            "results",
+            "cluster",
+        ),
     ],
     "Findings": [
         *("paper", "auto", "flow", "frontier", "real", "images", "foraging", "performance"),

@@ -20,6 +20,7 @@ from forelearn.summary import leaderboard, over_seeds
 DOCS = Path(__file__).parent
 PICTURES = {"figure2": "figure2", "frontier": "frontier", "drift": "drift", "images": "images"}
 PICTURES |= {"figure7": "foraging", "foraging_comparison": "foraging_comparison"}
+PICTURES |= {"refit": "refit", "feedback": "feedback"}
 FRONTIER = {
     "auto + auto": "`auto`",
     "terms + none": "`terms`",

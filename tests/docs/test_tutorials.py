@@ -20,7 +20,7 @@ def followed(name, folder):
 
 
 def test_a_researchers_first_study(tmp_path):
-    followed("study", tmp_path)
+    assert r"MLP + auto, tuned & \textbf" in followed("study", tmp_path)
     flips, rota = (
         pd.read_csv(tmp_path / "results" / name / "leaderboard.csv").query("learner == 'mlp'")
         for name in ("flips", "rota")

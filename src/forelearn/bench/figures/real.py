@@ -18,7 +18,9 @@ from forelearn.figures import style
 
 LEADERBOARD_CAPTION = (
     "Each entrant's error as a multiple of the lowest on that table, so 1 is best; a blank means "
-    "that it does not apply. The last row is the geometric mean over the tables where it does."
+    "that it does not apply. The last row is the geometric mean over the tables where it does. The "
+    "error is the RMSE over a future's rows, which count alike, averaged over the origins. For a "
+    "probability that is the root of the Brier score."
 )
 FORECASTS_CAPTION = (
     "Forecasts from the last origin, at the vertical line, against the truth: the first entrant's, "
