@@ -41,7 +41,8 @@ class Backtest:
             answered.append((answer(later.X, later.t), later.y, later.t))
         if self.refit:
             # Its models serve one after another, and all of the past's end counts alike.
-            return self._risk(*map(np.concatenate, zip(*answered, strict=True)), Uniform())
+            answers, y, t = map(np.concatenate, zip(*answered, strict=True))
+            return self._risk(answers, y, t, Uniform())
         return float(np.mean([self._risk(*each, self.weighting) for each in answered]))
 
     def _risk(self, answers: Array, y: Array, t: Array, weighting: Weighting) -> float:

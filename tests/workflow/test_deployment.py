@@ -100,6 +100,21 @@ def test_an_entrant_looks_the_same_in_every_figure(project):
     assert [name for name, look in whole.items() if look["linestyle"] != DOTTED] == ["one pass"]
 
 
+def test_a_learners_own_setting_called_refit_stays_its_own(tmp_path):
+    (tmp_path / "own.py").write_text(
+        "from forelearn.learners import Cart\n"
+        "from forelearn.settings import settings\n"
+        "@settings\n"
+        "class Own(Cart):\n"
+        "    refit: bool = False\n"
+    )
+    config = read(
+        f"studies: {{grid: {{learners: [{{kind: '{tmp_path}/own.py:Own', refit: true}}]}}}}"
+    )
+    first = config.full.studies["grid"].combinations[0]
+    assert first.learner.instance.refit and first.refit is None
+
+
 @pytest.mark.parametrize(
     ("study", "message"),
     [

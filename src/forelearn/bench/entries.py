@@ -129,15 +129,16 @@ def read_entry(
     target, label, cls = _find_class(fields.get("kind"), f"{key}.kind", kinds, base)
     label = check_name(fields.get("label", label), f"{key}.label")
     # A class's own setting wins over a key of ours with the same name.
-    ours = [name for name in ("sweep", "inputs") if name not in _setting_names(cls)]
-    placing = {name: fields[name] for name in [*options, *ours] if name in fields}
+    own = {"sweep", "inputs", "select", "refit", "losses"} & {*_setting_names(cls)}
+    ours = [name for name in ("sweep", "inputs", *options) if name not in own]
+    placing = {name: fields[name] for name in ours if name in fields}
     sweep = _read_sweep(placing["sweep"], f"{key}.sweep", cls, fields) if "sweep" in placing else {}
     inputs = _read_inputs(placing.get("inputs", []), f"{key}.inputs")
     entries = []
     for values in itertools.product(*sweep.values()):
         varied = fields | dict(zip(sweep, values, strict=True))
         try:
-            instance: Any = construct(cls, varied, key, also=["kind", "label", *ours, *options])
+            instance: Any = construct(cls, varied, key, also=["kind", "label", *ours])
         except InputError as error:
             swept = rf"{re.escape(key.lstrip('.'))}(?=\.({'|'.join(sweep)})\b)"
             blamed = re.sub(swept, r"\g<0>.sweep", str(error)) if sweep else str(error)

@@ -135,7 +135,7 @@ class Performative(Process):
             nonlocal state, start
             pieces = []
             while start < stop:
-                # One batch answers for every state that might come, in place of a call at each step.
+                # One batch answers for every state that might come, which spares a call a step.
                 t = np.arange(start, min(stop, start + ROWS_AT_ONCE // count))
                 rng = np.random.default_rng([seed, _ROLLED, start])
                 X = self.inputs(np.tile(np.arange(count), len(t)), rng)

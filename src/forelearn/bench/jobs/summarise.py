@@ -26,9 +26,8 @@ def summarise(
         # It has no blocks, and seeds that share a table's rows would give an interval of no width.
         processes = provenance["settings"]["processes"]
         files = [name for name, about in processes.items() if about["target"].endswith("Table")]
-        pairs.loc[
-            pairs["task"].isin(named["task"][named["process"].isin(files)]), ["low", "high"]
-        ] = np.nan
+        tasks = named["task"][named["process"].isin(files)]
+        pairs.loc[pairs["task"].isin(tasks), ["low", "high"]] = np.nan
     tables = {
         board: with_cpu_seconds(leaderboard(table), risks),
         summary: over_seeds(table),
@@ -56,8 +55,10 @@ def _tabular(named: pd.DataFrame, names: Names) -> str:
         notes.append("Settings marked 'tuned' were chosen on the past, by rolling origins.")
     if summary["swept"].any():
         notes.append("A sweep's settings are never bold: that would choose them on the future.")
+    # In format 1, chance is not that of the future which these risks are about.
+    summary["chance"] = summary["chance"] if names.provenance["format_version"] > 1 else np.nan
     groups = summary.groupby(["task", "scored"], sort=False)
-    rows = (_rows(group, list(weightings), names.provenance) for _, group in groups)
+    rows = (_rows(group, list(weightings)) for _, group in groups)
     return tabular(
         ["Process", "Loss", "Cutoff", "Entrant", *(f"Weights: {w}" for w in weightings.values())],
         rows,
@@ -65,7 +66,7 @@ def _tabular(named: pd.DataFrame, names: Names) -> str:
     )
 
 
-def _rows(group: pd.DataFrame, measures: list[Any], provenance: Any) -> Iterator[list[str]]:
+def _rows(group: pd.DataFrame, measures: list[Any]) -> Iterator[list[str]]:
     best = group[~group["swept"]].groupby("measure")["median"].min()
     lead = [text(value) for value in group.iloc[0][["task", "scored", "cutoff"]]]
     for entrant, rows in group.groupby("entrant", sort=False):
@@ -75,10 +76,7 @@ def _rows(group: pd.DataFrame, measures: list[Any], provenance: Any) -> Iterator
         ]
         yield [*lead, text(entrant), *cells]
         lead = [""] * len(lead)
-    levels = {"bayes": "Bayes risk"} | (
-        {"chance": "chance"} if provenance["format_version"] > 1 else {}
-    )
-    for level, label in levels.items():
+    for level, label in {"bayes": "Bayes risk", "chance": "chance"}.items():
         values = group.groupby("measure")[level].agg(["min", "max"]).loc[measures]
         if values.notna().any(axis=None):
             # Newer labels can lower the Bayes risk, so it may differ between entrants.

@@ -15,6 +15,7 @@ SURPRISE, BIAS = 4.5, 3.5
 LONG_WAIT = 130
 # The steps between visits while the regrowth is unknown.
 USUAL_ABSENCE = 8
+# A patch depletes only if it has paid on this many returns to it.
 PAID_RETURNS = 8
 
 
@@ -118,10 +119,8 @@ class Survey:
             self.rest_until = t + (t - self.round_start) // 2
         self.patience = min(max(2 * self.patience, longest), model.longest_cycle)
         barren = [cell for cell in range(len(model.moves)) if cell not in model.profiles]
-        self.unwatched, self.round_start = (
-            dict.fromkeys(barren, self.patience),
-            max(t, self.rest_until),
-        )
+        self.unwatched = dict.fromkeys(barren, self.patience)
+        self.round_start = max(t, self.rest_until)
 
     def _explore(self, t: int, position: int) -> int:
         """Head for the cell that can be visited soonest. A cell under study comes first."""
