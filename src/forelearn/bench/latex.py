@@ -16,7 +16,9 @@ def text(value: object) -> str:
 
 
 def number(value: float) -> str:
-    return "--" if np.isnan(value) else "diverged" if np.isinf(value) else f"{value:z.3f}"
+    if not np.isfinite(value):
+        return "--" if np.isnan(value) else "diverged"
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:z.3f}"
 
 
 def spread(median: float, low: float, high: float, bold: bool) -> str:
