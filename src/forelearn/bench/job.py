@@ -41,7 +41,7 @@ def _leave_at_once(done: list[bool]) -> None:
 
 def main() -> None:
     # Importing torch makes a million objects, and collecting among them takes a third of its time.
-    gc.set_threshold(200_000, 50, 50)
+    gc.set_threshold(1_000_000, 50, 50)
     name, *words = sys.argv[1:]
     settings = json.load(sys.stdin)
     task = settings.pop("task", None)

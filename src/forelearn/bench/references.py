@@ -33,15 +33,15 @@ class References:
             if loss != self.default or not process.shows_state:
                 return np.nan
             return float(process.belief(self.seed, spans[0].cutoff) @ process.optimum(weights))
+        if loss == self.default and self.bayes_after is None:
+            return np.nan
         edges = steps.searchsorted([span.stop for span in spans]).tolist()
         parts = [
             (span.known, steps[start:stop], weights[start:stop])
             for span, start, stop in zip(spans, [0, *edges], edges, strict=False)
         ]
-        if loss == self.default:
-            if self.bayes_after is None:
-                return np.nan
-            return sum(float(w @ self.bayes_after(known)[t - known]) for known, t, w in parts)
+        if loss == self.default and self.bayes_after:
+            return sum(float(w @ self.bayes_after(known).take(t - known)) for known, t, w in parts)
         if self.joint_after:
             return LOSSES[loss].lowest(np.vstack([self.joint_after(*part).mass for part in parts]))
         risks = self.under(loss)

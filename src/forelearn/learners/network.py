@@ -11,7 +11,7 @@ from forelearn.rows import Array
 
 # Sound weights stay many orders below this. A blow-up can kill every unit and end finite.
 LARGEST_SOUND_WEIGHT = 1e6
-ROWS_IN_CACHE = 2048
+ROWS_IN_CACHE = 1024
 
 
 def initial_parameters(sizes: tuple[int, ...], rng: np.random.Generator) -> Array:

@@ -1,11 +1,14 @@
 """The joint law of x and y over a weighted future, from which the lowest risks follow."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from forelearn.rows import Array
+
+FEW_KINDS = 4
 
 
 class Law(NamedTuple):
@@ -27,7 +30,7 @@ class Joint(NamedTuple):
 
     def without_time(self) -> Array:
         """Return the probability of each (cell, class)."""
-        return np.column_stack([np.bincount(self.cell, column) for column in self.mass.T])
+        return np.array([np.bincount(self.cell, column) for column in self.mass.T]).T
 
 
 JointAfter = Callable[[int, Array, Array], Joint]
@@ -55,6 +58,14 @@ class Marginals:
         lost = self.joint.sum(axis=1) - self.joint.max(axis=1)
         return np.bincount(self.kind, lost)[self.kind_of_step]
 
+    @cached_property
+    def _is_kind(self) -> Array:
+        return np.eye(self.kinds)[:, self.kind_of_step].copy()
+
     def over(self, steps: Array, weights: Array) -> Joint:
-        of_kind = np.bincount(self.kind_of_step[steps], weights, self.kinds)
+        if len(steps) and self.kinds <= FEW_KINDS and steps[-1] - steps[0] == len(steps) - 1:
+            # Figure 4 asks this of 30,000 futures, and a product is ten times quicker than a count.
+            of_kind = self._is_kind[:, steps[0] : steps[-1] + 1] @ weights
+        else:
+            of_kind = np.bincount(self.kind_of_step[steps], weights, self.kinds)
         return Joint(self.cell, of_kind[self.kind, None] * self.joint)
