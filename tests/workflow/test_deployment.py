@@ -6,6 +6,7 @@ import pytest
 from PIL import Image
 from workflow_driver import Project, read
 
+from forelearn.bench.figures import processes
 from forelearn.bench.figures.looks import DOTTED, looks_of
 from forelearn.bench.figures.names import Names
 from forelearn.bench.inside import look_inside
@@ -98,6 +99,11 @@ def test_an_entrant_looks_the_same_in_every_figure(project):
     by_pace = looks_of(study, names.added_to(table, axis="refit_every"), {})
     assert list(by_pace.values()) == list(whole.values())
     assert [name for name, look in whole.items() if look["linestyle"] != DOTTED] == ["one pass"]
+
+
+def test_figures_1_and_5_say_that_their_chains_differ():
+    assert "Figure 5 uses the easier" in processes.CAPTION
+    assert "than Figure 1(c)" in read().full.studies["forests"].figures["figure5"].caption
 
 
 def test_a_learners_own_setting_called_refit_stays_its_own(tmp_path):

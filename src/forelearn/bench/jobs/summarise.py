@@ -77,7 +77,7 @@ def _rows(group: pd.DataFrame, measures: list[Any]) -> Iterator[list[str]]:
         yield [*lead, text(entrant), *cells]
         lead = [""] * len(lead)
     for level, label in {"bayes": "Bayes risk", "chance": "chance"}.items():
-        values = group.groupby("measure")[level].agg(["min", "max"]).loc[measures]
+        values = group.groupby("measure")[level].agg(["min", "max"]).loc[measures].round(9)
         if values.notna().any(axis=None):
             # Newer labels can lower the Bayes risk, so it may differ between entrants.
             ranges = (" to ".join(dict.fromkeys(map(number, ends))) for ends in values.to_numpy())
