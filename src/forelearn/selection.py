@@ -1,6 +1,6 @@
 """Choosing among methods on the past alone, by rolling origins."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,6 @@ from forelearn.losses import Loss
 from forelearn.refitting import Refit
 from forelearn.risk import Steps
 from forelearn.rows import Array, Rows
-from forelearn.weightings import Uniform, Weighting
 
 ORIGINS = (0.6, 0.8)
 """As shares of the past's rows."""
@@ -22,7 +21,7 @@ class Backtest:
     """Scores a method on the end of a past as it will be scored on the future."""
 
     loss: Loss
-    weighting: Weighting
+    weighting: Callable[[Array], Array]
     refit: Refit | None = None
 
     def best(self, methods: Sequence[Method], past: Rows, seed: int) -> int:
@@ -42,10 +41,10 @@ class Backtest:
         if self.refit:
             # Its models serve one after another, and all of the past's end counts alike.
             answers, y, t = map(np.concatenate, zip(*answered, strict=True))
-            return self._risk(answers, y, t, Uniform())
+            return self._risk(answers, y, t, np.ones_like)
         return float(np.mean([self._risk(*each, self.weighting) for each in answered]))
 
-    def _risk(self, answers: Array, y: Array, t: Array, weighting: Weighting) -> float:
+    def _risk(self, answers: Array, y: Array, t: Array, weighting: Callable[..., Array]) -> float:
         if not np.isfinite(answers).all():
             return np.inf
         steps = Steps(t)

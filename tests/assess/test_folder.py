@@ -267,4 +267,5 @@ def test_a_forecast_starts_after_rows_that_have_no_target(rng):
 def test_a_mistyped_date_without_a_target_does_not_move_the_forecast(rows):
     typo = rows[804:805].assign(t=pd.Timestamp("2042-07-20"), y=np.nan)
     update("out", pd.concat([rows[800:804], typo]))
-    assert load("out").forecast(1)["t"].tolist() == [rows["t"][804]] * 4
+    forecast = load("out").forecast(1, features=rows[804:808].drop(columns="y"))
+    assert forecast["t"].tolist() == [rows["t"][804]] * 4

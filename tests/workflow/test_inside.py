@@ -27,7 +27,7 @@ def test_the_page_goes_from_a_network_to_a_sweep_a_figure_and_a_latex_table(tmp_
     assert (tmp_path / "results/figures/by_width.pdf").read_bytes().startswith(b"%PDF")
     assert (tmp_path / "losses.pdf").exists()
     latex = (tmp_path / "results/widths/summary.tex").read_text()
-    assert r"net + Fourier, width 32 & 400 & \textbf{0.000}" in latex
+    assert "net + Fourier, width 32 & 0.000" in latex and "textbf" not in latex
     monkeypatch.chdir(tmp_path)
     assert len(loss_curves("results/widths")) == 2 * 3 * 2 * 15
     assert not list(tmp_path.rglob("*.ckpt"))

@@ -117,6 +117,11 @@ def supervised_tasks(
     variants = [Variant(learner, embedding, recency), *combination.alternatives]
     # Only a choice of settings depends on how the models will be scored.
     criterion = {"loss": next(iter(combination.losses), None), "weighting": weightings[0].plugin}
+    deployment = {
+        "process": process.plugin,
+        "refit": refit and refit.plugin["settings"],
+        "criterion": criterion if choices else None,
+    }
     trials = np.repeat(cutoffs, choices * (MOST_REFITS if refit else len(ORIGINS)))
     past_sizes = np.append(fits, trials) * sampling.instance.rows_per_step
     data = Task(
@@ -140,9 +145,8 @@ def supervised_tasks(
                 {role: entry and entry.plugin for role, entry in each._asdict().items()}
                 for each in variants
             ],
-            "process": process.plugin,
-            "refit": refit and refit.plugin["settings"],
-            "criterion": criterion if choices else None,
+            "scale_inputs": process.instance.scale_inputs,
+            "deployment": deployment if refit or choices else None,
         },
         plugins=[learner, embedding, *filter(None, [recency]), *weightings[: bool(choices)]],
         upstream=[data],

@@ -67,7 +67,7 @@ def _tabular(named: pd.DataFrame, names: Names) -> str:
 
 
 def _rows(group: pd.DataFrame, measures: list[Any]) -> Iterator[list[str]]:
-    best = group[~group["swept"]].groupby("measure")["median"].min()
+    best = group.groupby("measure")["median"].min()
     lead = [text(value) for value in group.iloc[0][["task", "scored", "cutoff"]]]
     for entrant, rows in group.groupby("entrant", sort=False):
         cells = [

@@ -39,25 +39,26 @@ def summarise_foraging(
     agents, swept = provenance["settings"]["agents"], [*provenance.get("swept", {})]
     # The optimal agent is told the world, and a sweep's best would be chosen on these lives.
     told = table["agent"].map(lambda label: agents[label]["target"].endswith(":Optimal"))
-    rivals = named["agent"][~told.astype(bool) & table[swept].isna().all(axis=1)]
+    learners = named["agent"][~told.astype(bool)]
+    unswept = learners[table[swept].isna().all(axis=1)]
     notes = [
         f"World: {world}.",
         f"Median [quartiles] over {table['seed'].nunique()} seeds, at the end of each life.",
         "A gap is the optimal reward per step less the agent's.",
     ]
     with atomic(latex) as partial:
-        rows = _rows(last, set(rivals))
+        rows = _rows(last, set(learners), set(unswept))
         partial.write_text(tabular(["Agent", "Steps", *MEASURES.values()], [rows], notes), "utf-8")
 
 
-def _rows(last: pd.DataFrame, rivals: set[str]) -> list[list[str]]:
-    best = last[last["agent"].isin(rivals)].groupby("measure")["median"].min()
+def _rows(last: pd.DataFrame, learners: set[str], unswept: set[str]) -> list[list[str]]:
+    best = last[last["agent"].isin(learners)].groupby("measure")["median"].min()
     # Regret grows with a life, so lives of different lengths have no best.
     best = best.drop("regret", errors="ignore") if last["step"].nunique() > 1 else best
     return [
         [text(agent), f"{rows['step'].iloc[0]:,}"]
         + [
-            spread(r.median, r.low, r.high, agent in rivals and r.median == best.get(r.measure))
+            spread(r.median, r.low, r.high, agent in unswept and r.median == best.get(r.measure))
             for r in rows.itertuples()
         ]
         for agent, rows in last.groupby("agent", sort=False)

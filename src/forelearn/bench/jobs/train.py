@@ -15,6 +15,7 @@ from forelearn.learners.module import build_learner
 from forelearn.losses import LOSSES, default_loss
 from forelearn.plugins import Plugin, build
 from forelearn.refitting import Refit, deploy
+from forelearn.rows import Rows
 from forelearn.selection import Backtest
 
 WARM_UP_ROWS = 64
@@ -26,29 +27,16 @@ def train(
     seeds: list[int],
     cutoffs: list[int] | dict[str, int],
     variants: list[dict[str, Any]],
-    process: Plugin,
-    refit: dict[str, int] | None,
-    criterion: dict[str, Any] | None,
+    scale_inputs: bool,
+    deployment: dict[str, Any] | None,
 ) -> None:
-    """Among several `variants`, each past chooses by the `criterion`: a loss and a weighting."""
+    """Without a `deployment`, there is one variant, and it is frozen at each cutoff."""
     if isinstance(cutoffs, dict):
         cutoffs = list(range(cutoffs["start"], cutoffs["stop"] + 1, cutoffs["step"]))
-    source, schedule = build(process), Refit(**refit) if refit else None
 
     def method_of(embedding: Plugin, learner: Plugin, recency: Plugin | None) -> Method:
         weighting = build(recency) if recency else None
-        return Method(build(embedding), build_learner(learner), weighting, source.scale_inputs)
-
-    def deployed() -> Iterator[Fitted]:
-        for seed, rows in read_dataset(data, seeds):
-            chosen = dict.fromkeys(cutoffs, 0)
-            if criterion:
-                loss = LOSSES[criterion["loss"] or default_loss(rows.n_classes)]
-                backtest = Backtest(loss, build(criterion["weighting"]), schedule)
-                chosen = {c: backtest.best(methods, rows.before(c), seed) for c in cutoffs}
-            for variant in sorted({*chosen.values()}):
-                its = [cutoff for cutoff in cutoffs if chosen[cutoff] == variant]
-                yield from deploy(methods[variant], schedule, source, rows, seed, its, variant)
+        return Method(build(embedding), build_learner(learner), weighting, scale_inputs)
 
     methods = [method_of(**each) for each in variants]
     first, (_, example) = methods[0], next(read_dataset(data, seeds))
@@ -59,11 +47,33 @@ def train(
     checkpoints = models.with_name(f"{models.name}.checkpoints")
     os.environ["FORELEARN_CHECKPOINTS"] = str(checkpoints)
     start = time.process_time()
-    plain = not (schedule or criterion)
-    write_models(
-        models, first.fit_cutoffs(read_dataset(data, seeds), cutoffs) if plain else deployed()
-    )
+    sequences = read_dataset(data, seeds)
+    if deployment:
+        write_models(models, _deployed(methods, sequences, cutoffs, **deployment))
+    else:
+        write_models(models, first.fit_cutoffs(sequences, cutoffs))
     # Snakemake's benchmark samples the CPU time too rarely.
     with atomic(models.with_name(models.name.partition(".")[0] + ".cpu")) as file:
         file.write_text(str((time.process_time() - start) / len(seeds)))
     shutil.rmtree(checkpoints, ignore_errors=True)
+
+
+def _deployed(
+    methods: list[Method],
+    sequences: Iterator[tuple[int, Rows]],
+    cutoffs: list[int],
+    process: Plugin,
+    refit: dict[str, int] | None,
+    criterion: dict[str, Any] | None,
+) -> Iterator[Fitted]:
+    """Among several methods, each past chooses by the `criterion`: a loss and a weighting."""
+    source, schedule = build(process), Refit(**refit) if refit else None
+    for seed, rows in sequences:
+        chosen = dict.fromkeys(cutoffs, 0)
+        if criterion:
+            loss = LOSSES[criterion["loss"] or default_loss(rows.n_classes)]
+            backtest = Backtest(loss, build(criterion["weighting"]), schedule)
+            chosen = {c: backtest.best(methods, rows.before(c), seed) for c in cutoffs}
+        for variant in sorted({*chosen.values()}):
+            its = [cutoff for cutoff in cutoffs if chosen[cutoff] == variant]
+            yield from deploy(methods[variant], schedule, source, rows, seed, its, variant)
