@@ -10,6 +10,7 @@ from gymnasium.utils.env_checker import check_env
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import linprog
+from workflow_driver import read
 
 from forelearn.errors import InputError
 from forelearn.foraging import (
@@ -212,3 +213,16 @@ def test_the_planner_tells_a_bare_patch_from_a_long_period(period, regrowth):
     world = Grid(rows=2, columns=2, patches=[patch], regrowth=regrowth, depletion=0.4)
     lives, _ = summarise_lives(Planner(), world, 3000, [0])
     assert lives.prospective_gap.iloc[-1] == pytest.approx(0, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ("world: {regrowth: 100000}", "`regrowth` from 0 to 200"),
+        ("world: {length: 9, patches: [0, 2, 4, 6, 8], regrowth: 40, depletion: 0.1}", "states"),
+        ("world: {length: 2, patches: [0, 1], regrowth: 3}", "a barren cell"),
+    ],
+)
+def test_a_world_without_an_optimum_is_refused_while_planning(settings, cause):
+    with pytest.raises(InputError, match=f"foraging.world'.*{cause}"):
+        read(f"foraging: {{{settings}}}")

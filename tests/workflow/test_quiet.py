@@ -112,7 +112,7 @@ def test_a_failure_shows_the_job_its_cause_and_its_log(tmp_path):
     )
     lines = terminal.lines()
     assert terminal.status == 1
-    assert len(lines) < 25
+    assert len(lines) < 25 and "FORELEARN_PYTHON" not in "".join(lines)
     assert (
         lines.count("Failed: Training broken + fourier on periodic (homogeneous), seeds 0 to 1")
         == 1

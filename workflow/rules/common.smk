@@ -72,7 +72,9 @@ def plan():
 def job(call):
     """Return the command that runs one function of `forelearn.bench.jobs`."""
     python = '"$FORELEARN_PYTHON" -P -m forelearn.bench.job'
-    return f"{python} {call} <<<{{params.settings:q}} 2>&1 | tee {{log:q}}"
+    logged = f"{python} {call} <<<{{params.settings:q}} 2>&1 | tee {{log:q}} 2>&1"
+    # If a job is killed, bash would print its whole command, settings and all.
+    return f"({logged}) 2>/dev/null"
 
 
 def no_settings(wildcards):

@@ -146,7 +146,7 @@ def supervised_tasks(
                 for each in variants
             ],
             "scale_inputs": process.instance.scale_inputs,
-            **({"deployment": deployment} if refit or choices else {}),
+            "deployment": deployment if refit or choices else None,
         },
         plugins=[learner, embedding, *filter(None, [recency]), *weightings[: bool(choices)]],
         upstream=[data],

@@ -17,6 +17,7 @@ LARGEST_TABLE = 2_000_000
 LARGEST_SEARCH = 200_000_000
 # With slip or depletion, the best plan holds a value for each phase and state.
 MOST_VALUES = 20_000_000
+LONGEST_REGROWTH = 200
 
 
 def moves_on(columns: int, rows: int = 1) -> Array:
@@ -111,7 +112,8 @@ class Habitat(ABC):
                 "set `slip`, `regrowth` and `depletion` instead",
             )
         require(0 <= self.slip <= 1 and 0 < self.depletion <= 1, "a `slip` and `depletion` up to 1")
-        require(isinstance(self.regrowth, Integral) and self.regrowth >= 0, "a whole `regrowth`")
+        whole = isinstance(self.regrowth, Integral) and 0 <= self.regrowth <= LONGEST_REGROWTH
+        require(whole, f"a whole `regrowth` from 0 to {LONGEST_REGROWTH}")
         moves, payouts = self.moves, self.payouts
         require(
             isinstance(moves, np.ndarray) and moves.ndim == 2 and moves.dtype.kind == "i",

@@ -143,8 +143,9 @@ def random_rate(world: Habitat) -> float:
     visits = np.pad(np.linalg.solve(flow, np.eye(cells)[0]), (0, len(dynamics.cell) - cells))
     # The cells' shares are now steady, and the patches soon forget that they started full.
     for _ in range(100 * world.regrowth):
-        visits = np.bincount(
-            dynamics.following.ravel(), np.outer(visits, taken).ravel(), len(visits)
-        )
+        onward = np.outer(visits, taken).ravel()
+        visits, before = np.bincount(dynamics.following.ravel(), onward, len(visits)), visits
+        if np.abs(visits - before).sum() < 1e-9:
+            break
     rewards = world.payouts.mean(axis=0)[dynamics.cell[dynamics.following]] * dynamics.share
     return float(visits @ rewards @ taken)

@@ -4,6 +4,7 @@ from abc import abstractmethod
 from bisect import bisect
 from collections.abc import Callable
 from functools import cached_property
+from hashlib import sha256
 from typing import Annotated, ClassVar
 
 import numpy as np
@@ -117,11 +118,18 @@ class Performative(Process):
 
         Backward induction gives the best h(x, t), which allows for its own effect.
         """
-        labels, moves = self._tables
-        onward, value = np.einsum("sy,spyn->spn", labels, moves), np.zeros(len(labels))
-        for weight in np.trim_zeros(weights, "b")[::-1]:
-            value = (weight * (1 - labels) + onward @ value).min(axis=1)
-        return value
+        if (key := sha256(weights.tobytes()).digest()) not in self._optima:
+            labels, moves = self._tables
+            onward, value = np.einsum("sy,spyn->spn", labels, moves), np.zeros(len(labels))
+            for weight in np.trim_zeros(weights, "b")[::-1]:
+                value = (weight * (1 - labels) + onward @ value).min(axis=1)
+            self._optima[key] = value
+        return self._optima[key]
+
+    @cached_property
+    def _optima(self) -> dict[bytes, Array]:
+        """Every seed has the same weights at a cutoff."""
+        return {}
 
     def rollout(self, seed: int, cutoff: int) -> Callable[[Predictor, int], Rows]:
         """Return a function that lets a predictor act up to a step, and gives those rows.

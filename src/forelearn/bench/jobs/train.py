@@ -28,7 +28,7 @@ def train(
     cutoffs: list[int] | dict[str, int],
     variants: list[dict[str, Any]],
     scale_inputs: bool,
-    deployment: dict[str, Any] | None = None,
+    deployment: dict[str, Any] | None,
 ) -> None:
     """Without a `deployment`, there is one variant, and it is frozen at each cutoff."""
     if isinstance(cutoffs, dict):

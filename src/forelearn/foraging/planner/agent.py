@@ -8,7 +8,7 @@ from pydantic import Field
 
 from forelearn.foraging.agent import Agent, Lives, Policy
 from forelearn.foraging.dynamics import Dynamics
-from forelearn.foraging.habitat import STAY, is_line
+from forelearn.foraging.habitat import LONGEST_REGROWTH, STAY, is_line
 from forelearn.foraging.optimum import best_plan
 from forelearn.foraging.planner.cycle import find_cycle
 from forelearn.foraging.planner.model import WorldModel
@@ -27,7 +27,7 @@ class Planner(Agent):
 
     longest_cycle: Annotated[int, Field(ge=2)] = 1000
     """Longer cycles are not looked for. This bounds the planner's time and memory."""
-    longest_regrowth: Annotated[int, Field(ge=1, le=200)] = 20
+    longest_regrowth: Annotated[int, Field(ge=1, le=LONGEST_REGROWTH)] = 20
     """Slower regrowth is not looked for."""
     survey: bool = False
     """Survey every cell even on a track whose first cell pays, where others may be unlike it."""

@@ -30,11 +30,8 @@ class WorldModel:
     """The slip, the noise, the depletion, and each patch's period and profile."""
 
     def __init__(self, moves: Array, longest_cycle: int, longest_regrowth: int) -> None:
-        self.moves, self.longest_cycle, self.longest_regrowth = (
-            moves,
-            longest_cycle,
-            longest_regrowth,
-        )
+        self.moves = moves
+        self.longest_cycle, self.longest_regrowth = longest_cycle, longest_regrowth
         self.seen: list[deque[tuple[int, float]]] = [deque(maxlen=4 * longest_cycle) for _ in moves]
         self.path: deque[int] = deque(maxlen=RECENT)
         self.errors: deque[float] = deque(maxlen=1000)
@@ -99,9 +96,8 @@ class WorldModel:
 
         def log_odds(periods: dict[int, int], depletion: patches.Depletion) -> float:
             # The prior gives no depletion as much as all its kinds together.
-            return fitter.log_odds(periods, depletion) - math.log(
-                len(kinds) if depletion.bite else 1
-            )
+            prior = 1 / len(kinds) if depletion.bite else 1
+            return fitter.log_odds(periods, depletion) + math.log(prior)
 
         tried = [(periods_under(never), never)]
         starts = {kinds[len(kinds) // 8], patches.Depletion(self.regrowth, self.bite)} - {never}
