@@ -118,7 +118,7 @@ class WorldModel:
         self._plans = {}
 
     def policy(self, optimistic: bool = False) -> PlanPolicy:
-        """Return the best policy from here on. Optimism adds two deviations to each reward."""
+        """Return the best policy from here on. Optimism adds three deviations to each reward."""
         if optimistic not in self._plans:
             self._plans[optimistic] = self._plan(optimistic)
         policy = PlanPolicy(*self._plans[optimistic], np.array([self.path[0]]))
@@ -140,6 +140,6 @@ class WorldModel:
         payouts = np.zeros((cycle, len(self.moves)))
         for cell in kept:
             profile = self.profiles[cell]
-            payouts[:, cell] = np.resize(profile.mean + 2 * optimistic * profile.deviation, cycle)
+            payouts[:, cell] = np.resize(profile.mean + 3 * optimistic * profile.deviation, cycle)
         slip = min(self.slips / self.chances_to_slip, 1) if self.slips else 0.0
         return plan_for(payouts, dynamics, slip, PLAN_TOLERANCE).actions, dynamics

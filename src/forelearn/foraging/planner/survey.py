@@ -81,21 +81,27 @@ class Survey:
         model.fit(self.studied)
         if profile := model.profiles.get(cell):
             done = profile.confirmed and not profile.misfits and visits >= len(profile.mean)
-            done = done and (self.settled or not model.bite or self._pays_on_return(cell))
-            self.settled |= done
+            self.settled = self.settled or (done and self._shows_whether_it_depletes(cell))
+            # Under noise, a poor patch may never show it.
+            done = done and (self.settled or (not model.exact and visits > 2 * LONG_WAIT))
         else:
-            done = visits > LONG_WAIT + STEADY
+            # No period explains its rewards yet, but a cell that has clearly paid is not barren.
+            largest = max(abs(reward) for _, reward in model.seen[cell])
+            done = visits > LONG_WAIT + STEADY and largest < (SURPRISE + 0.5) * self.noise
         if not done and visits > 2 * model.longest_cycle + LONG_WAIT:
             self.erratic.add(cell)
         if done or cell in self.erratic:
             del self.studied[cell]
             self.sums[cell] = self.counts[cell] = 0
 
-    def _pays_on_return(self, cell: int) -> bool:
-        """A patch that stopped paying has a long period, unless it often pays after an absence."""
-        t, rewards = map(np.array, zip(*self.model.seen[cell], strict=True))
-        paid = np.abs(rewards[1:][np.diff(t) > 1]) > BIAS * self.noise
-        return bool(paid.sum() >= PAID_RETURNS)
+    def _shows_whether_it_depletes(self, cell: int) -> bool:
+        """A patch that depletes pays on returns to it, and one that does not, late in a stay."""
+        model = self.model
+        t, rewards = map(np.array, zip(*model.seen[cell], strict=True))
+        paid, stay = np.abs(rewards) > BIAS * self.noise, model.longest_regrowth
+        if model.bite:
+            return bool(np.sum(paid[1:] & (np.diff(t) > 1)) >= PAID_RETURNS)
+        return model.exact or bool(np.sum(paid[stay:] & (t[stay:] - t[:-stay] == stay)) >= 2)
 
     def _absence(self, cell: int) -> int:
         """Return how long to keep off a cell, so that it may grow back."""
