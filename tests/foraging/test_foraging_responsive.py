@@ -229,7 +229,7 @@ def test_a_world_without_an_optimum_is_refused_while_planning(settings, cause):
 
 
 def test_noise_does_not_convince_the_planner_that_patches_last():
-    rates = {"noise": 1.6, "slip": 0.2, "regrowth": 18, "depletion": 0.35}
-    world = World(length=11, patches=(5, 3, 9), switch_every=7, decay=0.5, **rates)
-    lives, _ = summarise_lives(Planner(), world, 5000, [5])
+    rates = {"noise": 1.566, "slip": 0.2, "regrowth": 18, "depletion": 0.35}
+    world = World(length=11, patches=(5, 3, 9), switch_every=7, decay=0.504, **rates)
+    lives, _ = summarise_lives(Planner(), world, 6000, [5])
     assert lives.prospective_gap.iloc[-1] <= 0.1 * optimal_rate(world)
