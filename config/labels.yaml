@@ -16,7 +16,7 @@ labels:
   adaptive + none: adaptive
   last_window + none: MLP, last window
   recency + none: MLP, recency weights
-  fine_tuned + none: MLP, fine-tuned
+  fine_tuned + none: MLP with fine-tuning
   gbt + raw_time: boosted trees + raw time
   gi + none: Gradient Interpolation
   performative + none: performative

@@ -21,7 +21,7 @@ def draw(risks: pd.DataFrame) -> Figure:
     cells = matrix(board, "last_risk")
     rank = cells.rank().mean(axis=1).sort_values()
     cells = cells.loc[rank.index]
-    if (bayes := board.groupby("task", sort=False)["bayes_risk"].first()).notna().any():
+    if (bayes := board.groupby("task", sort=False)["bayes_risk"].min()).notna().any():
         cells.loc["Bayes risk"] = bayes
     figure = Figure(figsize=(5.5 + 0.46 * cells.shape[1], 1.9 + 0.3 * len(cells)))
     left, middle, right = figure.subplots(1, 3, width_ratios=[0.46 * cells.shape[1], 1.2, 1.2])

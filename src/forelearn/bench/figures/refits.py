@@ -1,5 +1,6 @@
 """Frozen against retrained: risk and CPU time against the pace of the refits."""
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -43,5 +44,12 @@ def _draw_costs(axes: Axes, risks: pd.DataFrame, looks: Looks) -> None:
             axes.axhline(rows["cpu_seconds"].mean(), **looks[str(name)]).set_marker("")
         else:
             axes.plot(rows.groupby(PACE)["cpu_seconds"].mean(), **looks[str(name)])
+    # Whole decades, so that a narrow range still has labelled ticks.
+    powers = np.log10(risks["cpu_seconds"].clip(lower=1e-4).dropna().to_numpy())
     axes.set_yscale("log")
+    if len(powers):
+        axes.set_ylim(
+            0.8 * 10 ** np.floor(powers.min()),
+            1.25 * 10 ** max(np.ceil(powers.min()), powers.max()),
+        )
     axes.yaxis.set(major_formatter="{x:g}", minor_formatter="")
