@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from forelearn.bench.figures.measures import at_last_cutoff
 from forelearn.bench.figures.names import Names
 from forelearn.bench.latex import number, spread, tabular, text
 from forelearn.bench.usage import with_cpu_seconds
@@ -42,7 +43,7 @@ def summarise(
 
 def _tabular(named: pd.DataFrame, names: Names) -> str:
     """Return each entrant's risk at each task's last cutoff, with a column for each weighting."""
-    last = named[named["cutoff"] == named.groupby("task")["cutoff"].transform("max")]
+    last = at_last_cutoff(named)
     summary = over_seeds(last)
     # Bolding the best of a sweep would choose a setting on the future that is scored.
     summary["swept"] = summary[names.tuned_columns(summary)].notna().any(axis=1)

@@ -51,6 +51,10 @@ class WorldModel:
             self.slips += position != ends[action]
             self.chances_to_slip += 1 - ends.count(ends[action]) / len(ends)
 
+    def visits(self, cell: int) -> patches.Visits:
+        t, rewards = map(np.array, zip(*self.seen[cell], strict=True))
+        return t, rewards
+
     def note_error(self, error: float) -> None:
         # Noise never gives the same number twice.
         self.exact = self.exact or abs(error) in self.errors
@@ -81,10 +85,8 @@ class WorldModel:
     def fit(self, cells: Collection[int]) -> None:
         """Look for these cells' periods anew, and fit all else to them by coordinate ascent."""
         known = {cell: len(profile.mean) for cell, profile in self.profiles.items()}
-        visits = {
-            c: tuple(map(np.array, zip(*self.seen[c], strict=True))) for c in {*known, *cells}
-        }
-        fitter = patches.Fitter(visits, self.noise, self.longest_cycle)  # type: ignore[arg-type]
+        visits = {cell: self.visits(cell) for cell in {*known, *cells}}
+        fitter = patches.Fitter(visits, self.noise, self.longest_cycle)
         lengths = range(1, self.longest_regrowth + 1)
         kinds = [patches.Depletion(n, bite) for n in lengths for bite in range(1, n + 1)]
         never = patches.Depletion()

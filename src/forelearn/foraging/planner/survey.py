@@ -97,7 +97,7 @@ class Survey:
     def _shows_whether_it_depletes(self, cell: int) -> bool:
         """A patch that depletes pays on returns to it, and one that does not, late in a stay."""
         model = self.model
-        t, rewards = map(np.array, zip(*model.seen[cell], strict=True))
+        t, rewards = model.visits(cell)
         paid, stay = np.abs(rewards) > BIAS * self.noise, model.longest_regrowth
         if model.bite:
             return bool(np.sum(paid[1:] & (np.diff(t) > 1)) >= PAID_RETURNS)
