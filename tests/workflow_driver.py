@@ -69,6 +69,6 @@ class Project:
     def table(self):
         return pd.read_parquet(self.table_path)
 
-    def edit(self, name):
+    def edit(self, name, line="EDITED = True"):
         with (self.folder / name).open("a") as file:
-            file.write("\n# edited\n")
+            file.write(f"\n{line}\n")

@@ -11,7 +11,7 @@ from pathlib import Path
 
 lazy from filelock import FileLock
 
-PARTIAL = ".partial-"
+PARTIAL = ".forelearn-partial-"
 LOCK, STAGED, COMMITTED = ".forelearn-lock", ".forelearn-staged", ".forelearn-committed"
 
 

@@ -16,12 +16,13 @@ FILES = {
     ".".join(file.relative_to(SOURCE).with_suffix("").parts).removesuffix(".__init__"): file
     for file in SOURCE.rglob("*.py")
 }
+TREES = {file: ast.parse(file.read_bytes()) for file in FILES.values()}
 
 
 def imports(file):
     """Return our modules that a file imports, at its top or inside a function."""
     names = set()
-    for node in ast.walk(ast.parse(file.read_bytes())):
+    for node in ast.walk(TREES[file]):
         if isinstance(node, ast.Import):
             names |= {alias.name for alias in node.names}
         elif isinstance(node, ast.ImportFrom):
@@ -48,6 +49,15 @@ def test_no_modules_and_no_packages_import_each_other_in_a_circle(group):
     for module, imported in GRAPH.items():
         sorter.add(group(module), *({*map(group, imported)} - {group(module)}))
     assert len(list(sorter.static_order())) == len({*map(group, GRAPH)})
+
+
+def test_cached_code_imports_no_lazy_export():
+    """A job's digest follows import statements, which would not lead to such a name's module."""
+    for module, file in FILES.items():
+        for node in () if part(module) == "forelearn.assess" else ast.walk(TREES[file]):
+            package = isinstance(node, ast.ImportFrom) and FILES.get(node.module)
+            if package and package.with_suffix(".pyi").exists():
+                assert {f"{node.module}.{alias.name}" for alias in node.names} <= set(FILES), module
 
 
 @pytest.mark.parametrize("role", ["process", "embedding", "learner"])

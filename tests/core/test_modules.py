@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 from pytorch_lightning import LightningModule
+from pytorch_lightning.callbacks import EarlyStopping
 from torch import nn
 
 from forelearn.contracts import check_learner
@@ -24,9 +25,9 @@ ROWS = Periodic(period=4, steps=200).rows(Homogeneous(), 0)
 class Net(nn.Module):
     steps_left = np.inf
 
-    def __init__(self, x_size, t_size, outputs, width=16, bend=nn.Tanh):
+    def __init__(self, x_size, t_size, outputs, width=16, activation=nn.Tanh):
         super().__init__()
-        hidden = [nn.Linear(x_size + t_size, width), nn.Dropout(0.1), bend()]
+        hidden = [nn.Linear(x_size + t_size, width), nn.Dropout(0.1), activation()]
         self.layers = nn.Sequential(*hidden, nn.Linear(width, outputs))
 
     def forward(self, x, t):
@@ -105,6 +106,42 @@ def test_a_broken_fit_resumes_and_ends_as_an_unbroken_one(tmp_path, monkeypatch)
         assert np.array_equal(resumed.predict(ROWS.X, ROWS.t), unbroken.predict(ROWS.X, ROWS.t))
 
 
+class Monitored(Lit):
+    """Its metric stops improving after two epochs."""
+
+    def __init__(self, x_size, t_size, outputs, activation=nn.Tanh):
+        super().__init__(x_size, t_size, outputs, activation=activation)
+        self.save_hyperparameters()
+
+    def on_train_epoch_end(self):
+        self.log("metric", float(max(1 - self.current_epoch, 0)))
+        self.last_rate = self.optimizers().param_groups[0]["lr"]
+
+    def configure_callbacks(self):
+        return [EarlyStopping("metric", patience=4)]
+
+    def configure_optimizers(self):
+        adam = super().configure_optimizers()
+        plateau = torch.optim.lr_scheduler.ReduceLROnPlateau(adam, factor=0.5, patience=0)
+        return {"optimizer": adam, "lr_scheduler": {"scheduler": plateau, "monitor": "metric"}}
+
+
+def test_logged_metrics_drive_schedulers_and_early_stopping():
+    model = fit(Monitored).model
+    assert (len(model.losses), model.module.last_rate) == (6, 0.05 / 2**3)
+
+
+def test_a_module_with_a_class_among_its_hyperparameters_resumes(tmp_path, monkeypatch):
+    unbroken = fit(Monitored)
+    monkeypatch.setenv("FORELEARN_CHECKPOINTS", str(tmp_path))
+    monkeypatch.setattr(module_training, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(Net, "steps_left", 4 * 4 + 2)
+    with pytest.raises(MemoryError):
+        fit(Monitored)
+    for Net.steps_left in (2 * 4, 0):
+        assert fit(Monitored).model.losses == unbroken.model.losses
+
+
 def test_it_keeps_the_contract_and_leaves_torchs_seed_alone():
     state = torch.get_rng_state()
     check_learner(as_learner(Net)(epochs=1))
@@ -129,7 +166,7 @@ def test_bayesian_descent_agrees_with_sampling_the_weights_themselves():
     X, targets = rng.normal(size=(2, 2)), np.eye(2)
     means = [rng.normal(size=shape) for shape in [(3, 3), (4, 2)]]
     variances = [np.full_like(mean, 0.25) for mean in means]
-    slopes = bgd.expected_slopes(means, variances, X, targets, samples, rng)
+    slopes = bgd.expected_gradients(means, variances, X, targets, samples, rng)
 
     noises = [torch.tensor(rng.normal(size=(samples, *mean.shape))) for mean in means]
     first, second = weights = [
@@ -144,5 +181,5 @@ def test_bayesian_descent_agrees_with_sampling_the_weights_themselves():
     ):
         half = 0.5 * (weight.grad * noise).mean(dim=0).numpy() / 2
         expected = mean - 0.25 * weight.grad.mean(dim=0).numpy(), 0.5 * (np.hypot(1, half) - half)
-        bgd.descend(mean, variance, *slope)
+        bgd.update_posterior(mean, variance, *slope)
         np.testing.assert_allclose((mean, np.sqrt(variance)), expected, atol=0.004)

@@ -35,12 +35,12 @@ def make_past(size, n_classes=3, seed=0, weighted=False, columns=4):
 
 
 def plain_answers(learner, past):
-    [course] = learner.courses([past])
+    [run] = learner.training_runs([past])
     layers = []
     for inputs, outputs in pairwise(learner.sizes(past)):
         layers += [torch.nn.Linear(inputs, outputs), torch.nn.ReLU()]
     model = torch.nn.Sequential(*layers[:-1])
-    torch.nn.utils.vector_to_parameters(torch.tensor(course.initial), model.parameters())
+    torch.nn.utils.vector_to_parameters(torch.tensor(run.initial), model.parameters())
     optimiser = torch.optim.SGD(
         model.parameters(),
         lr=learner.rate,
@@ -50,7 +50,7 @@ def plain_answers(learner, past):
     )
     X, y = torch.tensor(past.rows.X), torch.tensor(past.rows.y)
     weight = torch.ones(len(y)) if past.weight is None else torch.tensor(past.weight)
-    for batch in np.concatenate(list(course.batches())):
+    for batch in np.concatenate(list(run.batches())):
         if past.rows.n_classes:
             loss = torch.nn.functional.cross_entropy(model(X[batch]), y[batch], reduction="none")
         else:
@@ -107,10 +107,12 @@ def test_the_kernel_matches_autograd_at_any_shape(
         weight_decay=0.1,
     )
     pasts = [make_past(2 * batch_size + 1 + k, n_classes, k, weighted, columns) for k in (0, 3)]
-    compiled, expected = (path.train(learner, learner.courses(pasts)) for path in (training, stack))
-    for past, course in zip(pasts, learner.courses(pasts), strict=True):
-        moved = expected[past] - course.initial
-        assert_allclose(compiled[past] - course.initial, moved, atol=1e-3 * abs(moved).max())
+    compiled, expected = (
+        path.train(learner, learner.training_runs(pasts)) for path in (training, stack)
+    )
+    for past, run in zip(pasts, learner.training_runs(pasts), strict=True):
+        moved = expected[past] - run.initial
+        assert_allclose(compiled[past] - run.initial, moved, atol=1e-3 * abs(moved).max())
 
 
 def test_a_diverged_model_leaves_nothing_behind_for_the_next():
@@ -131,9 +133,9 @@ def test_snapshots_of_one_pass_match_separate_passes(either_path):
 
 @pytest.mark.parametrize(("size", "batch"), [(1, 1), (5, 2), (32, 2), (33, 32), (500, 32)])
 def test_each_epoch_is_a_fresh_shuffle_without_its_partial_batch(size, batch):
-    [course] = Mlp().courses([make_past(size)])
-    epochs = np.concatenate(list(course.batches())).reshape(100, -1)
-    assert (course.batch_size, epochs.shape[1]) == (batch, size // batch * batch)
+    [run] = Mlp().training_runs([make_past(size)])
+    epochs = np.concatenate(list(run.batches())).reshape(100, -1)
+    assert (run.batch_size, epochs.shape[1]) == (batch, size // batch * batch)
     assert all(len(set(epoch)) == len(epoch) for epoch in epochs)
     assert set(epochs.ravel()) == set(range(size))
     assert size < 32 or len(np.unique(epochs, axis=0)) == 100

@@ -3,6 +3,7 @@
 import errno
 import os
 import re
+import runpy
 import signal
 import subprocess
 import sys
@@ -65,6 +66,39 @@ def test_loops_compile_where_nothing_can_be_cached():
     with pytest.raises(RuntimeError):
         numba.njit(homeless, cache=True)
     assert compiled(homeless)(1) == 2
+
+
+LOOP = """
+import resource, signal, sys
+from forelearn.compiled import compiled
+
+@compiled
+def inner(x):
+    return x + 1
+
+@compiled
+def outer(x):
+    return 2 * inner(x)
+
+if "full" in sys.argv:
+    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+print(outer(2))
+"""
+
+
+def test_loops_run_where_the_cache_is_full(tmp_path):
+    (tmp_path / "loop.py").write_text(LOOP)
+    assert subprocess.check_output([sys.executable, tmp_path / "loop.py", "full"]) == b"6\n"
+    assert not list(tmp_path.rglob("*.nbc"))
+
+
+def test_each_kind_of_processor_has_its_own_cache_files(tmp_path, monkeypatch):
+    (tmp_path / "loop.py").write_text(LOOP)
+    for processor in b"one", b"another":
+        monkeypatch.setattr("forelearn.compiled._PROCESSOR", processor)
+        runpy.run_path(tmp_path / "loop.py")
+    assert len(list(tmp_path.rglob("*.nbi"))) == 2
 
 
 def test_a_run_needs_no_home(tmp_path):

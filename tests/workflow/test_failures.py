@@ -46,7 +46,7 @@ def test_a_run_killed_at_20_random_moments_ends_with_the_same_table(tmp_path):
             shutil.rmtree(broken.folder / "results")
     broken.run()
     assert broken.table_path.read_bytes() == unbroken.table_path.read_bytes()
-    assert not list(broken.folder.rglob(".partial-*"))
+    assert not list(broken.folder.rglob("*partial-*"))
 
 
 @pytest.mark.parametrize("stage", ["cache/data", "cache/models", "cache/risks", "tiny/versions"])

@@ -7,6 +7,7 @@ import shutil
 import pytest
 from workflow_driver import Project
 
+from forelearn.bench.start import lock_results
 from forelearn.cli import main
 
 pytestmark = pytest.mark.xdist_group("prune")
@@ -64,7 +65,7 @@ def test_the_outdated_goes_and_a_run_then_has_nothing_to_do(project, prune):
     assert float(freed[2]) == pytest.approx(sum(removed.values()) / 1000, abs=0.01)
     assert int(freed[3]) == len(removed)
     assert f"Would free {freed[1]}" in promise
-    assert "other configs" not in output
+    assert "--other-configs" not in output
     assert "Nothing to be done" in project.run("results/tiny/risks.parquet")
 
 
@@ -72,7 +73,8 @@ def test_another_configs_work_stays_unless_it_is_asked_for(project, prune):
     removed, output = prune()
     assert not removed
     assert "--configfile tiny.yaml" in output
-    shutil.rmtree(project.folder / "results" / "cache" / "configs")
+    for marker in project.folder.glob("results/cache/*/*/owner-*"):
+        marker.unlink()
     assert not prune(*OWN)[0]
     prune("--other-configs", *OWN)
     assert models(project) == 1
@@ -84,9 +86,11 @@ def test_all_empties_the_cache_of_the_workflows_files_alone(project, prune):
     for path in mine:
         path.parent.mkdir(exist_ok=True)
         path.write_text("mine")
+    (draft := project.folder / "results" / ".partial-draft.csv").touch()
     removed, _ = prune("--all")
+    assert draft.exists()
     assert {name.split("/")[0] for name in removed} == {"cache", "logs"}
-    assert {path for path in project.folder.glob("results/cache/**/*") if path.is_file()} == {*mine}
+    assert {path for path in project.folder.glob("results/cache/*/**") if path.is_file()} == {*mine}
 
 
 def test_a_running_workflow_is_left_alone(project, prune):
@@ -97,6 +101,21 @@ def test_a_running_workflow_is_left_alone(project, prune):
     assert "another run is writing" in output
 
 
+def test_a_run_through_a_linked_cache_is_left_alone(project, prune, tmp_path_factory):
+    other = tmp_path_factory.mktemp("other")
+    (other / "cache").symlink_to(project.folder / "results" / "cache")
+    lock_results(other)
+    assert "another run is writing" in prune("--all", status=1)[1]
+
+
+def test_another_project_with_the_same_results_and_options_is_spared(project, tmp_path_factory):
+    other = Project(tmp_path_factory.mktemp("other"), learners=["cart"])
+    shared = ["--config", f"results={project.folder / 'results'}"]
+    before = models(project)
+    assert other.start([*other.command()[:3], "prune", *OWN, *shared]).wait() == 0
+    assert models(project) == before
+
+
 def test_it_looks_where_the_options_point(project, tmp_path_factory, monkeypatch, capsys):
     monkeypatch.chdir(elsewhere := tmp_path_factory.mktemp("elsewhere"))
     assert main(["prune"]) == 0
@@ -105,4 +124,4 @@ def test_it_looks_where_the_options_point(project, tmp_path_factory, monkeypatch
     assert "absent.yaml" in capsys.readouterr().err
     (project.folder / "results").rename(project.folder / "moved")
     assert main(["prune", "--all", "-d", str(project.folder), "--config", "results=moved"]) == 0
-    assert not (project.folder / "moved" / "cache").exists()
+    assert [path.name for path in project.folder.glob("moved/cache/*")] == [".lock"]

@@ -39,11 +39,10 @@ def project(finished, tmp_path):
     return Project(tmp_path, learners=LEARNERS)
 
 
-def test_a_second_run_does_nothing(project):
-    assert "Nothing to be done" in project.run()
-
-
-def test_unrelated_or_merely_touched_code_reruns_nothing(project):
+def test_unrelated_code_comments_and_timestamps_rerun_nothing(project):
+    for file in "examples/plugins.py", "src/forelearn/fitting.py":
+        text = (project.folder / file).read_text()
+        (project.folder / file).write_text("# A comment\n" + text.replace('"""', '"""More. ', 1))
     project.edit("src/forelearn/learners/forest.py")
     project.edit("src/forelearn/learners/stack.py")
     (project.folder / "src/forelearn/learners/cart.py").touch()

@@ -1,16 +1,18 @@
 import json
 import re
 import sys
+from contextlib import suppress
 from functools import cache, wraps
 
-from forelearn.bench import owners, start
+from forelearn.bench import start
 from forelearn.bench.config import OWN_FIGURES, read_config
 from forelearn.bench.entries import NAME
-from forelearn.bench.fingerprint import SOURCE_ROOT, code_digest, file_digest
+from forelearn.bench.fingerprint import SOURCE_ROOT, code_digest, content_digest
 from forelearn.bench.job import function_of
 from forelearn.bench.plan import Plan
 from forelearn.bench.shipped import with_shipped
 from forelearn.errors import InputError
+from forelearn.files import atomic
 
 
 def or_exit(function):
@@ -87,8 +89,6 @@ def environment(wildcards):
 
 def start_run():
     or_exit(start.lock_results)(checked.full.folder)
-    needed = (file for each in workflow.dag.jobs for file in each.output)
-    or_exit(owners.record_use)(CACHE, workflow.config_settings, needed)
     if workflow.non_local_exec:
         start.retry_preempted_jobs()
     for note in plan().notes():
@@ -118,7 +118,17 @@ def source_of(job):
 
 def task(wildcards):
     version = wildcards.get("id") or wildcards.get("model_id") or wildcards.data_id
-    return or_exit(plan().task)(version)
+    return claimed(or_exit(plan().task)(version))
+
+
+@cache
+def claimed(task):
+    """Mark the task's folder as this config's, so that another config's pruning spares it."""
+    name, text = start.owner_of(CACHE, workflow.config_settings)
+    if workflow.is_main_process and not workflow.dryrun and not (task.folder / name).exists():
+        with suppress(OSError), atomic(task.folder / name) as partial:
+            partial.write_text(text)
+    return task
 
 
 def task_settings(wildcards):
@@ -153,7 +163,7 @@ def unobtainable(wildcards):
 def table_shards(wildcards):
     if table(wildcards).version.parent.name != wildcards.id:
         return unobtainable(wildcards)
-    return table(wildcards).shards()
+    return table(wildcards).shards(table(wildcards).parts)
 
 
 def table_settings(wildcards):
@@ -210,4 +220,4 @@ def claims_of_suite(wildcards):
 
 def template_digests(wildcards):
     pages = ["bench/jobs/report.html.jinja", "figures/page.html.jinja"]
-    return [file_digest(SOURCE_ROOT / "forelearn" / page) for page in pages]
+    return [content_digest(SOURCE_ROOT / "forelearn" / page) for page in pages]

@@ -101,9 +101,12 @@ class Entry:
     @cached_property
     def fingerprint(self) -> str:
         named = [self.plugin["settings"].get(name) for name in ("file", "folder")]
+        source = self.plugin["target"].rpartition(":")[0]
+        named.append(source if source.endswith(".py") else None)
         paths = [Path(path) for path in [*named, *self.inputs] if isinstance(path, str)]
         contents = [content_digest(path) for path in paths if path.exists()]
-        return digest(self.plugin, code_digest(self.plugin["target"]), contents)
+        code = None if self.foreign else code_digest(self.plugin["target"])
+        return digest(self.plugin, code, contents)
 
     def describe(self) -> dict[str, Any]:
         """Return what a table's provenance says about it."""

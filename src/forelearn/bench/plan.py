@@ -55,6 +55,8 @@ class Plan:
         files = [
             str(path) for table in tables for path in (table.version, table.notice, table.path)
         ]
+        # Without its dependency files, nothing shows that a table of users' code is up to date.
+        files += [file for table in tables for file in table.shards(table.foreign_parts)]
         shown = self._show(suite, wanted)
         files += [*shown.figures, *shown.summaries, str(suite.folder / "report.html")]
         refuse_foreign_files(self.config.full.folder, [*files, str(suite.folder / "claims.csv")])
@@ -114,6 +116,13 @@ class Plan:
                 "the config, the code or a file that a job uses has changed; run again"
             )
         return self._tasks[version]
+
+    def task_folders(self) -> set[Path]:
+        """Return every folder of the cache that some target of this config uses."""
+        for suite in (self.config.full, self.config.quick):
+            for name in suite.names:
+                self.products(suite, name)
+        return {task.folder for task in self._tasks.values()}
 
     def products(self, suite: Suite, name: str) -> Products:
         if (suite.folder, name) not in self._products:

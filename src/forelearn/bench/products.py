@@ -61,12 +61,12 @@ class Table:
         given = [int(path.suffixes[0][1:]) for path in versions.glob(f"{self.path.stem}.*.due")]
         return versions / f"{self.path.stem}.{max(given, default=0) + (not self.is_current)}.due"
 
-    def shards(self, parts: list[Part] | None = None) -> list[str]:
-        return [
-            str(part.task.folder / (shard + self.suffix))
-            for part in parts or self.parts
-            for shard in part.shards
-        ]
+    @property
+    def foreign_parts(self) -> list[Part]:
+        return [part for part in self.parts if part.task.foreign]
+
+    def shards(self, parts: list[Part]) -> list[str]:
+        return [str(p.task.folder / (shard + self.suffix)) for p in parts for shard in p.shards]
 
     def settings(self) -> dict[str, Any]:
         parts = [

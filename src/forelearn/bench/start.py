@@ -9,14 +9,17 @@ import time
 from collections.abc import Iterable
 from importlib.metadata import distribution, distributions
 from pathlib import Path
+from typing import Any
 
 import yaml
 
-from forelearn.bench.fingerprint import SOURCE_ROOT, dependencies, digest
+from forelearn.bench.fingerprint import SOURCE_ROOT, digest
+from forelearn.bench.versions import dependencies
 from forelearn.errors import InputError
 from forelearn.files import PARTIAL, atomic
 
 GENERATED = Path(".snakemake", "forelearn")
+NO_EFFECT_ON_TASKS = {"results", "accelerator", "threads", "seeds_per_job"}
 REPORT_TITLE = b"<title>forelearn results</title>"
 
 
@@ -42,15 +45,26 @@ def refuse_foreign_files(folder: Path, outputs: Iterable[str]) -> None:
             raise InputError(f"{path} is not the workflow's; move it, or pass --config results=DIR")
 
 
-def lock_results(folder: Path) -> None:
-    """Hold a lock until this process ends, however it ends, and clear what a killed run left."""
+def lock_results(folder: Path, pruning: bool = False) -> None:
+    """Hold locks until this process ends, however it ends, and clear what a killed run left.
+
+    Several results folders may link to one cache. Their runs can share it, but pruning cannot.
+    """
+    if not _lock(folder, fcntl.LOCK_EX):
+        return
+    _lock(folder / "cache", fcntl.LOCK_EX if pruning else fcntl.LOCK_SH)
+    for leftover in folder.rglob(f"{PARTIAL}*"):
+        leftover.unlink(missing_ok=True)
+
+
+def _lock(folder: Path, mode: int) -> bool:
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        descriptor = os.open(folder / ".lock", os.O_CREAT | os.O_WRONLY, 0o666)
+        descriptor = os.open(folder / ".lock", os.O_CREAT | os.O_RDWR, 0o666)
     except OSError as error:
         raise InputError(f"cannot write to {folder.resolve()}: {error.strerror}") from None
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
     except BlockingIOError:
         raise InputError(
             f"another run is writing to {folder.resolve()}; "
@@ -59,10 +73,21 @@ def lock_results(folder: Path) -> None:
     except OSError as error:
         notice = f"{folder} cannot be locked ({error.strerror}), so start no second run there."
         print(notice, file=sys.stderr)
-        return
-    for leftover in folder.rglob(f"{PARTIAL}*"):
-        if leftover.is_file():
-            leftover.unlink(missing_ok=True)
+        return False
+    return True
+
+
+def owner_of(cache: Path, settings: Any) -> tuple[str, str]:
+    """Return the name and the text of the file that marks a cached folder as this config's.
+
+    A config is known by its project's folder and by the options in Snakemake's `ConfigSettings`.
+    """
+    files = [os.path.relpath(file) for file in settings.configfiles]
+    values = [v for v in settings.config_args if v.partition("=")[0] not in NO_EFFECT_ON_TASKS]
+    words = (["--configfile", *files] if files else []) + (["--config", *values] if values else [])
+    project = os.path.relpath(Path.cwd(), cache.resolve())  # It stays the same if both move.
+    text = f"{shlex.join(words) or 'the shipped config'} in {Path.cwd()}"
+    return f"owner-{digest(project, words)}.txt", text
 
 
 def retry_preempted_jobs() -> None:

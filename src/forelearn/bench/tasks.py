@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from forelearn.bench.combinations import Combination, Variant
+from forelearn.bench.depfiles import changes
 from forelearn.bench.entries import Entry
 from forelearn.bench.fingerprint import code_digest, digest
 from forelearn.bench.job import function_of
 from forelearn.bench.study import compact
-from forelearn.bench.uses import changes
 from forelearn.selection import MOST_REFITS, ORIGINS
 
 SHARD = r"seeds-(\d+)-(\d+)"
@@ -66,14 +66,13 @@ class Task:
         versions = [task.version for task in (*self.upstream, self)]
         return self.parent / ".".join([*(entry.label for entry in self.labels), *versions])
 
+    @property
+    def foreign(self) -> bool:
+        """Whether it runs users' code, which only its jobs' dependency files can follow."""
+        return any(entry.foreign for task in (*self.upstream, self) for entry in task.plugins)
+
     def settings(self, shard: str) -> dict[str, Any]:
-        """Return the job's settings, and under "task" what it needs to record what it uses."""
-        entries = [entry for task in (*self.upstream, self) for entry in task.plugins]
-        task = {
-            "folder": str(self.folder),
-            "foreign": any(entry.foreign for entry in entries),
-            "uses_accelerator": self.uses_accelerator,
-        }
+        task = {"folder": str(self.folder), "foreign": self.foreign}
         return {"task": task, "seeds": list(shard_seeds(shard)), **self.arguments}
 
     def megabytes(self) -> int:

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from llvmlite import binding, ir
 from numba import njit, types
-from numba.core import cgutils
 from numba.extending import intrinsic, register_jitable
 
 from forelearn.rows import Array
@@ -57,38 +56,50 @@ def product(out: Array, left: Array, right: Array, rows: int, depth: int) -> Pro
 
 
 def _tile(rows: int, columns: int) -> Any:
-    """Return a function that computes one tile of a product, with all its sums in registers.
+    """Return a microkernel: it computes one tile of a product, with its accumulators in registers.
 
-    Numba's own loops would keep the sums in memory, and at these sizes BLAS spends much of its
-    time on copying. Each sum runs in the order of its terms, whatever the tile's shape.
+    Numba's own loops would keep them in memory, and at these sizes BLAS spends much of its time on
+    packing. Each sum runs in the order of its terms, whatever the tile's shape.
     """
     number = ir.FloatType()
     vector, lanes = ir.VectorType(number, columns), ir.VectorType(ir.IntType(32), columns)
 
-    def write(context: Any, code: Any, signature: Any, arguments: list[Any]) -> None:
-        fields = cgutils.unpack_tuple(code, arguments[0])
+    def generate(context: Any, code: Any, signature: Any, arguments: list[Any]) -> None:
+        fields = [code.extract_value(arguments[0], k) for k in range(8)]
         out, out_row, left, left_row, left_step, right, right_row, depth = fields
 
         def start_of(address: Any, row: Any, stride: Any, kind: Any) -> Any:
             return code.inttoptr(code.add(address, code.mul(row, stride)), kind.as_pointer())
 
-        each = [depth.type(row) for row in range(rows)]
-        lefts = [start_of(left, row, left_row, number) for row in each]
-        sums = [cgutils.alloca_once(code, vector, zfill=True) for _ in each]
-        with cgutils.for_range(code, depth) as loop:
-            factors = code.load(start_of(right, loop.index, right_row, vector), align=BYTES)
-            for start, total in zip(lefts, sums, strict=True):
-                one = code.load(code.gep(start, [code.mul(loop.index, left_step)]))
-                first = code.insert_element(vector(None), one, ir.IntType(32)(0))
-                spread = code.shuffle_vector(first, first, lanes(None))
-                term = code.fmul(spread, factors, flags=["contract"])
-                code.store(code.fadd(code.load(total), term, flags=["contract"]), total)
-        for row, total in zip(each, sums, strict=True):
-            code.store(code.load(total), start_of(out, row, out_row, vector), align=BYTES)
+        tile_rows = [depth.type(row) for row in range(rows)]
+        lefts = [start_of(left, row, left_row, number) for row in tile_rows]
+        entry, (test, body, end) = code.block, (code.append_basic_block() for _ in range(3))
+        code.branch(test)
+        code.position_at_end(test)
+        k, *sums = variables = [code.phi(kind) for kind in (depth.type, *[vector] * rows)]
+        code.cbranch(code.icmp_signed("<", k, depth), body, end)
+
+        code.position_at_end(body)
+        factors = code.load(start_of(right, k, right_row, vector), align=BYTES)
+        updated = [code.add(k, depth.type(1))]
+        for start, total in zip(lefts, sums, strict=True):
+            scalar = code.load(code.gep(start, [code.mul(k, left_step)]))
+            first = code.insert_element(vector(None), scalar, ir.IntType(32)(0))
+            broadcast = code.shuffle_vector(first, first, lanes(None))
+            term = code.fmul(broadcast, factors, flags=["contract"])
+            updated.append(code.fadd(total, term, flags=["contract"]))
+        code.branch(test)
+        for variable, value in zip(variables, updated, strict=True):
+            variable.add_incoming(variable.type(None), entry)  # None stands for zeros.
+            variable.add_incoming(value, body)
+
+        code.position_at_end(end)
+        for row, total in zip(tile_rows, sums, strict=True):
+            code.store(total, start_of(out, row, out_row, vector), align=BYTES)
 
     @intrinsic
     def tile(context: Any, fields: Any) -> Any:
-        return types.void(types.UniTuple(types.int64, 8)), write
+        return types.void(types.UniTuple(types.int64, 8)), generate
 
     return tile
 

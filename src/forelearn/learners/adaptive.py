@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from forelearn.learners.base import Learner, Model, Past
-from forelearn.learners.course import shared_passes
+from forelearn.learners.training_run import shared_passes
 from forelearn.rows import Array
 from forelearn.settings import Count, settings
 

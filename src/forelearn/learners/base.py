@@ -50,7 +50,7 @@ class Model(ABC):
         """Return class probabilities, shaped (rows, classes), or values, shaped (rows,)."""
 
     def decide(self, X: Array, t: Array) -> Array:
-        """Return the likeliest class, or the value. NaN marks an unsound answer."""
+        """Return the likeliest class, or the value. NaN marks an answer that is not finite."""
         output = self.predict(X, t)
         if output.ndim == 1:
             return output

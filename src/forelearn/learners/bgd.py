@@ -6,17 +6,17 @@ from typing import ClassVar
 import numpy as np
 
 from forelearn.learners.base import Learner, Model, Past
-from forelearn.learners.course import shared_passes, target_scale
 from forelearn.learners.network import Network, initial_parameters, split_layers
 from forelearn.learners.perceptron import MODEL_STREAM
 from forelearn.learners.replay import replayed
+from forelearn.learners.training_run import shared_passes, target_scale
 from forelearn.rows import Array
 from forelearn.settings import Count, Positive, settings
 
 
 @settings
 class BayesianDescent(Learner):
-    """Each weight has a mean, which predicts, and a spread, whose square is its learning rate."""
+    """Each weight has a mean, which predicts, and a variance, which is its learning rate."""
 
     accepts_missing: ClassVar[bool] = False
     accepts_weights: ClassVar[bool] = False
@@ -47,17 +47,17 @@ class BayesianDescent(Learner):
             order, done = replayed(len(rows), self.batches, self.batch_size), 0
             for past in prefixes:
                 for batch in order[done : (done := self.batches * len(past.rows))]:
-                    slopes = expected_slopes(
+                    gradients = expected_gradients(
                         means, variances, rows.X[batch], targets[batch], self.samples, rng
                     )
-                    for mean, variance, slope in zip(means, variances, slopes, strict=True):
-                        descend(mean, variance, *slope)
+                    for mean, variance, gradient in zip(means, variances, gradients, strict=True):
+                        update_posterior(mean, variance, *gradient)
                 parts = [part.ravel() for mean in means for part in (mean[:-1].T, mean[-1])]
                 models[past] = Network(np.concatenate(parts), sizes, scale)
         return [models[past] for past in pasts]
 
 
-def expected_slopes(
+def expected_gradients(
     means: list[Array],
     variances: list[Array],
     X: Array,
@@ -65,10 +65,10 @@ def expected_slopes(
     samples: int,
     rng: np.random.Generator,
 ) -> list[tuple[Array, Array]]:
-    """Estimate the slopes of the batch's expected loss in each weight's mean and variance.
+    """Estimate the gradients of the batch's expected loss in each weight's mean and variance.
 
-    A unit's input is normal if its weights are, so this draws the inputs and not the weights. The
-    expectations are the same, at a small part of the cost. Each layer's last row is its bias.
+    A unit's input is normal if its weights are, so this draws the inputs and not the weights (local
+    reparameterisation): the same expectations at far less cost. A layer's last row is its bias.
     """
     values = X
     tape: list[tuple[Array, Array]] = []
@@ -76,32 +76,32 @@ def expected_slopes(
         values = np.column_stack(
             [values.clip(0) if tape else values, np.ones(len(values), X.dtype)]
         )
-        centre, spread = values @ mean, np.sqrt(values**2 @ variance)
+        centre, std = values @ mean, np.sqrt(values**2 @ variance)
         noise = rng.standard_normal((samples, len(X), mean.shape[1]), dtype=X.dtype)
-        spread = spread.reshape(-1, *noise.shape[1:])
-        tape.append((values, noise / (2 * spread)))
-        values = (centre.reshape(spread.shape) + spread * noise).reshape(-1, mean.shape[1])
+        std = std.reshape(-1, *noise.shape[1:])
+        tape.append((values, noise / (2 * std)))
+        values = (centre.reshape(std.shape) + std * noise).reshape(-1, mean.shape[1])
     if targets.shape[1] > 1:
         values = np.exp(values - values.max(axis=1, keepdims=True))
         values /= values.sum(axis=1, keepdims=True)
-    error = ((values - np.tile(targets, (samples, 1))) / samples).astype(X.dtype)
-    slopes = []
+    delta = ((values - np.tile(targets, (samples, 1))) / samples).astype(X.dtype)
+    gradients = []
     for depth in reversed(range(len(means))):
         values, per_variance = tape[depth]
-        # The samples share the first layer's inputs, so there their errors add up.
+        # The samples share the first layer's inputs, so there their deltas add up.
         by_mean, by_variance = (
-            part.reshape(-1, len(values), error.shape[1]).sum(axis=0)
-            for part in (error, error * per_variance.reshape(error.shape))
+            part.reshape(-1, len(values), delta.shape[1]).sum(axis=0)
+            for part in (delta, delta * per_variance.reshape(delta.shape))
         )
-        slopes.append((values.T @ by_mean, (values**2).T @ by_variance))
+        gradients.append((values.T @ by_mean, (values**2).T @ by_variance))
         if depth:
-            error = by_mean @ means[depth].T + 2 * values * (by_variance @ variances[depth].T)
-            error = (error * (values > 0))[:, :-1]
-    return slopes[::-1]
+            delta = by_mean @ means[depth].T + 2 * values * (by_variance @ variances[depth].T)
+            delta = (delta * (values > 0))[:, :-1]
+    return gradients[::-1]
 
 
-def descend(mean: Array, variance: Array, by_mean: Array, by_variance: Array) -> None:
-    """The paper's update, in place. Its spread x E[gradient x noise] / 2 is `half` here."""
+def update_posterior(mean: Array, variance: Array, by_mean: Array, by_variance: Array) -> None:
+    """The paper's update, in place. Its sigma x E[gradient x noise] / 2 is `half` here."""
     by_mean *= variance
     mean -= by_mean
     half = np.multiply(by_variance, variance, out=by_variance)

@@ -20,13 +20,13 @@ class Boosting:
         """Fit values, or labels that are 0, 1, ... with none missing."""
         from xgboost import Booster, DMatrix
 
-        goal: dict[str, Any] = {"objective": "reg:squarederror"}
+        objective: dict[str, Any] = {"objective": "reg:squarederror"}
         if self.classify and y.max() > 1:
-            goal = {"objective": "multi:softprob", "num_class": y.max() + 1}
+            objective = {"objective": "multi:softprob", "num_class": y.max() + 1}
         elif self.classify:
-            goal = {"objective": "binary:logistic"}
+            objective = {"objective": "binary:logistic"}
         rows = DMatrix(X, y, weight=sample_weight)
-        self.booster = Booster(goal | self.settings, [rows])
+        self.booster = Booster(objective | self.settings, [rows])
         for step in range(self.rounds):
             self.booster.update(rows, step)
         return self
@@ -35,5 +35,9 @@ class Boosting:
         return self.booster.inplace_predict(X, iteration_range=(0, self.rounds))
 
     def predict_proba(self, X: Array) -> Array:
-        chance = self.predict(X)
-        return chance if chance.ndim == 2 else np.column_stack([1 - chance, chance])
+        probability = self.predict(X)
+        return (
+            probability
+            if probability.ndim == 2
+            else np.column_stack([1 - probability, probability])
+        )

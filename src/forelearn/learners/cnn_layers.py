@@ -13,17 +13,17 @@ class SmallCnn(nn.Module):
         super().__init__()
         # Rows that are no images become images one pixel high.
         self.image = (1, 1, *x_shape)[-3:]
-        self.see = nn.Sequential(
+        self.convolutions = nn.Sequential(
             nn.Conv2d(self.image[0], channels, 5, stride=2, padding=2),
             nn.ReLU(),
             nn.Conv2d(channels, 2 * channels, 3, stride=2, padding=1),
             nn.ReLU(),
             nn.Flatten(),
         )
-        seen = self.see(torch.zeros(1, *self.image)).shape[1]
-        self.decide = nn.Sequential(
-            nn.Linear(seen + t_size, hidden), nn.ReLU(), nn.Linear(hidden, outputs)
+        features = self.convolutions(torch.zeros(1, *self.image)).shape[1]
+        self.head = nn.Sequential(
+            nn.Linear(features + t_size, hidden), nn.ReLU(), nn.Linear(hidden, outputs)
         )
 
     def forward(self, x: torch.Tensor, t: torch.Tensor) -> torch.Tensor:
-        return self.decide(torch.cat([self.see(x.view(-1, *self.image)), t], dim=1))
+        return self.head(torch.cat([self.convolutions(x.view(-1, *self.image)), t], dim=1))

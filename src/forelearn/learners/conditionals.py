@@ -1,4 +1,4 @@
-"""Tables of conditional probabilities, with Dirichlet priors: the parts of a Bayesian network."""
+"""Conditional probability tables, with Dirichlet priors: the parts of a Bayesian network."""
 
 from collections.abc import Mapping
 from itertools import combinations
@@ -13,7 +13,7 @@ Variable = tuple[Array, int]
 
 
 class Conditional:
-    """The law of a child given its parents. The prior is worth one row of the child's marginal."""
+    """P(child | parents). The prior is worth one row of the child's marginal."""
 
     def __init__(self, child: Variable, parents: Mapping[str, Variable]) -> None:
         columns, sizes = zip(*parents.values(), child, strict=True)
@@ -34,8 +34,10 @@ class Conditional:
         )
 
 
-def best_conditional(child: Variable, offered: Mapping[str, Variable]) -> Conditional:
+def best_conditional(child: Variable, candidates: Mapping[str, Variable]) -> Conditional:
     """Choose the parents by their evidence."""
-    subsets = (names for size in range(len(offered) + 1) for names in combinations(offered, size))
-    tried = (Conditional(child, {name: offered[name] for name in names}) for names in subsets)
+    subsets = (
+        names for size in range(len(candidates) + 1) for names in combinations(candidates, size)
+    )
+    tried = (Conditional(child, {name: candidates[name] for name in names}) for names in subsets)
     return max(tried, key=lambda conditional: conditional.evidence)

@@ -8,9 +8,9 @@ import numpy as np
 from pydantic import Field
 
 from forelearn.learners.base import Past
-from forelearn.learners.course import Course
 from forelearn.learners.mlp import Mlp
 from forelearn.learners.perceptron import MODEL_STREAM
+from forelearn.learners.training_run import TrainingRun
 from forelearn.rows import Array
 from forelearn.settings import Count, settings
 
@@ -22,15 +22,13 @@ class FineTuned(Mlp):
     latest: Annotated[float, Field(gt=0, le=1)] = 0.1
     tuning_steps: Count = 200
 
-    def _course(self, past: Past) -> Course:
-        course, rows = super()._course(past), len(past.rows)
+    def _training_run(self, past: Past) -> TrainingRun:
+        run, rows = super()._training_run(past), len(past.rows)
 
         def batches() -> Iterator[Array]:
-            yield from course.batches()
+            yield from run.batches()
             rng = np.random.default_rng([past.seed, MODEL_STREAM, rows, self.tuning_steps])
             first = int(rows * (1 - self.latest))
-            yield rng.integers(first, rows, (self.tuning_steps, course.batch_size))
+            yield rng.integers(first, rows, (self.tuning_steps, run.batch_size))
 
-        return replace(
-            course, batches=batches, snapshots={course.steps + self.tuning_steps: [past]}
-        )
+        return replace(run, batches=batches, snapshots={run.steps + self.tuning_steps: [past]})

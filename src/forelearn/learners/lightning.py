@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from pytorch_lightning import Callback, LightningModule, Trainer
@@ -16,8 +17,8 @@ from pytorch_lightning.plugins.environments import LightningEnvironment
 from forelearn.errors import InputError
 
 
-class UsualSignals(Callback):
-    """Takes back the signals with which Lightning would end a stopped fit as a success."""
+class DefaultSignals(Callback):
+    """Restores the signal handlers, since Lightning's would end a stopped fit as a success."""
 
     def __init__(self) -> None:
         self.handlers = {name: signal.getsignal(name) for name in (signal.SIGINT, signal.SIGTERM)}
@@ -39,25 +40,32 @@ def run_trainer(
     callbacks: Iterable[Callback] = (),
     checkpoint: Path | None = None,
 ) -> None:
-    """Call the module's `training_step` on each batch, silently. A `checkpoint` is resumed."""
+    """Call the module's `training_step` on each batch, silently. A `checkpoint` is resumed.
+
+    It is unpickled in full, like the rest of the cache, since hyperparameters may hold classes.
+    """
     if accelerator == "gpu" and not (
         CUDAAccelerator.is_available() or MPSAccelerator.is_available()
     ):
         raise InputError("config key 'accelerator': torch sees no GPU here; use 'cpu'")
-    signals = UsualSignals()
+    signals = DefaultSignals()
     try:
-        with _quietly():
+        with _quietly(), TemporaryDirectory() as folder:
             Trainer(
                 accelerator=accelerator,
                 devices=1,
                 max_epochs=epochs,
-                barebones=True,
+                logger=False,
+                enable_progress_bar=False,
+                enable_model_summary=False,
+                enable_checkpointing=False,
+                num_sanity_val_steps=0,
                 callbacks=[signals, *callbacks],
-                # Under Slurm, Lightning would resume from any `hpc_ckpt_*` in this folder,
-                default_root_dir=Path(__file__).parent,
+                # Under Slurm, Lightning would resume from any `hpc_ckpt_*` in the working folder,
+                default_root_dir=folder,
                 # and take Slurm's variables for a multi-node launch.
                 plugins=[LightningEnvironment()],
-            ).fit(module, batches, ckpt_path=checkpoint)
+            ).fit(module, batches, ckpt_path=checkpoint, weights_only=False)
     except SystemExit as stop:
         if isinstance(stop.__context__, KeyboardInterrupt):
             raise stop.__context__ from None
@@ -68,7 +76,7 @@ def run_trainer(
 
 @contextmanager
 def _quietly() -> Iterator[None]:
-    log = logging.getLogger("pytorch_lightning.utilities.rank_zero")
+    log = logging.getLogger("pytorch_lightning")
     level = log.level
     log.setLevel(logging.WARNING)
     try:

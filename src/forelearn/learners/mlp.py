@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from forelearn.learners.base import Past
-from forelearn.learners.course import Course
 from forelearn.learners.network import initial_parameters
 from forelearn.learners.perceptron import MODEL_STREAM, Perceptron
+from forelearn.learners.training_run import TrainingRun
 from forelearn.rows import Array
 from forelearn.settings import Count, settings
 
@@ -26,16 +26,16 @@ class Mlp(Perceptron):
     def seconds(self, past_sizes: Array) -> float:
         return 2e-6 * self.epochs * past_sizes.sum()
 
-    def courses(self, pasts: Sequence[Past]) -> list[Course]:
-        return [self._course(past) for past in pasts]
+    def training_runs(self, pasts: Sequence[Past]) -> list[TrainingRun]:
+        return [self._training_run(past) for past in pasts]
 
-    def _course(self, past: Past) -> Course:
+    def _training_run(self, past: Past) -> TrainingRun:
         rows = len(past.rows)
         size = self.batch_size if rows > self.batch_size else min(SMALL_BATCH, rows)
         rng = np.random.default_rng([past.seed, MODEL_STREAM, rows])
         initial = initial_parameters(self.sizes(past), rng)
         snapshots = {self.epochs * (rows // size): [past]}
-        return Course(past, initial, size, lambda: self._shuffled(rows, size, rng), snapshots)
+        return TrainingRun(past, initial, size, lambda: self._shuffled(rows, size, rng), snapshots)
 
     def _shuffled(self, rows: int, size: int, rng: np.random.Generator) -> Iterator[Array]:
         from forelearn.learners.kernel.shuffle import shuffle_each

@@ -19,15 +19,15 @@ from torch.nn import functional
 from forelearn.errors import InputError
 from forelearn.files import atomic
 from forelearn.learners.base import Model, Past, chosen_accelerator
-from forelearn.learners.course import target_scale
 from forelearn.learners.lightning import run_trainer
+from forelearn.learners.training_run import target_scale
 from forelearn.rows import Array
 
 CHECKPOINT_SECONDS = 30.0
-ROWS_AT_ONCE = 512
+INFERENCE_BATCH = 512
 
 
-class Recipe(Protocol):
+class Hyperparameters(Protocol):
     epochs: int
     batch_size: int
     rate: float
@@ -59,7 +59,7 @@ class TrainedModule(Model):
     module: torch.nn.Module
     inputs: Inputs
     target_scale: tuple[float, float] | None
-    """In regression, the mean and spread that standardised the target."""
+    """In regression, the mean and standard deviation that standardised the target."""
     losses: list[float]
     """The mean training loss of each epoch."""
 
@@ -69,7 +69,7 @@ class TrainedModule(Model):
 
     def predict(self, X: Array, t: Array) -> Array:
         with torch.no_grad():
-            pieces = zip(*(part.split(ROWS_AT_ONCE) for part in self.inputs(X, t)), strict=True)
+            pieces = zip(*(part.split(INFERENCE_BATCH) for part in self.inputs(X, t)), strict=True)
             outputs = torch.cat([self.module(*piece) for piece in pieces]).double()
         if self.target_scale is None:
             return outputs.softmax(dim=1).numpy()
@@ -96,11 +96,11 @@ class Fitting(LightningModule):
         return self.optimiser()
 
 
-def _optimiser(module: torch.nn.Module, recipe: Recipe) -> Any:
+def _optimiser(module: torch.nn.Module, settings: Hyperparameters) -> Any:
     if _has_own(module, "configure_optimizers"):
         return module.configure_optimizers()  # type: ignore[operator]
-    shared: Any = {"lr": recipe.rate, "weight_decay": recipe.weight_decay}
-    if recipe.optimizer == "adam":
+    shared: Any = {"lr": settings.rate, "weight_decay": settings.weight_decay}
+    if settings.optimizer == "adam":
         return torch.optim.Adam(module.parameters(), **shared)
     return torch.optim.SGD(module.parameters(), momentum=0.9, nesterov=True, **shared)
 
@@ -120,7 +120,7 @@ class Epochs(Callback):
         self.tensors, self.size, self.seed, self.file = tensors, size, seed, file
         self.losses: list[float] = []
         self.running: list[Tensor] = []
-        self.saved_at = time.monotonic()
+        self.saved_at, self.finished = time.monotonic(), False
 
     def __len__(self) -> int:
         # As in the paper, the last partial batch is dropped, unless it is the only one.
@@ -140,44 +140,54 @@ class Epochs(Callback):
     def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
         self.losses.append(float(torch.stack(self.running).mean()))
         self.running = []
-        # A finished fit is kept too, unless it is so quick that it may as well be done again.
-        finished = len(self.losses) == trainer.max_epochs
-        due = CHECKPOINT_SECONDS / 30 if finished else CHECKPOINT_SECONDS
-        if self.file and time.monotonic() - self.saved_at >= due:
+
+    def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
+        trainer.should_stop = self.finished  # It may have stopped early.
+
+    def on_train_epoch_start(self, trainer: Trainer, module: LightningModule) -> None:
+        # Only now have the module's schedulers and callbacks all seen the epoch before.
+        self._save(trainer, CHECKPOINT_SECONDS)
+
+    def on_train_end(self, trainer: Trainer, module: LightningModule) -> None:
+        self.finished = True
+        self._save(trainer, CHECKPOINT_SECONDS / 30)  # A quick fit may as well be done again.
+
+    def _save(self, trainer: Trainer, interval: float) -> None:
+        if self.file and time.monotonic() - self.saved_at >= interval:
             with atomic(self.file) as unfinished:
                 trainer.save_checkpoint(unfinished)
             self.saved_at = time.monotonic()
 
     def state_dict(self) -> dict[str, Any]:
-        return {"losses": self.losses}
+        return {"losses": self.losses, "finished": self.finished}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        self.losses = state_dict["losses"]
+        self.losses, self.finished = state_dict["losses"], state_dict["finished"]
 
 
-def fit_module(recipe: Recipe, past: Past) -> Model:
+def fit_module(settings: Hyperparameters, past: Past) -> Model:
     rows, scale = past.rows, target_scale(past)
     kept = math.prod(rows.input_shape) <= rows.X.shape[1]
-    inputs = Inputs(rows.input_shape if kept else rows.X.shape[1:], recipe.raw_time)
+    inputs = Inputs(rows.input_shape if kept else rows.X.shape[1:], settings.raw_time)
     x, t = inputs(rows.X, rows.t)
     if scale is None:
         y = torch.tensor(rows.y, dtype=torch.long)
     else:
         y = torch.tensor((rows.y - scale[0]) / scale[1], dtype=torch.float32)
     weight = [] if past.weight is None else [torch.tensor(past.weight, dtype=torch.float32)]
-    file = _checkpoint_file(recipe, past)
-    epochs = Epochs([x, t, y, *weight], recipe.batch_size, past.seed, file)
+    file = _checkpoint_file(settings, past)
+    epochs = Epochs([x, t, y, *weight], settings.batch_size, past.seed, file)
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(past.seed)
-        module = recipe.module(
+        module = settings.module(
             inputs.shape, math.prod(inputs.shape), t.shape[1], rows.n_classes or 1
         )
         _check_outputs(module, x[:3], t[:3], rows.n_classes)
         trained = module
         if not _has_own(module, "training_step"):
-            trained = Fitting(module, partial(_optimiser, module, recipe))
+            trained = Fitting(module, partial(_optimiser, module, settings))
         resumed = file if file and file.exists() else None
-        run_trainer(trained, epochs, chosen_accelerator(), recipe.epochs, [epochs], resumed)
+        run_trainer(trained, epochs, chosen_accelerator(), settings.epochs, [epochs], resumed)
     module.zero_grad()
     return TrainedModule(module.cpu().eval(), inputs, scale, epochs.losses)
 
@@ -199,11 +209,11 @@ def _check_outputs(module: torch.nn.Module, x: Tensor, t: Tensor, n_classes: int
         raise InputError(f"network {name} must give a tensor shaped {allowed[0]}, but gave {got}")
 
 
-def _checkpoint_file(recipe: Recipe, past: Past) -> Path | None:
+def _checkpoint_file(settings: Hyperparameters, past: Past) -> Path | None:
     """The workflow gives each job a folder, which it removes when the job succeeds."""
     if not (folder := os.environ.get("FORELEARN_CHECKPOINTS")):
         return None
-    key = hashlib.sha256(repr((recipe, past.seed)).encode())
+    key = hashlib.sha256(repr((settings, past.seed)).encode())
     for array in (past.rows.X, past.rows.y, past.rows.t, past.weight):
         key.update(b"" if array is None else array.tobytes())
     return Path(folder, f"{key.hexdigest()[:16]}.ckpt")

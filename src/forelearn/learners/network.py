@@ -1,6 +1,7 @@
-"""A trained ReLU network. It predicts in NumPy, so that scoring it never loads torch."""
+"""A trained ReLU network. It predicts with the compiled loops, so scoring never loads torch."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -8,10 +9,11 @@ import numpy as np
 
 from forelearn.learners.base import Model
 from forelearn.rows import Array
+lazy from forelearn.learners.kernel.workspace import Workspace
 
-# Sound weights stay many orders below this. A blow-up can kill every unit and end finite.
-LARGEST_SOUND_WEIGHT = 1e6
-ROWS_IN_CACHE = 1024
+# Larger weights mean divergence, which can kill every ReLU and so end without a NaN.
+MAX_WEIGHT = 1e6
+INFERENCE_BATCH = 64
 
 
 def initial_parameters(sizes: tuple[int, ...], rng: np.random.Generator) -> Array:
@@ -39,43 +41,31 @@ class Network(Model):
     parameters: Array
     sizes: tuple[int, ...]
     target_scale: tuple[float, float] | None = None
-    """In regression, the mean and spread that standardised the target."""
+    """In regression, the mean and standard deviation that standardised the target."""
 
     @property
     def diverged(self) -> bool:
-        return not np.abs(self.parameters).max() < LARGEST_SOUND_WEIGHT
+        return not np.abs(self.parameters).max() < MAX_WEIGHT
 
     def predict(self, X: Array, t: Array) -> Array:
-        outputs = self._outputs(X, np.eye(self.sizes[-1], dtype=np.float32))
+        outputs = _workspace(self.sizes).outputs(self.parameters, X)
         if self.target_scale is not None:
-            mean, spread = self.target_scale
-            return mean + spread * outputs[:, 0].astype(np.float64)
-        odds = np.exp(outputs - outputs.max(axis=1, keepdims=True), dtype=np.float64)
-        return odds / odds.sum(axis=1, keepdims=True)
+            mean, scale = self.target_scale
+            return mean + scale * outputs[0].astype(np.float64)
+        unnormalised = np.exp(outputs - outputs.max(axis=0), dtype=np.float64)
+        return (unnormalised / unnormalised.sum(axis=0)).T
 
     def decide(self, X: Array, t: Array) -> Array:
         if self.sizes[-1] != 2:
             return super().decide(X, t)
         # The workflow scores tens of thousands of these, and a softmax would double the cost.
-        lead = self._outputs(X, np.array([-1, 1], np.float32))
-        return np.where(np.isfinite(lead), lead > 0, np.nan)
+        first, second = _workspace(self.sizes).outputs(self.parameters, X)
+        logit = second - first
+        decisions = (logit > 0).astype(np.float64)
+        decisions[~np.isfinite(logit)] = np.nan
+        return decisions
 
-    def _outputs(self, X: Array, mix: Array) -> Array:
-        """Return the outputs times `mix`.
 
-        relu(z + b) is max(z, -b) + b, and the next layer's bias can take that b. This spares a pass
-        over the units, which costs as much as a narrow layer's product.
-        """
-        steps, carried = [], np.zeros(self.sizes[0], np.float32)
-        for weight, bias in split_layers(self.parameters, self.sizes):
-            carried = weight @ carried + bias[:, 0]
-            floor = np.repeat(-carried[None], min(len(X), ROWS_IN_CACHE), axis=0)
-            steps.append((weight.T, floor))
-        last, pieces = steps.pop()[0] @ mix, []
-        for start in range(0, max(len(X), 1), ROWS_IN_CACHE):
-            values = X[start : start + ROWS_IN_CACHE]
-            for weight, floor in steps:
-                values = np.dot(values, weight)  # On one column it is far quicker than `@`.
-                np.maximum(values, floor[: len(values)], out=values)
-            pieces.append(np.dot(values, last))
-        return np.concatenate(pieces) + carried @ mix
+@lru_cache(maxsize=4)
+def _workspace(sizes: tuple[int, ...]) -> Workspace:
+    return Workspace(sizes, INFERENCE_BATCH)

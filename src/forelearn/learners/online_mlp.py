@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from forelearn.learners.base import Past
-from forelearn.learners.course import Course, shared_passes
 from forelearn.learners.perceptron import Momentum, Perceptron
+from forelearn.learners.training_run import TrainingRun, shared_passes
 from forelearn.rows import Array
 from forelearn.settings import NonNegative, Positive, settings
 
@@ -22,7 +22,7 @@ class OnlineMlp(Perceptron):
     def seconds(self, past_sizes: Array) -> float:
         return 1e-3 * past_sizes.max() + 1e-6 * past_sizes.sum()
 
-    def courses(self, pasts: Sequence[Past]) -> list[Course]:
+    def training_runs(self, pasts: Sequence[Past]) -> list[TrainingRun]:
         return [
             self.one_pass(each, np.arange(len(each[-1].rows))[:, None])
             for each in shared_passes(pasts)

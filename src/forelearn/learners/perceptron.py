@@ -8,10 +8,9 @@ from typing import Annotated, ClassVar
 import numpy as np
 from pydantic import Field
 
-from forelearn.imports import expect_no_tensors
 from forelearn.learners.base import Learner, Model, Past, chosen_accelerator
-from forelearn.learners.course import Course, target_scale
 from forelearn.learners.network import Network, initial_parameters
+from forelearn.learners.training_run import TrainingRun, target_scale
 from forelearn.rows import Array
 from forelearn.settings import Count, NonNegative, Positive, settings
 
@@ -30,17 +29,17 @@ class Perceptron(Learner):
     weight_decay: NonNegative = 1e-5
 
     @abstractmethod
-    def courses(self, pasts: Sequence[Past]) -> list[Course]: ...
+    def training_runs(self, pasts: Sequence[Past]) -> list[TrainingRun]: ...
 
-    def one_pass(self, prefixes: list[Past], order: Array) -> Course:
-        """Return a course through the longest past. `order` has as many batches for each row."""
+    def one_pass(self, prefixes: list[Past], order: Array) -> TrainingRun:
+        """Return a run through the longest past. `order` has as many batches for each row."""
         longest = prefixes[-1]
         snapshots = defaultdict(list)
         for past in prefixes:
             snapshots[len(order) // len(longest.rows) * len(past.rows)].append(past)
         rng = np.random.default_rng([longest.seed, MODEL_STREAM])
         initial = initial_parameters(self.sizes(longest), rng)
-        return Course(longest, initial, order.shape[1], lambda: iter([order]), snapshots)
+        return TrainingRun(longest, initial, order.shape[1], lambda: iter([order]), snapshots)
 
     def sizes(self, past: Past) -> tuple[int, ...]:
         return past.rows.X.shape[1], *self.hidden, past.rows.n_classes or 1
@@ -50,15 +49,14 @@ class Perceptron(Learner):
 
     def fit_many(self, pasts: Sequence[Past]) -> list[Model]:
         if chosen_accelerator() == "cpu":
-            expect_no_tensors()
             from forelearn.learners.kernel.training import train
         else:
             from forelearn.learners.stack import train
 
-        alike = defaultdict(list)
-        for course in self.courses(pasts):
-            alike[self.sizes(course.past), course.batch_size].append(course)
+        by_shape = defaultdict(list)
+        for run in self.training_runs(pasts):
+            by_shape[self.sizes(run.past), run.batch_size].append(run)
         trained: dict[Past, Array] = {}
-        for courses in alike.values():
-            trained |= train(self, courses)
+        for runs in by_shape.values():
+            trained |= train(self, runs)
         return [Network(trained[past], self.sizes(past), target_scale(past)) for past in pasts]

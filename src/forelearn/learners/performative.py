@@ -1,7 +1,7 @@
 """A learner that allows for its own effect on the data: model-based performative risk minimisation.
 
-It groups the inputs into cells, estimates how the logged predictions moved the later cells and
-labels, and returns the rule with the lowest long-run error under that model.
+It partitions the inputs into cells (state aggregation), estimates how the logged predictions moved
+the later cells and labels, and returns the rule with the lowest long-run error.
 """
 
 from collections.abc import Iterator
@@ -18,8 +18,8 @@ from forelearn.rows import Array, Rows
 from forelearn.settings import settings
 
 REFINEMENTS = 4
-FADING = (0.7, 0.9)
-"""The factors by which the running means of past predictions forget."""
+FORGETTING_FACTORS = (0.7, 0.9)
+"""Of the exponential moving averages of past predictions."""
 
 
 @dataclass
@@ -56,14 +56,14 @@ class PerformativeLearner(Learner):
             raise InputError("the learner 'performative' predicts classes, not numbers")
         tree = self._partition(rows)
         leaves, cell = np.unique(tree.apply(rows.X), return_inverse=True)
-        chances = np.full((tree.tree_.node_count, rows.n_classes), 1 / rows.n_classes)
+        probabilities = np.full((tree.tree_.node_count, rows.n_classes), 1 / rows.n_classes)
         if rows.predictions is None or len(rows) < 2:
-            chances[leaves] = Conditional(
+            probabilities[leaves] = Conditional(
                 (rows.y, rows.n_classes), {"c": (cell, len(leaves))}
             ).table
         else:
-            chances[leaves] = _best_rule(*_dynamics(rows, cell, len(leaves)), self.gamma)
-        return CellRule(tree, chances)
+            probabilities[leaves] = _best_rule(*_dynamics(rows, cell, len(leaves)), self.gamma)
+        return CellRule(tree, probabilities)
 
     def _partition(self, rows: Rows) -> Any:
         """Refine cells until they predict the label and, for each prediction, the next cell."""
@@ -71,12 +71,12 @@ class PerformativeLearner(Learner):
 
         def grown(*targets: Array) -> Any:
             Y = np.hstack([target[:, None] == np.unique(target) for target in targets])
-            # A split must gain more than the best of all splits would by luck.
-            luck = Y.var(axis=0).sum() + np.log(rows.X.size) / 2
+            # A split must gain more than the best split would under the null (a BIC-like penalty).
+            penalty = Y.var(axis=0).sum() + np.log(rows.X.size) / 2
             tree = DecisionTreeRegressor(
                 min_samples_leaf=5,
                 max_leaf_nodes=self.cells,
-                ccp_alpha=luck / Y.size,
+                ccp_alpha=penalty / Y.size,
                 random_state=0,
             )
             return tree.fit(rows.X, Y)
@@ -85,8 +85,8 @@ class PerformativeLearner(Learner):
             return grown(rows.y)
         tree = grown(rows.y, np.roll(logged, 1))
         for _ in range(REFINEMENTS):
-            onward = np.roll(tree.apply(rows.X), -1) * rows.n_classes + logged
-            tree = grown(rows.y, np.roll(logged, 1), onward)
+            successor = np.roll(tree.apply(rows.X), -1) * rows.n_classes + logged
+            tree = grown(rows.y, np.roll(logged, 1), successor)
         return tree
 
 
@@ -100,8 +100,8 @@ def _memories(rows: Rows) -> Iterator[tuple[Array, int]]:
     yield last, classes
     yield last * classes + np.roll(rows.y, 1), classes**2
     yield last * classes + np.roll(last, 1), classes**2
-    for fading in FADING:
-        shares = lfilter([1 - fading], [1, -fading], np.eye(classes)[last], axis=0)
+    for forgetting in FORGETTING_FACTORS:
+        shares = lfilter([1 - forgetting], [1, -forgetting], np.eye(classes)[last], axis=0)
         yield 2 * shares.argmax(axis=1) + (shares.max(axis=1) > 0.75), 2 * classes
 
 
@@ -116,19 +116,23 @@ def _dynamics(rows: Rows, cell: Array, cells: int) -> tuple[Array, Array]:
     for memory, size in _memories(rows):
         known = {"c": (cell[:-1], cells), "m": (memory[:-1], size)}
         acted = known | {"p": (rows.predictions[:-1], classes), "y": (rows.y[:-1], classes)}
-        label, move = (
+        label, transition = (
             best_conditional(acted["y"], known),
             best_conditional((cell[1:], cells), acted),
         )
-        kept = Conditional((memory[1:], size), {name: acted[name] for name in "mpy"})
-        models.append((label.evidence + move.evidence, label, move, kept, size))
-    _, label, move, kept, size = max(models, key=lambda model: model[0])
+        memory_update = Conditional((memory[1:], size), {name: acted[name] for name in "mpy"})
+        models.append(
+            (label.evidence + transition.evidence, label, transition, memory_update, size)
+        )
+    _, label, transition, memory_update, size = max(models, key=lambda model: model[0])
     labels = label.given(c=cells, m=size)
-    moves = move.given(c=cells, m=size, p=classes, y=classes)
-    return labels, np.einsum("cmy,cmpyd,mpyn->cmpdn", labels, moves, kept.table, optimize=True)
+    transitions = transition.given(c=cells, m=size, p=classes, y=classes)
+    return labels, np.einsum(
+        "cmy,cmpyd,mpyn->cmpdn", labels, transitions, memory_update.table, optimize=True
+    )
 
 
-def _best_rule(labels: Array, moves: Array, gamma: float) -> Array:
+def _best_rule(labels: Array, transitions: Array, gamma: float) -> Array:
     """Return each cell's class probabilities, led by the class that it is best to predict.
 
     The rule sees the cell but not the memory, so it is improved one cell at a time, from several
@@ -138,7 +142,7 @@ def _best_rule(labels: Array, moves: Array, gamma: float) -> Array:
     states, every = cells * memories, np.arange(cells)
 
     def occupancy(rule: Array) -> Array:
-        chain = moves[every, :, rule].reshape(states, states)
+        chain = transitions[every, :, rule].reshape(states, states)
         visits = np.linalg.solve(np.eye(states) - gamma * chain.T, np.full(states, 1 / states))
         return (1 - gamma) * visits.reshape(cells, memories)
 
@@ -157,6 +161,6 @@ def _best_rule(labels: Array, moves: Array, gamma: float) -> Array:
 
     starts = [labels.mean(axis=1).argmax(axis=1), *(np.full(cells, y) for y in range(classes))]
     rule = min(map(improved, starts if memories > 1 else starts[:1]), key=risk)
-    chances = np.einsum("cm,cmy->cy", occupancy(rule), labels)
-    chances[every, rule] = 1.001 * chances.max(axis=1)
-    return chances / chances.sum(axis=1, keepdims=True)
+    probabilities = np.einsum("cm,cmy->cy", occupancy(rule), labels)
+    probabilities[every, rule] = 1.001 * probabilities.max(axis=1)
+    return probabilities / probabilities.sum(axis=1, keepdims=True)

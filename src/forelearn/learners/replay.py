@@ -6,8 +6,8 @@ from typing import ClassVar
 import numpy as np
 
 from forelearn.learners.base import Past
-from forelearn.learners.course import Course, shared_passes
 from forelearn.learners.perceptron import Perceptron
+from forelearn.learners.training_run import TrainingRun, shared_passes
 from forelearn.rows import Array
 from forelearn.settings import Count, Positive, settings
 
@@ -30,7 +30,7 @@ class ReplaySgd(Perceptron):
     def seconds(self, past_sizes: Array) -> float:
         return 2e-3 * self.batches * past_sizes.max()
 
-    def courses(self, pasts: Sequence[Past]) -> list[Course]:
+    def training_runs(self, pasts: Sequence[Past]) -> list[TrainingRun]:
         return [
             self.one_pass(each, replayed(len(each[-1].rows), self.batches, self.batch_size))
             for each in shared_passes(pasts)

@@ -44,8 +44,8 @@ class ScikitLearner(Learner):
         Trees work in single precision and ignore tiny gains, so extreme units would stop them.
         Ordinary ones are left alone, since the estimator's settings may be in them.
         """
-        mean, spread = float(y.mean()), float(y.std())
-        return mean * (abs(mean) > 1e4 * spread), spread if spread < 0.1 else 1.0
+        mean, std = float(y.mean()), float(y.std())
+        return mean * (abs(mean) > 1e4 * std), std if std < 0.1 else 1.0
 
     def for_weights(self, estimator: Any, weight: Array) -> Any:
         """Return the estimator as it should be for rows with these weights."""

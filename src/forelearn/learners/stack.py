@@ -16,24 +16,24 @@ from pytorch_lightning import Callback, Trainer
 from torch import Tensor
 
 from forelearn.learners.base import Past, chosen_accelerator
-from forelearn.learners.course import Course, Recipe, shared_passes, targets
 from forelearn.learners.lightning import run_trainer
 from forelearn.learners.module_training import Fitting
 from forelearn.learners.network import split_layers
+from forelearn.learners.training_run import Hyperparameters, TrainingRun, shared_passes, targets
 from forelearn.rows import Array
 
 
-def train(recipe: Recipe, courses: list[Course]) -> dict[Past, Array]:
-    """Run courses that share layer sizes and a batch size; return each past's parameters."""
-    steps = Steps(courses)
-    stack = Stack(steps.features, [each.initial for each in courses], recipe.sizes(courses[0].past))
+def train(settings: Hyperparameters, runs: list[TrainingRun]) -> dict[Past, Array]:
+    """Train models that share layer sizes and a batch size; return each past's parameters."""
+    steps = Steps(runs)
+    stack = Stack(steps.features, [each.initial for each in runs], settings.sizes(runs[0].past))
     optimiser = partial(
         torch.optim.SGD,
         stack.parameters(),
-        recipe.rate,
-        recipe.momentum,
-        weight_decay=recipe.weight_decay,
-        nesterov=recipe.momentum > 0,
+        settings.rate,
+        settings.momentum,
+        weight_decay=settings.weight_decay,
+        nesterov=settings.momentum > 0,
     )
     run_trainer(Fitting(stack, optimiser), iter(steps), chosen_accelerator(), callbacks=[steps])
     return steps.trained
@@ -57,32 +57,32 @@ class Stack(torch.nn.Module):
 
 
 class Steps(Callback):
-    """Gives every model's next batch at once, and keeps each model as its pasts come due."""
+    """Gives every model's next batch at once, and keeps each model at its snapshots' steps."""
 
-    def __init__(self, courses: list[Course]) -> None:
-        self.courses = courses
+    def __init__(self, runs: list[TrainingRun]) -> None:
+        self.runs = runs
         # Each stream's rows are held once, however many models train on its prefixes.
-        groups = shared_passes([course.past for course in courses])
+        groups = shared_passes([run.past for run in runs])
         longest = [group[-1] for group in groups]
         starts = np.cumsum([0] + [len(past.rows) for past in longest])
         first_row = {past: at for group, at in zip(groups, starts, strict=False) for past in group}
-        self.first_rows = np.array([[first_row[course.past]] for course in courses])
+        self.first_rows = np.array([[first_row[run.past]] for run in runs])
         self.features = np.concatenate([past.rows.X for past in longest], dtype=np.float32)
         classify = longest[0].rows.n_classes > 0
         self.y = np.concatenate([p.rows.y if classify else targets(p)[:, 0] for p in longest])
         weights = [np.ones(len(p.rows)) if p.weight is None else p.weight for p in longest]
-        # Each model is to have the whole of its own loss, which is half of a squared error.
-        self.weight = np.concatenate(weights, dtype=np.float32) * len(courses) / (2 - classify)
+        # This undoes the mean over the models, and halves a squared error.
+        self.weight = np.concatenate(weights, dtype=np.float32) * len(runs) / (2 - classify)
         self.due: dict[int, list[tuple[int, Past]]] = defaultdict(list)
-        for model, course in enumerate(courses):
-            for step, pasts in course.snapshots.items():
+        for model, run in enumerate(runs):
+            for step, pasts in run.snapshots.items():
                 self.due[step] += [(model, past) for past in pasts]
         self.trained: dict[Past, Array] = {}
 
     def __iter__(self) -> Iterator[tuple[Tensor, ...]]:
-        # A model whose course has ended is kept already, so it may as well go on with any rows.
-        idle = np.zeros(self.courses[0].batch_size, int)
-        each = (chain.from_iterable(course.batches()) for course in self.courses)
+        # A model whose run has ended is kept already, so it goes on with arbitrary rows.
+        idle = np.zeros(self.runs[0].batch_size, int)
+        each = (chain.from_iterable(run.batches()) for run in self.runs)
         for batches in zip_longest(*each, fillvalue=idle):
             rows = np.stack(batches) + self.first_rows
             parts = rows, np.empty(0, np.float32), self.y[rows.ravel()], self.weight[rows.ravel()]

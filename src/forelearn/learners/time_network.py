@@ -7,10 +7,10 @@ from pytorch_lightning import LightningModule
 from torch import Tensor, nn
 from torch.nn import functional
 
-TIME_FEATURES, WAVES, TRIED_STEPS = 8, 6, 4
+TIME_FEATURES, PERIODIC_FEATURES, TRIED_STEPS = 8, 6, 4
 
 
-class Recipe(Protocol):
+class Hyperparameters(Protocol):
     hidden: int
     strength: float
     reach: float
@@ -38,11 +38,11 @@ class TimeRelu(nn.Module):
 class TimeNetwork(LightningModule):
     """The time is the last column of `t`. Any others count as inputs."""
 
-    def __init__(self, inputs: int, outputs: int, recipe: Recipe) -> None:
+    def __init__(self, inputs: int, outputs: int, settings: Hyperparameters) -> None:
         super().__init__()
-        self.recipe, width = recipe, recipe.hidden
+        self.settings, width = settings, settings.hidden
         self.time2vec = nn.Linear(1, TIME_FEATURES)
-        nn.init.normal_(self.time2vec.weight[-WAVES:], std=3.0)
+        nn.init.normal_(self.time2vec.weight[-PERIODIC_FEATURES:], std=3.0)
         self.layers = nn.ModuleList(
             [nn.Linear(inputs + TIME_FEATURES, width), nn.Linear(width, width)]
         )
@@ -50,8 +50,10 @@ class TimeNetwork(LightningModule):
         self.head = nn.Linear(width, outputs)
 
     def forward(self, x: Tensor, t: Tensor) -> Tensor:
-        lines = self.time2vec(t[:, -1:])
-        time = torch.cat([lines[:, :-WAVES], lines[:, -WAVES:].sin()], dim=1)
+        linear = self.time2vec(t[:, -1:])
+        time = torch.cat(
+            [linear[:, :-PERIODIC_FEATURES], linear[:, -PERIODIC_FEATURES:].sin()], dim=1
+        )
         # Inputs come scaled to the unit interval, and train faster around zero.
         hidden = torch.cat([4 * x.flatten(1) - 2 * (x.ndim == 2), t[:, :-1], time], dim=1)
         for layer, activation in zip(self.layers, self.activations, strict=True):
@@ -67,21 +69,23 @@ class TimeNetwork(LightningModule):
         return (before + after) / 2 + step * (after - before) / 0.02
 
     def training_step(self, batch: tuple[Tensor, ...]) -> Tensor | None:
-        (x, t, y), recipe = batch, self.recipe
-        if 3 * self.current_epoch < 2 * recipe.epochs:
+        (x, t, y), settings = batch, self.settings
+        if 3 * self.current_epoch < 2 * settings.epochs:
             return _loss(self(x, t), y)
-        if not (latest := t[:, -1] >= 1 - recipe.latest).any():
+        if not (latest := t[:, -1] >= 1 - settings.latest).any():
             return _loss(self(x, t), y)
         x, t, y = x[latest], t[latest], y[latest]
         with torch.no_grad():  # The step is one number, so trying a few finds the worst.
-            steps = recipe.reach * (2 * torch.rand(TRIED_STEPS, device=self.device) - 1)
+            steps = settings.reach * (2 * torch.rand(TRIED_STEPS, device=self.device) - 1)
             worst = max(steps, key=lambda step: float(_loss(self.tangent(x, t, step), y)))
-        return _loss(self(x, t), y) + recipe.strength * _loss(self.tangent(x, t, worst), y)
+        return _loss(self(x, t), y) + settings.strength * _loss(self.tangent(x, t, worst), y)
 
     def configure_optimizers(self) -> Any:
-        recipe = self.recipe
-        adam = torch.optim.Adam(self.parameters(), recipe.rate, weight_decay=recipe.weight_decay)
-        return [adam], [torch.optim.lr_scheduler.MultiStepLR(adam, [2 * recipe.epochs // 3], 0.3)]
+        settings = self.settings
+        adam = torch.optim.Adam(
+            self.parameters(), settings.rate, weight_decay=settings.weight_decay
+        )
+        return [adam], [torch.optim.lr_scheduler.MultiStepLR(adam, [2 * settings.epochs // 3], 0.3)]
 
 
 def _loss(outputs: Tensor, y: Tensor) -> Tensor:

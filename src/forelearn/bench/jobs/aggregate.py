@@ -12,8 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from forelearn.bench.cache import read_tables, write_tables
-from forelearn.bench.fingerprint import package_versions
-from forelearn.bench.uses import read_records
+from forelearn.bench.depfiles import read_depfiles
+from forelearn.bench.versions import package_versions
 from forelearn.bench.wording import counted
 from forelearn.blocks import BLOCK_COLUMNS
 from forelearn.files import atomic
@@ -30,13 +30,15 @@ def aggregate(
 ) -> None:
     """Each part has its `labels`, its shards' `files`, its `choices` and its `tasks`' folders."""
     folders = {Path(folder) for part in parts for folder in part["tasks"].values()}
-    records = [record for folder in sorted(folders) for record in read_records(folder)]
-    used = {name: version for record in records for name, version in record["packages"].items()}
+    depfiles = [depfile for folder in sorted(folders) for depfile in read_depfiles(folder)]
+    used = {name: version for each in depfiles for name, version in each["packages"].items()}
+    costs = dict(_costs(parts))
+    accelerators = {job.get("accelerator") for job in costs.values()} - {None}
     provenance = {
         "format_version": FORMAT_VERSION,
         **provenance,
         "packages": package_versions() | dict(sorted(used.items())),
-        "accelerators": sorted({record["accelerator"] for record in records} - {None}) or ["cpu"],
+        "accelerators": sorted(accelerators) or ["cpu"],
     }
     types = {name: about["type"] for name, about in provenance["swept"].items()}
     types = {name: "string" for name in parts[0]["labels"] if name not in types} | types
@@ -67,7 +69,7 @@ def aggregate(
 
     write_tables(table, tables())
     with atomic(usage) as partial:
-        partial.write_text(json.dumps(dict(_costs(parts))))
+        partial.write_text(json.dumps(costs))
 
 
 def _type_risks(
@@ -106,6 +108,6 @@ def _costs(parts: list[dict[str, Any]]) -> Iterator[tuple[str, dict[str, Any]]]:
                     [row] = csv.DictReader(path.read_text().splitlines(), delimiter="\t")
                     peak = float(row["max_rss"]) if row["max_rss"][0].isdigit() else 0
                     cost = {"stage": stage, "seconds": float(row["s"]), "peak_mb": peak}
-                    if (cpu := path.with_suffix(".cpu")).exists():
-                        cost |= {"cpu_seconds": float(cpu.read_text()), "labels": part["labels"]}
+                    if (training := path.with_suffix(".usage.json")).exists():
+                        cost |= json.loads(training.read_text()) | {"labels": part["labels"]}
                     yield str(path), cost

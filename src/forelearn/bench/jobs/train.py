@@ -1,5 +1,6 @@
 """Fit one combination at every cutoff, with all its refits, for a shard of seeds."""
 
+import json
 import os
 import shutil
 import time
@@ -11,6 +12,7 @@ from forelearn.bench.cache import read_dataset, write_models
 from forelearn.bench.checks import check_before_fitting, is_ours
 from forelearn.files import atomic
 from forelearn.fitting import Fitted, Method
+from forelearn.learners.base import chosen_accelerator
 from forelearn.learners.module import build_learner
 from forelearn.losses import LOSSES, default_loss
 from forelearn.plugins import Plugin, build
@@ -53,8 +55,12 @@ def train(
     else:
         write_models(models, first.fit_cutoffs(sequences, cutoffs))
     # Snakemake's benchmark samples the CPU time too rarely.
-    with atomic(models.with_name(models.name.partition(".")[0] + ".cpu")) as file:
-        file.write_text(str((time.process_time() - start) / len(seeds)))
+    usage = {
+        "cpu_seconds": (time.process_time() - start) / len(seeds),
+        "accelerator": chosen_accelerator() if first.learner.uses_accelerator else None,
+    }
+    with atomic(models.with_name(models.name.partition(".")[0] + ".usage.json")) as file:
+        file.write_text(json.dumps(usage))
     shutil.rmtree(checkpoints, ignore_errors=True)
 
 

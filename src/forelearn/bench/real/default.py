@@ -11,7 +11,7 @@ class Default(DatedLearner):
     """The estimators as a user gets them, told only the time, the series and the country."""
 
     def learn(self, past: DataFrame, rows: DatedRows) -> Forecast:
-        from forelearn.estimator import ProspectiveClassifier, ProspectiveRegressor
+        from forelearn.estimator.prospective import ProspectiveClassifier, ProspectiveRegressor
 
         kind = ProspectiveClassifier if rows.n_classes else ProspectiveRegressor
         model = kind(time="t", series="series" if rows.panel else None, holidays=rows.holidays)

@@ -4,7 +4,6 @@ from typing import ClassVar
 
 from forelearn.foraging.actor_critic.recipe import Loss, Recipe, TimeFeatures, Window
 from forelearn.foraging.agent import Agent, Lives
-from forelearn.imports import expect_no_tensors
 from forelearn.settings import Count, NonNegative, Probability, settings
 
 
@@ -15,7 +14,6 @@ class ActorCritic(Recipe, Agent):
     needs_line: ClassVar[bool] = True
 
     def live(self, lives: Lives) -> None:
-        expect_no_tensors()
         from forelearn.foraging.actor_critic.training import train
 
         train(self, lives)

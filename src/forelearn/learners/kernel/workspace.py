@@ -1,4 +1,4 @@
-"""The arrays in which the compiled loops train one perceptron after another."""
+"""The arrays in which the compiled loops train or evaluate one MLP after another."""
 
 import math
 from collections.abc import Iterator
@@ -7,14 +7,14 @@ import numpy as np
 
 from forelearn.compiled.products import BYTES, Product, aligned, padded, product
 from forelearn.learners.base import Past
-from forelearn.learners.course import Course, Recipe, targets
-from forelearn.learners.kernel.loops import descend
+from forelearn.learners.kernel.loops import infer, sgd_steps
+from forelearn.learners.training_run import Hyperparameters, TrainingRun, targets
 from forelearn.rows import Array
 
 
 def _matrices(shapes: list[tuple[int, int]]) -> tuple[Array, list[Array]]:
-    """Return a run of zeros, and the matrices into which it is cut."""
-    # Long rows of a round length would all compete for the same few lines of the cache.
+    """Return a buffer of zeros, and the matrices into which it is cut."""
+    # Rows whose stride is a power of two would map to the same few cache sets.
     spaced = [(rows, columns + 16 * (columns % 128 == 0)) for rows, columns in shapes]
     ends = np.cumsum([math.prod(shape) for shape in spaced])
     flat = aligned(ends[-1])
@@ -23,7 +23,7 @@ def _matrices(shapes: list[tuple[int, int]]) -> tuple[Array, list[Array]]:
     return flat, [matrix[:, :columns] for matrix, (_, columns) in zip(whole, shapes, strict=True)]
 
 
-def _places(flat: Array, matrix: Array) -> Array:
+def _indices(flat: Array, matrix: Array) -> Array:
     """Return the index in `flat` of each of a matrix's numbers."""
     first, stride = matrix.ctypes.data - flat.ctypes.data, matrix.strides[0]
     return (first + stride * np.arange(len(matrix)))[:, None] // BYTES + np.arange(matrix.shape[1])
@@ -39,11 +39,13 @@ class Workspace:
         self.sizes, self.batch = sizes, batch
         units = [sizes[0], *map(padded, sizes[1:])]
         by_row = [(padded(batch), padded(count + 1)) for count in units]
-        self.values, values = _matrices(by_row)
-        self.errors, errors = _matrices(by_row)
-        self.edges = np.array([_places(self.values, each)[0, 0] for each in values], np.uint64)
-        self.width = values[0].strides[0] // BYTES
-        for matrix, count in zip(values, units, strict=True):
+        self.activations, activations = _matrices(by_row)
+        self.deltas, deltas = _matrices(by_row)
+        self.offsets = np.array(
+            [_indices(self.activations, each)[0, 0] for each in activations], np.uint64
+        )
+        self.width = activations[0].strides[0] // BYTES
+        for matrix, count in zip(activations, units, strict=True):
             matrix[:, count] = 1
 
         layers = range(len(sizes) - 1)
@@ -51,57 +53,73 @@ class Workspace:
         self.weights, weights = _matrices(by_weight)
         self.gradient, gradients = _matrices(by_weight)
         self.velocity, _ = _matrices(by_weight)
-        # Errors flow back through each layer but the first.
+        # Deltas are propagated back through each layer but the first.
         self.transposed, backward = _matrices([(sizes[k + 1] * (k > 0), units[k]) for k in layers])
         products = [
             [
-                product(values[k + 1], values[k], weights[k], batch, units[k] + 1),
+                product(activations[k + 1], activations[k], weights[k], batch, units[k] + 1),
                 product(
-                    gradients[k], values[k].T, errors[k + 1][:, : units[k + 1]], units[k] + 1, batch
+                    gradients[k],
+                    activations[k].T,
+                    deltas[k + 1][:, : units[k + 1]],
+                    units[k] + 1,
+                    batch,
                 ),
-                product(errors[k], errors[k + 1], backward[k], batch, sizes[k + 1]),
+                product(deltas[k], deltas[k + 1], backward[k], batch, sizes[k + 1]),
             ]
             for k in layers
         ]
         self.products = np.array(products, [(name, np.int64) for name in Product._fields])
 
-        places = [_places(self.weights, matrix).T for matrix in weights]
+        indices = [_indices(self.weights, matrix).T for matrix in weights]
         # The spaces between rows are never read, so they may hold any weight.
         self.transposed_from = np.zeros(len(self.transposed), np.uint32)
         for k in layers[1:]:
-            sources = places[k][: sizes[k + 1], : units[k]]
-            self.transposed_from[_places(self.transposed, backward[k])] = sources
-        self.places = np.concatenate(
+            sources = indices[k][: sizes[k + 1], : units[k]]
+            self.transposed_from[_indices(self.transposed, backward[k])] = sources
+        self.indices = np.concatenate(
             [
-                places[k][: sizes[k + 1], columns].ravel()
+                indices[k][: sizes[k + 1], columns].ravel()
                 for k in layers
                 for columns in (slice(sizes[k]), units[k])
             ]
         )
         """Where each of a `Network`'s parameters is among the weights."""
 
-    def train(self, recipe: Recipe, course: Course) -> Iterator[tuple[Past, Array]]:
-        """Run the course, and yield each of its pasts with the parameters of its model."""
+    def train(self, settings: Hyperparameters, run: TrainingRun) -> Iterator[tuple[Past, Array]]:
+        """Train, and yield each of its pasts with the parameters of its model."""
         for array in (self.weights, self.velocity):
             array.fill(0)
-        self.weights[self.places] = course.initial
-        settings = np.array([recipe.rate, recipe.momentum, recipe.weight_decay], np.float32)
+        self.weights[self.indices] = run.initial
+        hyperparameters = np.array(
+            [settings.rate, settings.momentum, settings.weight_decay], np.float32
+        )
         arrays = (
-            self._table(course.past),
+            self._table(run.past),
             self.products,
-            (self.edges, self.values, self.errors),
+            (self.offsets, self.activations, self.deltas),
             (self.weights, self.gradient, self.velocity),
             (self.transposed, self.transposed_from),
         )
-        pieces, held, done = course.batches(), np.empty(0), 0
-        for stop, pasts in sorted(course.snapshots.items()):
+        chunks, pending, done = run.batches(), np.empty(0), 0
+        for stop, pasts in sorted(run.snapshots.items()):
             while done < stop:
-                held = held if len(held) else np.ascontiguousarray(next(pieces))
-                batches, held = held[: stop - done], held[stop - done :]
-                descend(batches, *arrays, settings)
+                pending = pending if len(pending) else np.ascontiguousarray(next(chunks))
+                batches, pending = pending[: stop - done], pending[stop - done :]
+                sgd_steps(batches, *arrays, hyperparameters)
                 done += len(batches)
-            parameters = self.weights[self.places]
+            parameters = self.weights[self.indices]
             yield from ((past, parameters) for past in pasts)
+
+    def outputs(self, parameters: Array, X: Array) -> Array:
+        """Return a network's outputs, shaped (outputs, rows)."""
+        if X.shape[1:] != self.sizes[:1] or parameters.shape != self.indices.shape:
+            raise ValueError(f"the features or the weights do not fit the layers {self.sizes}")
+        outputs = np.empty((self.sizes[-1], len(X)), np.float32)
+        X, parameters = (np.ascontiguousarray(array, np.float32) for array in (X, parameters))
+        by_row, by_weight = (self.offsets, self.activations), (self.weights, self.indices)
+        infer(X, parameters, self.products, by_row, by_weight, outputs)
+        return outputs
 
     def _table(self, past: Past) -> tuple[Array, Array, Array]:
         X = past.rows.X

@@ -1,4 +1,4 @@
-"""What a perceptron asks of the code that trains it."""
+"""What an MLP learner asks of the code that trains it."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -10,8 +10,8 @@ from forelearn.learners.base import Past, by_stream
 from forelearn.rows import Array
 
 
-class Recipe(Protocol):
-    """What a learner's courses share: SGD's settings, and the layers."""
+class Hyperparameters(Protocol):
+    """What a learner's runs share: SGD's settings, and the layers."""
 
     rate: float
     momentum: float
@@ -21,15 +21,15 @@ class Recipe(Protocol):
 
 
 @dataclass
-class Course:
+class TrainingRun:
     """The training of one model."""
 
     past: Past
     initial: Array
     batch_size: int
     batches: Callable[[], Iterator[Array]]
-    """Called once, for row numbers in pieces shaped (steps, batch_size). It is a function because
-    an iterator keeps its last piece alive."""
+    """Called once, for row numbers in chunks shaped (steps, batch_size). It is a function because
+    an iterator keeps its last chunk alive."""
     snapshots: dict[int, list[Past]]
     """The pasts whose model is this one after so many steps."""
 
