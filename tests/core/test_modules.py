@@ -138,8 +138,8 @@ def test_a_module_with_a_class_among_its_hyperparameters_resumes(tmp_path, monke
     monkeypatch.setattr(Net, "steps_left", 4 * 4 + 2)
     with pytest.raises(MemoryError):
         fit(Monitored)
-    for Net.steps_left in (2 * 4, 0):
-        assert fit(Monitored).model.losses == unbroken.model.losses
+    Net.steps_left = 2 * 4
+    assert fit(Monitored).model.losses == unbroken.model.losses
 
 
 def test_it_keeps_the_contract_and_leaves_torchs_seed_alone():

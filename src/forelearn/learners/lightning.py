@@ -4,7 +4,7 @@ import logging
 import signal
 import threading
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,6 +12,7 @@ from typing import Any
 
 from pytorch_lightning import Callback, LightningModule, Trainer
 from pytorch_lightning.accelerators import CUDAAccelerator, MPSAccelerator
+from pytorch_lightning.callbacks import Checkpoint
 from pytorch_lightning.plugins.environments import LightningEnvironment
 
 from forelearn.errors import InputError
@@ -37,7 +38,7 @@ def run_trainer(
     batches: Iterable[Any],
     accelerator: str = "cpu",
     epochs: int = 1,
-    callbacks: Iterable[Callback] = (),
+    callbacks: Sequence[Callback] = (),
     checkpoint: Path | None = None,
 ) -> None:
     """Call the module's `training_step` on each batch, silently. A `checkpoint` is resumed.
@@ -58,7 +59,7 @@ def run_trainer(
                 logger=False,
                 enable_progress_bar=False,
                 enable_model_summary=False,
-                enable_checkpointing=False,
+                enable_checkpointing=any(isinstance(each, Checkpoint) for each in callbacks),
                 num_sanity_val_steps=0,
                 callbacks=[signals, *callbacks],
                 # Under Slurm, Lightning would resume from any `hpc_ckpt_*` in the working folder,

@@ -12,7 +12,8 @@ from typing import Any, Protocol
 
 import numpy as np
 import torch
-from pytorch_lightning import Callback, LightningModule, Trainer
+from pytorch_lightning import LightningModule, Trainer
+from pytorch_lightning.callbacks import Checkpoint
 from torch import Tensor
 from torch.nn import functional
 
@@ -110,17 +111,19 @@ def _has_own(module: torch.nn.Module, name: str) -> bool:
     return getattr(type(module), name, inherited) is not inherited
 
 
-class Epochs(Callback):
+class Epochs(Checkpoint):
     """Shuffled batches, the loss curve and checkpoints.
 
-    Each epoch seeds its own random numbers, so a resumed fit ends as an unbroken one would.
+    Each epoch seeds its own random numbers, so a resumed fit ends as an unbroken one would. As a
+    `Checkpoint`, it runs after the module's own callbacks, such as early stopping.
     """
 
     def __init__(self, tensors: list[Tensor], size: int, seed: int, file: Path | None) -> None:
         self.tensors, self.size, self.seed, self.file = tensors, size, seed, file
         self.losses: list[float] = []
         self.running: list[Tensor] = []
-        self.saved_at, self.finished = time.monotonic(), False
+        self.saved_at = time.monotonic()
+        self.metrics: dict[str, Tensor] = {}
 
     def __len__(self) -> int:
         # As in the paper, the last partial batch is dropped, unless it is the only one.
@@ -140,29 +143,28 @@ class Epochs(Callback):
     def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
         self.losses.append(float(torch.stack(self.running).mean()))
         self.running = []
-
-    def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
-        trainer.should_stop = self.finished  # It may have stopped early.
-
-    def on_train_epoch_start(self, trainer: Trainer, module: LightningModule) -> None:
-        # Only now have the module's schedulers and callbacks all seen the epoch before.
-        self._save(trainer, CHECKPOINT_SECONDS)
-
-    def on_train_end(self, trainer: Trainer, module: LightningModule) -> None:
-        self.finished = True
-        self._save(trainer, CHECKPOINT_SECONDS / 30)  # A quick fit may as well be done again.
-
-    def _save(self, trainer: Trainer, interval: float) -> None:
-        if self.file and time.monotonic() - self.saved_at >= interval:
+        # A finished fit is kept too, unless it is so quick that it may as well be done again.
+        finished = len(self.losses) == trainer.max_epochs
+        due = CHECKPOINT_SECONDS / 30 if finished else CHECKPOINT_SECONDS
+        # After an early stop, a resumed fit would go on training.
+        if self.file and not trainer.should_stop and time.monotonic() - self.saved_at >= due:
+            self.metrics = dict(trainer.callback_metrics)
             with atomic(self.file) as unfinished:
                 trainer.save_checkpoint(unfinished)
             self.saved_at = time.monotonic()
 
+    def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
+        """Lightning steps `ReduceLROnPlateau` after a checkpoint, and not again on resuming."""
+        for config in trainer.lr_scheduler_configs:
+            due = config.interval == "epoch" and len(self.losses) % config.frequency == 0
+            if due and config.reduce_on_plateau and config.monitor in self.metrics:
+                config.scheduler.step(self.metrics[config.monitor])  # type: ignore[arg-type]
+
     def state_dict(self) -> dict[str, Any]:
-        return {"losses": self.losses, "finished": self.finished}
+        return {"losses": self.losses, "metrics": self.metrics}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        self.losses, self.finished = state_dict["losses"], state_dict["finished"]
+        self.losses, self.metrics = state_dict["losses"], state_dict["metrics"]
 
 
 def fit_module(settings: Hyperparameters, past: Past) -> Model:

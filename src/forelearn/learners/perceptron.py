@@ -8,6 +8,8 @@ from typing import Annotated, ClassVar
 import numpy as np
 from pydantic import Field
 
+lazy from forelearn.learners import stack
+lazy from forelearn.learners.kernel import training
 from forelearn.learners.base import Learner, Model, Past, chosen_accelerator
 from forelearn.learners.network import Network, initial_parameters
 from forelearn.learners.training_run import TrainingRun, target_scale
@@ -16,6 +18,8 @@ from forelearn.settings import Count, NonNegative, Positive, settings
 
 # Keeps a model's random stream apart from the streams that drew its data.
 MODEL_STREAM = 100
+# Beyond this the weights outgrow the cache, and PyTorch's blocked products beat the kernel's.
+MAX_KERNEL_PARAMETERS = 600_000
 Momentum = Annotated[float, Field(ge=0, lt=1)]
 
 
@@ -48,15 +52,16 @@ class Perceptron(Learner):
         return self.fit_many([past])[0]
 
     def fit_many(self, pasts: Sequence[Past]) -> list[Model]:
-        if chosen_accelerator() == "cpu":
-            from forelearn.learners.kernel.training import train
-        else:
-            from forelearn.learners.stack import train
-
         by_shape = defaultdict(list)
         for run in self.training_runs(pasts):
             by_shape[self.sizes(run.past), run.batch_size].append(run)
         trained: dict[Past, Array] = {}
         for runs in by_shape.values():
-            trained |= train(self, runs)
+            if chosen_accelerator() != "cpu":
+                trained |= stack.train(self, runs)
+            elif len(runs[0].initial) <= MAX_KERNEL_PARAMETERS:
+                trained |= training.train(self, runs)
+            else:
+                for run in runs:
+                    trained |= stack.train(self, [run])
         return [Network(trained[past], self.sizes(past), target_scale(past)) for past in pasts]

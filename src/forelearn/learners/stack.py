@@ -1,4 +1,4 @@
-"""The perceptrons on a GPU: one torch module of batched weights, trained as users' modules are.
+"""MLPs by autograd: one torch module of batched weights, trained as users' modules are.
 
 A GPU would idle on one small model. No operation mixes two of them, so one that diverges leaves
 the others as they would be alone.
@@ -34,6 +34,7 @@ def train(settings: Hyperparameters, runs: list[TrainingRun]) -> dict[Past, Arra
         settings.momentum,
         weight_decay=settings.weight_decay,
         nesterov=settings.momentum > 0,
+        fused=True,
     )
     run_trainer(Fitting(stack, optimiser), iter(steps), chosen_accelerator(), callbacks=[steps])
     return steps.trained
@@ -44,16 +45,22 @@ class Stack(torch.nn.Module):
 
     def __init__(self, features: Array, initial: list[Array], sizes: tuple[int, ...]) -> None:
         super().__init__()
-        self.sizes = sizes
         self.register_buffer("features", torch.from_numpy(features))
-        self.weights = torch.nn.Parameter(torch.from_numpy(np.stack(initial)))
+        weights, biases = zip(*split_layers(np.stack(initial), sizes), strict=True)
+        # Stored as (inputs, outputs), a weight's gradient needs no transposing.
+        self.weights = torch.nn.ParameterList(torch.tensor(each.mT.copy()) for each in weights)
+        self.biases = torch.nn.ParameterList(torch.tensor(each.mT.copy()) for each in biases)
 
     def forward(self, rows: Tensor, t: Tensor) -> Tensor:
         """Take row numbers, shaped (models, batch size), and return one model's after another."""
-        values = self.features[rows].mT
-        for depth, (weight, bias) in enumerate(split_layers(self.weights, self.sizes)):
-            values = torch.baddbmm(bias, weight, values.relu() if depth else values)
-        return values.mT.flatten(0, 1)
+        values = self.features[rows]
+        for depth, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
+            values = torch.baddbmm(bias, values.relu() if depth else values, weight)
+        return values.flatten(0, 1)
+
+    def parameters_of(self, model: int) -> Array:
+        layers = chain.from_iterable(zip(self.weights, self.biases, strict=True))
+        return torch.cat([part[model].T.ravel() for part in layers]).numpy(force=True)
 
 
 class Steps(Callback):
@@ -90,4 +97,4 @@ class Steps(Callback):
 
     def on_train_batch_end(self, trainer: Trainer, fitting: Any, *batch: Any) -> None:
         for model, past in self.due[trainer.global_step]:
-            self.trained[past] = fitting.module.weights[model].numpy(force=True).copy()
+            self.trained[past] = fitting.module.parameters_of(model)
