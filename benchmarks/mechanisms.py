@@ -53,7 +53,7 @@ SWITCHES = {
     "steady_growth": (learner, {"growth_of": returning(0.0)}),
     "damping": (priors, {"REACH": 1e9}),
     "slowing": (priors, {"SLOWING": 0.0}),
-    "level_shifts": (priors, {"SHIFT": np.inf}),
+    "level_shifts": (priors, {"SHIFT_THRESHOLD": np.inf}),
     "anniversaries": (proposals, {"anniversaries": returning([])}),
     "changing_rule": (proposals, {"changing_rule": returning(None)}),
     "motion": (learner, {"helpful_motion": returning(None)}),

@@ -3,20 +3,28 @@
 On two cores that made a fit take twice as long, and three times the CPU time.
 """
 
+import sys
 from contextlib import AbstractContextManager
+from functools import lru_cache
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from forelearn.rows import Array
 
-FEWEST_CELLS_TO_SHARE = 1_000_000
+MIN_CELLS_FOR_THREADS = 1_000_000
 
 
 def one_blas_thread() -> AbstractContextManager[object]:
-    """Limit the libraries that are loaded by now. Finding them takes a few milliseconds."""
-    return threadpool_limits(1, user_api="blas")
+    """Limit the libraries that are loaded by now."""
+    return _controller(len(sys.modules)).limit(limits=1, user_api="blas")
+
+
+@lru_cache(maxsize=1)
+def _controller(loaded_modules: int) -> ThreadpoolController:
+    """Finding the libraries takes milliseconds, so it is repeated only after an import."""
+    return ThreadpoolController()
 
 
 def tree_threads(inputs: Array) -> int:
     """Return XGBoost's `nthread` for so many inputs. Zero means all."""
-    return int(inputs.size < FEWEST_CELLS_TO_SHARE)
+    return int(inputs.size < MIN_CELLS_FOR_THREADS)

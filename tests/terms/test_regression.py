@@ -73,7 +73,7 @@ def test_the_filter_gives_what_dense_algebra_does(seed, groups):
     effects = np.vstack([each @ alpha, noise * alpha])
     np.testing.assert_allclose(fit.alpha, alpha, atol=1e-8)
     np.testing.assert_allclose(fit.precision, np.diag(inverse))
-    np.testing.assert_allclose(fit.moving_effects.T[:6], effects[:6], atol=1e-8)
+    np.testing.assert_allclose(fit.state_effects.T, effects[:6], atol=1e-8)
     np.testing.assert_allclose(penalty, effects[:-1] @ alpha, atol=1e-8)
     np.testing.assert_allclose(freedom, np.einsum("kij,ij->k", each, inverse))
     np.testing.assert_allclose(

@@ -181,7 +181,8 @@ def label_settings(wildcards):
 def present_version(wildcards):
     if plan().redrawing:
         return {"version": unobtainable(wildcards)}
-    return {"version": str(table(wildcards).version), "notice": str(table(wildcards).notice)}
+    found = table(wildcards)
+    return {"version": str(found.version), "notice": str(found.notice), "shards": found.foreign_shards}
 
 
 def study_of_figure(wildcards):

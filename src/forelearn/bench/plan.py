@@ -55,8 +55,6 @@ class Plan:
         files = [
             str(path) for table in tables for path in (table.version, table.notice, table.path)
         ]
-        # Without its dependency files, nothing shows that a table of users' code is up to date.
-        files += [file for table in tables for file in table.shards(table.foreign_parts)]
         shown = self._show(suite, wanted)
         files += [*shown.figures, *shown.summaries, str(suite.folder / "report.html")]
         refuse_foreign_files(self.config.full.folder, [*files, str(suite.folder / "claims.csv")])

@@ -51,8 +51,8 @@ class Table:
 
     @property
     def is_current(self) -> bool:
-        both = self.path.exists() and self.version.exists()
-        return both and filecmp.cmp(self.path, self.version, shallow=False)
+        complete = all(Path(f).exists() for f in (self.path, self.version, *self.foreign_shards))
+        return complete and filecmp.cmp(self.path, self.version, shallow=False)
 
     @cached_property
     def notice(self) -> Path:
@@ -62,8 +62,9 @@ class Table:
         return versions / f"{self.path.stem}.{max(given, default=0) + (not self.is_current)}.due"
 
     @property
-    def foreign_parts(self) -> list[Part]:
-        return [part for part in self.parts if part.task.foreign]
+    def foreign_shards(self) -> list[str]:
+        """Once these and their dependency files are gone, an edit to users' code would not show."""
+        return self.shards([part for part in self.parts if part.task.foreign])
 
     def shards(self, parts: list[Part]) -> list[str]:
         return [str(p.task.folder / (shard + self.suffix)) for p in parts for shard in p.shards]

@@ -66,7 +66,9 @@ class BlockFit:
         mean = r.z - r.noise * r.alpha
         self.mean[d.order, output] = mean - variance * r.alpha
         self.variance[d.order, output] = variance
-        self.lasting[d.order, output] = mean - r.moving_effects @ short - lasting * r.alpha
+        self.lasting[d.order, output] = (
+            mean - r.state_effects @ short[d.with_states] - lasting * r.alpha
+        )
         self.lasting_variance[d.order] = lasting
         # Unrounded, the zero at an id's first row would hold traces of that row's target.
         self.filtered[d.order, output] = (r.z - r.innovations * np.sqrt(r.F)).round(9)
@@ -92,7 +94,7 @@ class BlockFit:
         # The log Bayes factor, were all of a component's coefficients equally well determined.
         determined = (2 * information / penalty).clip(1e-6, 1 - 1e-9)
         gain = (penalty / (1 - determined) + freedom * np.log1p(-determined) / determined) / 2
-        self.idle = gain < [prior.cost for prior in self.variances.priors]
+        self.idle = gain < self.variances.costs
         # Two components may each seem idle because of the other, so large ones go one at a time.
         large = np.flatnonzero(self.idle & (determined > 0.3) & ~trends)
         self.idle[large[np.argsort(gain[large])[1:]]] = False

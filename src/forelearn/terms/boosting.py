@@ -8,6 +8,8 @@ from forelearn.compiled import compiled
 from forelearn.rows import Array
 from forelearn.terms import priors
 
+TIE = 1e-12
+"""Gains this close are equal but for rounding, and the first wins."""
 Tree = tuple[Array, Array, Array]
 """Each depth's column and threshold, and the leaves."""
 Derivatives = Callable[[Array], tuple[Array, Array]]
@@ -37,8 +39,8 @@ def boost(inputs: Array, f: Array, derivatives: Derivatives, seed: int) -> tuple
     bins = np.array([np.searchsorted(*pair) for pair in zip(edges, inputs, strict=True)], np.uint8)
     tried = min(int(np.ceil(priors.COLUMN_SHARE * len(varying))), priors.MOST_CURVES + priors.DEPTH)
     held_out = stretches_of(rows) % priors.FOLDS, np.arange(rows)
-    seen = held_out[0] != np.arange(priors.FOLDS)[:, None]
-    seen_rows = [np.flatnonzero(each) for each in seen]
+    training = [np.flatnonzero(held_out[0] != k).astype(np.uint64) for k in range(priors.FOLDS)]
+    training_bins = [bins.take(each.astype(int), axis=1) for each in training]
     fits = np.repeat(f[None], priors.FOLDS, axis=0)
     gradient, curvature = derivatives(fits)
     # The penalty counts typical rows, whatever the likelihood's scale.
@@ -54,8 +56,10 @@ def boost(inputs: Array, f: Array, derivatives: Derivatives, seed: int) -> tuple
             sketched = g if sketch is None else g @ sketch
             choices = varying[rng.random((priors.DEPTH, len(varying))).argsort()[:, :tried]]
             mean = np.einsum("io->i", h) / outputs
-            columns, cuts, leaf = _grow(bins, sizes, seen_rows[k], sketched, mean, choices, penalty)
-            leaves = _leaves(leaf, seen[k], g, h, leaf_penalty, priors.RATE, priors.DEPTH, fits[k])
+            fold = training[k]
+            columns, cuts = _grow(training_bins[k], sizes, fold, sketched, mean, choices, penalty)
+            leaf = _leaf_of(bins, columns, cuts)
+            leaves = _leaves(leaf, fold, g, h, leaf_penalty, priors.RATE, priors.DEPTH, fits[k])
             thresholds = np.array([edges[c][cut] for c, cut in zip(columns, cuts, strict=True)])
             trees.append((columns, thresholds, leaves / priors.FOLDS))
         (gradient, curvature), now = derivatives(fits), fits[held_out]
@@ -82,58 +86,102 @@ def _edges(values: Array, bins: int) -> Array:
 
 @compiled
 def _grow(
-    bins: Array, sizes: Array, rows: Array, g: Array, h: Array, choices: Array, penalty: float
-) -> tuple[Array, Array, Array]:
-    """Return each depth's column and cut, and every row's leaf."""
-    depth, m = len(choices), g.shape[1]
+    bins: Array, sizes: Array, fold: Array, g: Array, h: Array, choices: Array, penalty: float
+) -> tuple[Array, Array]:
+    """Return each depth's column and cut, from the rows in `fold`, whose `bins` these are."""
+    depth, rows, m = len(choices), len(fold), g.shape[1]
     columns, cuts = np.zeros(depth, np.int64), np.zeros(depth, np.int64)
-    leaf = np.zeros(bins.shape[1], np.uint8)
-    g, h = g[rows].T.copy(), h[rows]
+    stats = np.empty((m + 1, rows))  # The Hessian comes first.
+    for i in range(rows):
+        stats[0, i] = h[fold[i]]
+        for c in range(m):
+            stats[c + 1, i] = g[fold[i], c]
+    node, every = np.zeros(rows, np.uint8), np.arange(rows).astype(np.uint32)
+    buffer, smaller, side = np.empty(rows + 1, np.uint32), every[:0], 0
+    parents = [np.zeros((0, 0))] * len(bins)
     for level in range(depth):
-        nodes, best, node = 1 << level, -1.0, leaf[rows]
+        nodes, best = 1 << level, -1.0
+        histograms = [np.zeros((0, 0))] * len(bins)
         for column in choices[level]:
-            size, values = sizes[column], bins[column]
-            sums = np.zeros((m + 1, size * nodes))
-            H, G = sums[m], sums[0]
-            for i in range(len(rows)):
-                cell = np.uint64(values[np.uint64(rows[i])]) * np.uint64(nodes) + node[i]
-                H[cell] += h[i]
-                G[cell] += g[0, i]
-                for c in range(1, m):
-                    sums[c, cell] += g[c, i]
-            for c in range(m + 1):
-                for cell in range(nodes, size * nodes):
-                    sums[c, cell] += sums[c, cell - nodes]
-            last = (size - 1) * nodes
-            for cut in range(size - 1):
-                score, at = 0.0, cut * nodes
-                for c in range(m):
-                    G = sums[c]
-                    for k in range(nodes):
-                        left, right = G[at + k], G[last + k] - G[at + k]
-                        score += left**2 / (H[at + k] + penalty)
-                        score += right**2 / (H[last + k] - H[at + k] + penalty)
-                if score > best:
-                    best, columns[level], cuts[level] = score, column, cut
-        values, cut = bins[columns[level]], cuts[level]
+            parent = parents[column]
+            sums = np.zeros((m + 1, sizes[column] * nodes))
+            _add_up(sums, bins[column], node, nodes, smaller if len(parent) else every, stats)
+            # Histogram subtraction: the larger child is its parent less the smaller one.
+            for c in range(len(parent)):
+                for cell in range(parent.shape[1]):
+                    sums[c, 2 * cell + 1 - side] = parent[c, cell] - sums[c, 2 * cell + side]
+            histograms[column] = sums
+            score, cut = _best_cut(sums, nodes, penalty)
+            if score > best * (1 + TIE):
+                best, columns[level], cuts[level] = score, column, cut
+        values, cut, on_right = bins[columns[level]], np.uint8(cuts[level]), 0
+        for i in range(rows):
+            node[i] = 2 * node[i] + (values[i] > cut)
+            on_right += values[i] > cut
+        side, parents, count = 1 if 2 * on_right < rows else 0, histograms, np.uint64(0)
+        for i in range(rows):
+            buffer[count] = i
+            count += np.uint64((node[i] & 1) == side)
+        smaller = buffer[:count]
+    return columns, cuts
+
+
+@compiled
+def _add_up(sums: Array, bins: Array, node: Array, nodes: int, rows: Array, stats: Array) -> None:
+    """Add these rows' Hessians and gradients to a histogram over (bin, node), and cumulate it."""
+    H, G, h, g = sums[0], sums[1], stats[0], stats[1]
+    for i in rows:
+        cell = np.uint64(bins[i]) * np.uint64(nodes) + node[i]
+        H[cell] += h[i]
+        G[cell] += g[i]
+    for c in range(2, len(sums)):
+        G, g = sums[c], stats[c]
+        for i in rows:
+            G[np.uint64(bins[i]) * np.uint64(nodes) + node[i]] += g[i]
+    for row in sums:
+        for cell in range(nodes, len(row)):
+            row[np.uint64(cell)] += row[np.uint64(cell - nodes)]
+
+
+@compiled
+def _best_cut(sums: Array, nodes: int, penalty: float) -> tuple[float, int]:
+    """Return the highest Newton gain of one cut through all the nodes, and that cut."""
+    H, last, best, best_cut = sums[0], np.uint64(sums.shape[1] - nodes), -1.0, 0
+    for cut in range(sums.shape[1] // nodes - 1):
+        score, at = 0.0, np.uint64(cut * nodes)
+        for c in range(1, len(sums)):
+            for k in range(np.uint64(nodes)):
+                left, right = sums[c, at + k], sums[c, last + k] - sums[c, at + k]
+                h_left, h_right = H[at + k] + penalty, H[last + k] - H[at + k] + penalty
+                score += (left**2 * h_right + right**2 * h_left) / (h_left * h_right)
+        if score > best * (1 + TIE):
+            best, best_cut = score, cut
+    return best, best_cut
+
+
+@compiled
+def _leaf_of(bins: Array, columns: Array, cuts: Array) -> Array:
+    leaf = np.zeros(bins.shape[1], np.uint8)
+    for level in range(len(columns)):
+        values, cut = bins[columns[level]], np.uint8(cuts[level])
         for i in range(len(leaf)):
             leaf[i] = 2 * leaf[i] + (values[i] > cut)
-    return columns, cuts, leaf
+    return leaf
 
 
 @compiled
 def _leaves(
-    leaf: Array, seen: Array, g: Array, h: Array, penalty: float, rate: float, depth: int, f: Array
+    leaf: Array, rows: Array, g: Array, h: Array, penalty: float, rate: float, depth: int, f: Array
 ) -> Array:
-    """Return a shrunken Newton step for each leaf, and add it to `f`."""
-    G, H = np.zeros((1 << depth, g.shape[1])), np.zeros((1 << depth, g.shape[1]))
-    for i in range(len(leaf)):
-        if seen[i]:
-            for c in range(g.shape[1]):
-                G[leaf[i], c] += g[i, c]
-                H[leaf[i], c] += h[i, c]
-    values = rate * np.minimum(np.maximum(G / (H + penalty), -4), 4)
-    for i in range(len(leaf)):
-        for c in range(g.shape[1]):
+    """Return a shrunken Newton step for each leaf, from the training `rows`, and add it to `f`."""
+    values = np.empty((1 << depth, g.shape[1]))
+    for c in range(g.shape[1]):
+        G, H = np.zeros(len(values)), np.zeros(len(values))
+        for i in rows:
+            G[leaf[i]] += g[i, c]
+            H[leaf[i]] += h[i, c]
+        for k in range(len(values)):
+            values[k, c] = rate * min(max(G[k] / (H[k] + penalty), -4), 4)
+        for i in range(len(leaf)):
             f[i, c] += values[leaf[i], c]
     return values

@@ -37,10 +37,10 @@ def gains(
             if z:
                 for k in range(s):
                     M[k] += z * P[j, k]
-        spread = 0.0
+        variance = 0.0
         for j in range(s):
-            spread += Z[i, j] * M[j]
-        F[i] = max(spread, 0.0) + noise[i]
+            variance += Z[i, j] * M[j]
+        F[i] = max(variance, 0.0) + noise[i]
         for j in range(s):
             gain = M[j] / F[i]
             K[i, j] = gain
@@ -84,22 +84,23 @@ def whiten(
 
 @compiled
 def smooth(
-    Z: Array, table: Array, step: Array, group: Array, K: Array, F: Array, E: Array
+    Z: Array, table: Array, step: Array, group: Array, K: Array, F: Array, shifting: int, E: Array
 ) -> tuple[Array, Array, Array, Array, Array]:
     """Run the smoother's backward pass over standardised innovations `E`.
 
     Return the smoothing errors u and cumulants r of the last column. Then, summed over the other
-    columns: u squared, r squared, and r'Qr for each group and state.
+    columns: u squared, r squared for the first `shifting` states, and r'Qr by group and state.
     """
     (n, s), m = Z.shape, E.shape[1]
     last_u, last_r = np.empty(n), np.empty((n, s))
-    u_squares, r_squares, forms = np.empty(n), np.empty((n, s)), np.zeros((group[-1] + 1, s))
-    r, u, coming = np.zeros((s, m)), np.empty(m), np.zeros(m)
+    u_squares, r_squares = np.empty(n), np.empty((n, shifting))
+    forms = np.zeros((group[-1] + 1, s))
+    r, u, carried = np.zeros((s, m)), np.empty(m), np.zeros(m)
     for i in range(n - 1, -1, -1):
         at, g, scale, total = step[i], group[i], 1 / np.sqrt(F[i]), 0.0
         for c in range(m):
-            u[c] = scale * E[i, c] - coming[c]
-            coming[c] = 0
+            u[c] = scale * E[i, c] - carried[c]
+            carried[c] = 0
             total += u[c] * u[c]
         last_u[i], u_squares[i] = u[-1], total - u[-1] * u[-1]
         for j in range(s - 1):  # A kernel's second state has no loading of its own.
@@ -117,14 +118,15 @@ def smooth(
                 cumulant = r[j, c] + z * u[c]
                 total += cumulant * cumulant
                 r[j, c] = decay * cumulant
-                coming[c] += k * decay * cumulant
-            r_squares[i, j] = total
+                carried[c] += k * decay * cumulant
+            if j < shifting:
+                r_squares[i, j] = total
             forms[g, j] += table[at, VARIANCE, j] * total
             if shear:
                 for c in range(m):
                     moved = shear * r[j - 1, c]
                     r[j, c] += moved
-                    coming[c] += k * moved
+                    carried[c] += k * moved
     return last_u, last_r, u_squares, r_squares, forms
 
 
@@ -163,11 +165,11 @@ def smoothing_errors(Z: Array, table: Array, step: Array, K: Array, F: Array, e:
 
 @compiled
 def information(
-    Z: Array, table: Array, step: Array, group: Array, K: Array, F: Array
+    Z: Array, table: Array, step: Array, group: Array, K: Array, F: Array, shifting: int
 ) -> tuple[Array, Array, Array]:
-    """Return the variances of u and of r, and tr(NQ) for each group and state."""
+    """Return the variances of u and of the first `shifting` r, and tr(NQ) by group and state."""
     n, s = Z.shape
-    D, diagonal, traces = np.empty(n), np.empty((n, s)), np.zeros((group[-1] + 1, s))
+    D, diagonal, traces = np.empty(n), np.empty((n, shifting)), np.zeros((group[-1] + 1, s))
     N, M = np.zeros((s, s)), np.empty(s)
     for i in range(n - 1, -1, -1):
         at = step[i]
@@ -185,7 +187,7 @@ def information(
             z, m = Z[i, j], M[j]
             for k in range(s):
                 N[j, k] -= z * M[k] + m * Z[i, k]
-        for j in range(s):
+        for j in range(shifting):
             diagonal[i, j] = N[j, j]
         if at:
             for j in range(s):

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
+from functools import cached_property
 from statistics import NormalDist
 from typing import ClassVar
 
@@ -152,7 +153,7 @@ class Gaussian(Numeric):
         total = deviations + np.sqrt(f.noise) * rng.standard_normal(deviations.shape)
         return self._outcomes(f, total / np.sqrt(f.noise.T + f.variance + f.short_term).T)
 
-    @property
+    @cached_property
     def _bins(self) -> Array:
         return _normal(self.shares.cumsum() - self.shares / 2)
 

@@ -1,6 +1,7 @@
 """A fitted block, and what it says of any rows."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -60,8 +61,8 @@ class Forecast:
     def __init__(self, posterior: Posterior, points: Points) -> None:
         self.posterior, block, timeline = posterior, posterior.block, points.timeline
         self.names = np.array([each.name for each in block.components])
-        self.X, self.column_owners = block.design(points, moving=False)
-        self.Z, self.state_owners = block.design(points, moving=True)
+        self.X, self.column_owners = block.design(points, states=False)
+        self.Z, self.state_owners = block.design(points, states=True)
         self.group = positions(posterior.codes, block.codes(points))
         new, group = self.group < 0, self.group.clip(min=0)
         span = timeline.span + timeline.updated
@@ -70,25 +71,35 @@ class Forecast:
             return 2 * group + ((t - timeline.start) / span).clip(0, 1)
 
         knots = key(posterior.knot_groups, posterior.knot_times)
-        first, after = np.searchsorted(posterior.knot_groups, [group, group + 1])
+        bounds = np.searchsorted(posterior.knot_groups, np.arange(len(posterior.codes) + 1))
+        first, last = bounds[group], bounds[group + 1] - 1
         self.knot = np.maximum(np.searchsorted(knots, key(group, points.t), "right") - 1, first)
         since = np.where(new, timeline.start, posterior.knot_times[self.knot])
-        self.since, self.late = since, ~new & (points.t < posterior.knot_times[after - 1])
+        self.since, self.late = since, ~new & (points.t < posterior.knot_times[last])
         """The time of the knot, and whether the row is before its group's last."""
-        gaps, step = np.unique((points.t - since).clip(min=0), return_inverse=True)
-        table = block.transitions(gaps, self.state_owners)
+        gaps, self.step = np.unique(np.maximum(points.t - since, 0), return_inverse=True)
+        self.table = block.transitions(gaps, self.state_owners)
         # Short-term states are known only at a group's end: elsewhere they are like noise.
         self.short = self.names[self.state_owners] == SHORT_TERM
-        unknown = new[:, None] | ((self.knot < after - 1)[:, None] & self.short)
-        self.loadings = self.Z * table[step, DECAY] * ~unknown
-        self.loadings[:, 1:] += (self.loadings * table[step, SHEAR])[:, :-1]
-        disturbance = np.maximum(table[step, VARIANCE], unknown * table[-1, VARIANCE])
-        self.disturbance = self.Z**2 * disturbance * posterior.variances[self.group]
+        self.unknown = (new | (self.short[:, None] & (self.knot < last))).T
+        self.loadings = self.Z * self._transitions(DECAY) * ~self.unknown
+        if self.table[:, SHEAR].any():
+            self.loadings[:, 1:] += (self.loadings * self._transitions(SHEAR))[:, :-1]
+
+    def _transitions(self, entry: int) -> Array:
+        """Return it for each row and state. Like the loadings it is column-major, for speed."""
+        return self.table[:, entry].T.take(self.step, axis=1).T
+
+    @cached_property
+    def disturbance(self) -> Array:
+        """The variance that each state's disturbances since the knot add to each row."""
+        unit = np.maximum(self._transitions(VARIANCE), self.unknown * self.table[-1, VARIANCE])
+        return self.Z**2 * unit * self.posterior.variances.T.take(self.group, axis=1).T
 
     def mean(self, chosen: Array | None = None) -> Array:
         """Return the sum of the chosen components, or of all, as (rows, outputs)."""
         loadings, X = (self.loadings, self.X) if chosen is None else self.only(chosen)
-        states = self.posterior.states[self.knot]
+        states = self.posterior.states.take(self.knot, axis=0)
         return np.einsum("is,iso->io", loadings, states) + X @ self.posterior.coefficients
 
     def only(self, chosen: Array) -> tuple[Array, Array]:

@@ -13,7 +13,7 @@ KEPT = -float("inf")
 CENTRE, LINK_CENTRE = Prior("", -2.0, 4.0), Prior("", -3.5, 2.5)
 """Numbers may be almost free of noise, while labels and counts often show too little to
 overrule the prior."""
-TAILS = 4.0
+PRIOR_DF = 4.0
 """Degrees of freedom of every prior: clear evidence must be able to overrule it."""
 NOISE = Prior("noise", 1.0, 4.0, KEPT), Prior("relative noise", 0.0, 4.0, KEPT, most=0.0)
 """Unbounded, the second would let a count's mean sink to zero between its events."""
@@ -22,7 +22,7 @@ INTERCEPT, GROUP = Prior("intercept", 6.0, 0.1, KEPT), Prior("group", 0.0, 1.0, 
 SCALED_GROUP = Prior("group", 3.0, 1.0, KEPT, least=0.0)
 """For a series in units of its own mean. Learned, this variance would vanish, and the mean would
 seem to be one to which the series returns."""
-GROUP_SPREAD = 1.5
+GROUP_SCALE = 1.5
 """Of the log of a series' factor on a variance: most series are within five times the usual."""
 LEAST_FACTOR = -7.5
 """The evidence of a series that never changes has no peak, so it pulls no lower than this."""
@@ -48,8 +48,8 @@ TREND_SCORES = (2.0, 3.0)
 """The z-scores of the latest slope from which a trend is listed, and claimed."""
 SURE_RISE = 4.0
 """A net rise that claims a trend whose latest slope is unsure. About 1 % of walks reach it."""
-SHIFT, SHIFT_SIZE, LASTED = 8.0, 2.0, (8, 0.01)
-"""A step needs t ** 2 > 2 log n + SHIFT, and so many standard deviations of the passing changes.
+SHIFT_THRESHOLD, SHIFT_SIZE, PERMANENT_AFTER = 8.0, 2.0, (8, 0.01)
+"""A step needs t ** 2 > 2 log n + SHIFT_THRESHOLD, and so many standard deviations of the passing changes.
 It is permanent after so many rows and such a share."""
 
 # Seasons. A band is some harmonics, and the power of k by which their variance falls.

@@ -4,40 +4,51 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import solve_triangular
-from scipy.linalg.blas import dtrmm
+from scipy.linalg.blas import dtrmm, dtrsm
 
 from forelearn.rows import Array
 from forelearn.terms import kalman
 from forelearn.terms.components.base import Block
 from forelearn.terms.timeline import Points
 
-MOST_GAPS = 2000
+MAX_DISTINCT_GAPS = 2000
 
 
 class Design:
-    """A block's matrices, with the rows sorted by group and then by time."""
+    """A block's design matrices, with the rows sorted by group and then by time."""
 
     def __init__(self, block: Block, points: Points) -> None:
-        self.block = block
         self.codes, group = np.unique(block.codes(points), return_inverse=True)
         self.order = np.argsort(group, kind="stable")
         self.inverse = np.argsort(self.order)
         points, self.group = points[self.order], group[self.order]
         self.t = points.t
-        self.Z, self.state_owners = block.design(points, moving=True)
-        X, self.column_owners = block.design(points, moving=False)
-        self.augmented = np.column_stack([X, np.zeros(len(X))])
-        """The fixed columns, and room for the target."""
+        Z, self.state_owners = block.design(points, states=True)
+        X, self.column_owners = block.design(points, states=False)
+        self.Z, self.augmented = np.ascontiguousarray(Z), np.zeros((len(X), X.shape[1] + 1))
+        """The states' loadings; and the fixed effects' columns, with room for the target."""
+        self.augmented[:, :-1] = X
         first = np.diff(self.group, prepend=-1) > 0
         self.starts = np.flatnonzero(first)
         gap = np.diff(self.t, prepend=0) * ~first
-        if len(np.unique(gap)) > MOST_GAPS:
+        if len(np.unique(gap)) > MAX_DISTINCT_GAPS:
             fraction, exponent = np.frexp(gap)
             gap = np.ldexp(np.round(fraction * 128) / 128, exponent)
         gaps, step = np.unique(gap, return_inverse=True)
         self.step = np.where(first, len(gaps), step)
         self.table = block.transitions(gaps, self.state_owners)
+        self._set(block)
+
+    def _set(self, block: Block) -> None:
+        self.block, identity = block, np.eye(len(block.components))
+        self.names = np.array([component.name for component in block.components])
+        self.with_states = np.unique(self.state_owners)
+        """The positions of the components that have states."""
+        self.sum_states, self.sum_columns = (
+            identity[self.state_owners],
+            identity[self.column_owners],
+        )
+        """The matrices that sum states, and columns, by their component."""
 
     @property
     def X(self) -> Array:
@@ -46,24 +57,21 @@ class Design:
     def keep(self, kept: Array) -> None:
         """Drop the components that are not marked."""
         components = [each for each, keep in zip(self.block.components, kept, strict=True) if keep]
-        self.block, place = Block(self.block.by, components), np.cumsum(kept) - 1
+        position = np.cumsum(kept) - 1
         states, columns = kept[self.state_owners], kept[self.column_owners]
         self.Z, self.table = self.Z.compress(states, 1), self.table.compress(states, 2)
         self.augmented = self.augmented.compress(np.append(columns, True), 1)
-        self.state_owners = place[self.state_owners[states]]
-        self.column_owners = place[self.column_owners[columns]]
+        self.state_owners = position[self.state_owners[states]]
+        self.column_owners = position[self.column_owners[columns]]
+        self._set(Block(self.block.by, components))
 
-    def knots(self, most: int) -> Array:
-        """Return about `most` rows of each group that end a time, with its last among them."""
-        part = np.floor((self.t - self.t.max()) / (np.ptp(self.t) or 1) * most)
+    def knots(self, count: int) -> Array:
+        """Return about `count` rows of each group that end a time, with its last among them."""
+        part = np.floor((self.t - self.t.max()) / (np.ptp(self.t) or 1) * count)
         return np.flatnonzero(np.append((np.diff(part) != 0) | (np.diff(self.group) > 0), True))
 
     def named(self, name: str) -> Array:
-        return np.array([each.name == name for each in self.block.components])
-
-    def members(self, owners: Array) -> Array:
-        """Return the matrix that sums states or columns by their component."""
-        return np.eye(len(self.block.components))[owners]
+        return self.names == name
 
     def by_group(self, values: Array) -> Array:
         return np.add.reduceat(values, self.starts)
@@ -71,7 +79,8 @@ class Design:
 
 @dataclass(eq=False)
 class Regression:
-    """The augmented Kalman filter: it whitens the fixed columns too, and a ridge solves for them.
+    """The augmented Kalman filter (de Jong, 1991): it whitens the fixed effects' columns too, and a
+    ridge regression solves for them.
 
     With V the covariance of the observations, `alpha` is V^-1 z and `precision` is diag(V^-1).
     Arrays with a row for each observation are in the design's order.
@@ -86,37 +95,49 @@ class Regression:
 
     def __post_init__(self) -> None:
         d = self.design
-        self.state_variances = self.variances.take(d.state_owners, axis=1)
+        state_variances = self.variances.take(d.state_owners, axis=1)
         self.K, self.F, self.covariance = kalman.gains(
-            d.Z, d.table, d.step, d.group, self.state_variances, self.shifts, self.noise
+            d.Z, d.table, d.step, d.group, state_variances, self.shifts, self.noise
         )
         d.augmented[:, -1] = self.z
         whitened, last_states = self.whiten(d.augmented)
         self.X, self.innovations = whitened[:, :-1], whitened[:, -1]
-        self.on_columns, gram = last_states[:, :-1], whitened.T @ whitened
-        self.spread = np.sqrt(self.variances[0, d.column_owners])
-        self.gram = gram[:-1, :-1]
-        scaled = self.gram * np.outer(self.spread, self.spread)
-        # The small ridge outweighs the rounding in `gram`, where columns repeat each other.
-        lower = np.linalg.cholesky(scaled + np.diag(1 + 1e-12 * np.diag(scaled)))
-        self.root = solve_triangular(lower, np.diag(self.spread), lower=True, check_finite=False)
-        """The coefficients' posterior covariance is root' root."""
-        self.coefficients = self.root.T @ (self.root @ gram[:-1, -1])
+        self.on_columns = last_states[:, :-1]
+        self.prior_std = np.sqrt(self.variances[0, d.column_owners])
+        residuals = self._solve_fixed_effects(whitened)
 
-        # The columns become uncorrelated ones, and the target becomes its residual.
-        mixing = np.eye(len(gram), order="F")
-        mixing[:-1, :-1], mixing[-1, :-1] = self.root, -self.coefficients
-        E = dtrmm(1.0, mixing, whitened.T, lower=1).T
-        filtered = (d.Z, d.table, d.step, d.group, self.K, self.F)
-        self.alpha, r, u_squares, r_squares, forms = kalman.smooth(*filtered, E)
+        filtered = (d.Z, d.table, d.step, d.group, self.K, self.F, self.shifts.shape[1])
+        self.alpha, r, u_squares, r_squares, forms = kalman.smooth(*filtered, residuals)
         D, N, traces = kalman.information(*filtered)
         self.precision = np.maximum(D - u_squares, 1e-9 * D)
-        self.shock_score, self.shock_precision = r, N - r_squares
-        """Of an extra disturbance to each state at each row."""
-        self.state_freedom = (traces - forms) * self.state_variances
+        self.shock_score, self.shock_precision = r[:, : N.shape[1]], N - r_squares
+        """Of an extra disturbance, at each row, to each state that can shift."""
+        self.state_edf = (traces - forms) * state_variances
         self.states = kalman.smoothed_states(
-            d.table, d.step, d.group, self.state_variances, self.shifts, r
+            d.table, d.step, d.group, state_variances, self.shifts, r
         )
+        self.state_effects = (d.Z * self.states) @ d.sum_states[:, d.with_states]
+        """The posterior mean at each row of each component that has states."""
+
+    def _solve_fixed_effects(self, whitened: Array) -> Array:
+        """Set the coefficients' posterior, whose covariance is root' root.
+
+        Return the whitened columns times root', and last the target's whitened residual.
+        """
+        if not len(std := self.prior_std):
+            self.gram = self.root = np.zeros((0, 0))
+            self.coefficients = np.zeros(0)
+            return whitened
+        gram = whitened.T @ whitened
+        self.gram = gram[:-1, :-1]
+        scaled = self.gram * std[:, None] * std
+        # The small extra ridge outweighs the rounding in `gram`, where columns are collinear.
+        lower = np.linalg.cholesky(scaled + np.diag(1 + 1e-12 * scaled.diagonal()))
+        self.root = dtrsm(1.0, lower, np.diag(std), lower=1)
+        self.coefficients = self.root.T @ (self.root @ gram[:-1, -1])
+        mixing = np.eye(len(gram), order="F")
+        mixing[:-1, :-1], mixing[-1, :-1] = self.root, -self.coefficients
+        return dtrmm(1.0, mixing, whitened.T, lower=1).T
 
     def whiten(self, Y: Array) -> tuple[Array, Array]:
         d = self.design
@@ -127,29 +148,25 @@ class Regression:
         d = self.design
         filtered = (d.Z, d.table, d.step, self.K, self.F)
         innovations = kalman.innovations(*filtered, values[d.order])
-        innovations -= self.X @ (self.root.T @ (self.root @ (self.X.T @ innovations)))
+        if len(self.root):
+            innovations -= self.X @ (self.root.T @ (self.root @ (self.X.T @ innovations)))
         return kalman.smoothing_errors(*filtered, innovations)[d.inverse]
 
     @cached_property
-    def moving_effects(self) -> Array:
-        """Each component's posterior mean at each row, and zero for a fixed one."""
-        return (self.design.Z * self.states) @ self.design.members(self.design.state_owners)
-
-    @cached_property
     def statistics(self) -> tuple[Array, Array]:
-        """Each group's and component's penalty and effective degrees of freedom.
+        """Each group's and component's penalty and effective degrees of freedom (edf).
 
         Half their difference is the derivative of the log evidence by the log variance.
         """
-        d, columns = self.design, self.design.members(self.design.column_owners)
-        penalty = d.by_group(self.alpha[:, None] * self.moving_effects)
-        count = self.shifts.shape[1]
-        shifted = d.by_group(self.shifts * self.shock_score[:, :count] ** 2)
-        penalty[:, d.state_owners[:count]] -= shifted
-        freedom = self.state_freedom @ d.members(d.state_owners)
-        penalty[0] += (self.coefficients / self.spread) ** 2 @ columns
-        freedom[0] += (1 - np.sum((self.root / self.spread) ** 2, axis=0)) @ columns
-        return penalty.clip(min=1e-12), freedom.clip(min=1e-12)
+        d, penalty = self.design, np.zeros(self.variances.shape)
+        penalty[:, d.with_states] = d.by_group(self.alpha[:, None] * self.state_effects)
+        if self.shifts.any():
+            shifted = d.by_group(self.shifts * self.shock_score**2)
+            penalty[:, d.state_owners[: shifted.shape[1]]] -= shifted
+        edf = self.state_edf @ d.sum_states
+        penalty[0] += (self.coefficients / self.prior_std) ** 2 @ d.sum_columns
+        edf[0] += (1 - ((self.root / self.prior_std) ** 2).sum(axis=0)) @ d.sum_columns
+        return np.maximum(penalty, 1e-12), np.maximum(edf, 1e-12)
 
     def products(self, whitened: Array) -> Array:
         """Return Y' V^-1 Y, given the innovations of Y."""
@@ -157,17 +174,19 @@ class Regression:
         return whitened.T @ whitened - explained.T @ explained
 
     def average_information(self, noise_terms: Array) -> Array:
-        """Return the curvature of the log evidence in the log variances (Gilmour et al., 1995).
+        """Return the average information matrix of the log variances (Gilmour et al., 1995).
 
         The components come first, and then the terms that add up to the noise.
         """
-        d = self.design
-        effects = np.hstack([self.moving_effects, noise_terms * self.alpha[:, None]])
-        moving = np.r_[np.unique(d.state_owners), len(d.block.components) : effects.shape[1]]
-        whitened = self.whiten(effects.take(moving, axis=1))[0]
-        # Sums over the rows are taken once, of the columns, and then added up by component.
-        crossed, places = self.X.T @ whitened, np.eye(effects.shape[1])
-        weights = np.vstack([places[d.column_owners] * self.coefficients[:, None], places[moving]])
-        gram = np.block([[self.gram, crossed], [crossed.T, whitened.T @ whitened]]) @ weights
-        explained = self.root @ gram[: len(crossed)]
-        return (weights.T @ gram - explained.T @ explained) / 2
+        d, components = self.design, len(self.design.names)
+        effects = np.concatenate([self.state_effects, noise_terms * self.alpha[:, None]], axis=1)
+        whitened, identity = self.whiten(effects)[0], np.eye(components + noise_terms.shape[1])
+        # A fixed component's effect is X times its coefficients, so its products follow from X's.
+        fixed = identity[d.column_owners] * self.coefficients[:, None]
+        others = np.concatenate([identity[d.with_states], identity[components:]])
+        crossed = self.X.T @ whitened @ others
+        with_columns = self.gram @ fixed + crossed
+        total = fixed.T @ with_columns + crossed.T @ fixed
+        total += others.T @ (whitened.T @ whitened) @ others
+        explained = self.root @ with_columns
+        return (total - explained.T @ explained) / 2

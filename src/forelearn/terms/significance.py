@@ -30,7 +30,7 @@ def p_value(shared: BlockFit, name: str) -> float:
     columns = design.named(name)[design.column_owners]
     if not columns.any():
         return 1.0
-    spread, statistic, weights = shared.last.spread[columns], 0.0, []
+    spread, statistic, weights = shared.last.prior_std[columns], 0.0, []
     for _, _, coefficients, root, _ in shared.kept.values():
         root = root[:, columns] / spread
         variances, axes = np.linalg.eigh(root.T @ root)

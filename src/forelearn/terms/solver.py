@@ -92,8 +92,9 @@ class Solver:
 
     def dispersions(self) -> Array:
         """Return each row's factors on the terms of the likelihood's variance."""
-        logs = np.insert(self.noise + self.noise_factors, 0, 0, axis=1)
-        return np.exp(logs)[self.series_of_row] / self.weight[:, None]
+        factors = np.ones((len(self.series), 1 + len(self.noise)))
+        factors[:, 1:] = np.exp(self.noise + self.noise_factors)
+        return factors.take(self.series_of_row, axis=0) / self.weight[:, None]
 
     def sweep(self) -> float:
         """Solve each block, and then improve the variances. Return the change, in nats."""
@@ -147,8 +148,7 @@ class Solver:
         gain = variances.step(statistics.sum(axis=1), block.information, learned)
         block.freedom = statistics[1, :, :count].sum()
         if by_series and self.iterations > 1:
-            families = np.array([prior.family for prior in variances.priors])
-            pooled = statistics @ (families[:, None] == families)
+            pooled = statistics @ variances.same_family
             factors = group_factors(factors, *pooled)
             variances.logs += (usual := np.median(factors, axis=0))
             block.factors, self.noise_factors = np.hsplit(factors - usual, [count])
@@ -185,7 +185,7 @@ class Solver:
         self, blocks: list[BlockFit], points: Points, y: Array, weight: Array, offset: Array
     ) -> Solver:
         """Return a solver for these blocks' states, which starts from their variances."""
-        moving = [np.unique(block.design.state_owners) for block in blocks]
+        moving = [block.design.with_states for block in blocks]
         proposals: Blocks = {
             block.design.block.by: [
                 (block.design.block.components[k], block.variances.priors[k]) for k in places

@@ -1,11 +1,14 @@
 """Fitted oblivious trees: at each depth, all of a tree's nodes ask the same question."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from forelearn.rows import Array
 from forelearn.terms.timeline import Points
+
+LOOKUPS_AT_ONCE = 64_000
 
 
 @dataclass
@@ -55,14 +58,34 @@ class Trees:
 
     def __call__(self, points: Points, columns: Array, effects: list[Array]) -> Array:
         inputs = self.inputs(points, columns, effects)
-        total = np.zeros((len(points), self.leaves.shape[2]))
-        at_once = max(200_000 // max(total.size, 1), 1)
-        for start in range(0, len(self.leaves), at_once):
-            some = np.arange(start, min(start + at_once, len(self.leaves)))
-            leaf = np.zeros((len(some), len(points)), dtype=np.uint8)
-            for column, threshold in zip(
-                self.columns[some].T, self.thresholds[some].T, strict=True
-            ):
-                leaf += leaf + (inputs[column] > threshold[:, None])
-            total += self.leaves[some[:, None], leaf].sum(axis=0, dtype=float)
+        trees, _, outputs = self.leaves.shape
+        total = np.zeros((len(points), outputs))
+        # Trees ask the same few questions again and again, so each is answered once.
+        columns_asked, thresholds, question = self._questions
+        answers = (inputs.take(columns_asked, axis=0) > thresholds[:, None]).view(np.uint8)
+        at_once, leaves = (
+            max(LOOKUPS_AT_ONCE // max(total.size, 1), 1),
+            self.leaves.reshape(-1, outputs),
+        )
+        first_leaves = np.arange(trees)[:, None] * self.leaves.shape[1]
+        for start in range(0, trees, at_once):
+            batch = slice(start, start + at_once)
+            leaf = np.zeros((len(question[batch]), len(points)), np.uint8)
+            for asked in question[batch].T:
+                leaf += leaf
+                leaf += answers.take(asked, axis=0)
+            values = leaves.take(first_leaves[batch] + leaf, axis=0, mode="clip")
+            total += values.sum(axis=0, dtype=float)
         return total
+
+    @cached_property
+    def _questions(self) -> tuple[Array, Array, Array]:
+        """Return the distinct splits' columns and thresholds, and each tree's among them."""
+        splits = np.stack([self.columns.ravel(), self.thresholds.ravel()], axis=1)
+        distinct, which = np.unique(splits, axis=0, return_inverse=True)
+        columns, thresholds = distinct.T
+        return (
+            columns.astype(int),
+            thresholds.astype(self.thresholds.dtype),
+            which.reshape(self.columns.shape),
+        )

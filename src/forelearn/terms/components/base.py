@@ -94,14 +94,14 @@ class Block:
             return points.groups[:, SERIES - 1 - self.by]
         return points.series if self.by == SERIES else points.X[:, self.by]
 
-    def design(self, points: Points, moving: bool) -> tuple[Array, Array]:
+    def design(self, points: Points, states: bool) -> tuple[Array, Array]:
         """Return the rows' loadings on the states or else on the fixed coefficients, and for
         each of those the position of its component."""
-        places = [k for k, each in enumerate(self.components) if bool(each.kernel) == moving]
+        places = [k for k, each in enumerate(self.components) if bool(each.kernel) == states]
         bases = [self.components[k].basis(points) for k in places]
         orders = [kernel.order if (kernel := self.components[k].kernel) else 1 for k in places]
         widths = [basis.shape[1] * order for basis, order in zip(bases, orders, strict=True)]
-        design, start = np.zeros((len(points), sum(widths))), 0
+        design, start = np.zeros((len(points), sum(widths)), order="F"), 0
         for basis, order, width in zip(bases, orders, widths, strict=True):
             design[:, start : start + width : order] = basis
             start += width
@@ -110,9 +110,8 @@ class Block:
     def transitions(self, gaps: Array, owners: Array) -> Array:
         """Return `Kernel.transitions` for all the states, given each one's component."""
         widths = np.bincount(owners, minlength=len(self.components))
-        tables = [
-            np.tile(each.kernel.transitions(gaps), width // each.kernel.order)
-            for each, width in zip(self.components, widths, strict=True)
-            if each.kernel
-        ]
+        tables = []
+        for component, width in zip(self.components, widths, strict=True):
+            if kernel := component.kernel:
+                tables += [kernel.transitions(gaps)] * (width // kernel.order)
         return np.ascontiguousarray(np.concatenate(tables, axis=2))

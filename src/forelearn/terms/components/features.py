@@ -58,8 +58,11 @@ class Spline(Basis):
         return spline
 
     def __call__(self, points: Points) -> Array:
-        ramps = (points.X[:, [self.column]] - self.knots[:-1]) / np.diff(self.knots)
-        return np.nan_to_num(ramps.clip(0, 1) - self.mean, copy=False)
+        x = points.X[:, self.column].astype(float)
+        ramps = ((x - self.knots[:-1, None]) / np.diff(self.knots)[:, None]).clip(0, 1)
+        ramps -= self.mean[:, None]
+        ramps[:, np.isnan(x)] = 0
+        return ramps.T
 
 
 @dataclass
@@ -78,7 +81,7 @@ class OneHot(Basis):
 
     def __call__(self, points: Points) -> Array:
         place = positions(self.values, points.X[:, self.column])
-        return (place[:, None] == np.arange(len(self.values))) - self.mean
+        return ((place == np.arange(len(self.values))[:, None]) - self.mean[:, None]).T
 
 
 @dataclass
