@@ -23,12 +23,12 @@ def weather(hourly, rng, n):
 
 def test_a_promise_at_a_short_horizon_is_the_best_possible_error(hourly, rng):
     result = assessed(weather(hourly, rng, 3000), horizon="6h")
-    tried, held_out = result.backtest, result.summary["held_out"]
-    assert list(tried) == ["cutoff", "t", "actual", "prediction", "lower", "upper"]
-    assert tried["cutoff"].nunique() >= 70
-    assert set((tried["t"] - tried["cutoff"]) / pd.Timedelta("1h")) == set(range(1, 7))
+    backtest, held_out = result.backtest, result.summary["held_out"]
+    assert list(backtest) == ["cutoff", "t", "actual", "prediction", "lower", "upper"]
+    assert backtest["cutoff"].nunique() >= 70
+    assert set((backtest["t"] - backtest["cutoff"]) / pd.Timedelta("1h")) == set(range(1, 7))
     risk, best = result.summary["recommended"]["risk"], np.cumsum(0.81 ** np.arange(6))
-    assert risk == pytest.approx(np.mean((tried["actual"] - tried["prediction"]) ** 2))
+    assert risk == pytest.approx(np.mean((backtest["actual"] - backtest["prediction"]) ** 2))
     assert risk == pytest.approx(best.mean(), rel=0.3)
     assert held_out["by_lead"]["auto"][0] < held_out["by_lead"]["auto"][-1] / 2
     assert 0.8 < held_out["coverage"] < 0.97
@@ -65,16 +65,21 @@ def test_the_baselines_repeat_what_was_known_at_each_origin(rng):
     days = pd.date_range("2024", periods=120)
     rows = pd.DataFrame({"t": days.repeat(2), "shop": ["a", "b"] * 120, "y": rng.normal(size=240)})
     result = assessed(rows, series="shop", horizon="10d")
-    tried, y = result.backtest, rows.set_index(["t", "shop"])["y"]
-    weeks = np.ceil((tried["t"] - tried["cutoff"]).dt.days / 7)
-    sources = {"naive": tried["cutoff"], "seasonal_naive": tried["t"] - weeks * pd.Timedelta("7D")}
+    backtest, y = result.backtest, rows.set_index(["t", "shop"])["y"]
+    weeks = np.ceil((backtest["t"] - backtest["cutoff"]).dt.days / 7)
+    sources = {
+        "naive": backtest["cutoff"],
+        "seasonal_naive": backtest["t"] - weeks * pd.Timedelta("7D"),
+    }
     for name, when in sources.items():
-        misses = tried["actual"] - y.loc[list(zip(when, tried["shop"], strict=True))].to_numpy()
+        errors = (
+            backtest["actual"] - y.loc[list(zip(when, backtest["shop"], strict=True))].to_numpy()
+        )
         assert result.summary["held_out"]["models"][name]["mae"] == pytest.approx(
-            misses.abs().mean()
+            errors.abs().mean()
         )
     own = result.summary["held_out"]["series"]["b"]["seasonal_naive"]["mae"]
-    assert own == pytest.approx(misses[tried["shop"] == "b"].abs().mean())
+    assert own == pytest.approx(errors[backtest["shop"] == "b"].abs().mean())
 
 
 def test_time_is_deployed_where_it_wins_only_at_the_users_horizon(hourly, rng):

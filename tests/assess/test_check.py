@@ -7,7 +7,7 @@ from scipy.signal import lfilter
 
 from forelearn import ProspectiveRegressor
 from forelearn.assess import assess
-from forelearn.assess.monitor import Scan, overdispersion
+from forelearn.assess.monitor import ResidualScan, overdispersion
 from forelearn.tables.times import read_times
 
 LATE = pd.Timestamp("2024-08-11")
@@ -69,7 +69,7 @@ def scans(noise, count):
     rng = np.random.default_rng(0)
     model = ProspectiveRegressor().fit(past, lfilter([1], [1, -0.8], rng.normal(size=300)))
     paths = model.sample(future, count, random_state=1) + noise * rng.normal(size=(count, 1))
-    return [Scan(model, future, read_times(future), path, 200) for path in paths]
+    return [ResidualScan(model, future, read_times(future), path, 200) for path in paths]
 
 
 def test_the_models_own_paths_seldom_raise_an_alarm():
@@ -77,7 +77,7 @@ def test_the_models_own_paths_seldom_raise_an_alarm():
 
 
 def test_a_model_that_was_too_sure_in_the_backtest_gets_wider_limits():
-    some = scans(6, 60)
-    allowed = overdispersion(some[:20])
-    assert sum(any(scan.alarms({})) for scan in some[20:]) >= 6
-    assert sum(any(scan.alarms(allowed)) for scan in some[20:]) <= 1
+    shifted = scans(6, 60)
+    allowed = overdispersion(shifted[:20])
+    assert sum(any(scan.alarms({})) for scan in shifted[20:]) >= 6
+    assert sum(any(scan.alarms(allowed)) for scan in shifted[20:]) <= 1

@@ -6,11 +6,11 @@ import pytest
 from scipy.signal import lfilter
 from sklearn import metrics as scikit
 
-from forelearn.assess.changes import scores
+from forelearn.assess.changepoints import scores
 from forelearn.assess.flags import find_flags
-from forelearn.assess.metrics import calibration, measures
-from forelearn.assess.uncertainty import Promise, beats, interval
-from forelearn.assess.verdict import RULES, Evidence, judge
+from forelearn.assess.metrics import all_metrics, calibration
+from forelearn.assess.uncertainty import ExpectedLoss, confidence_interval, significantly_lower
+from forelearn.assess.verdict import RULES, Evidence, first_matching_rule
 from forelearn.tables.options import Reading
 from forelearn.tables.reader import read_table
 
@@ -24,7 +24,7 @@ def test_measures_are_scikit_learns(rng, classes):
     output[np.arange(300), y] += 0.5 * rng.integers(3, size=300)
     output /= output.sum(axis=1, keepdims=True)
     score = output[:, 1] if classes == 2 else output
-    assert measures([output], [y]) == pytest.approx(
+    assert all_metrics([output], [y]) == pytest.approx(
         {
             "log-loss": scikit.log_loss(y, output),
             "brier": np.mean(np.sum((output - np.eye(classes)[y]) ** 2, axis=1)) / 2,
@@ -35,32 +35,34 @@ def test_measures_are_scikit_learns(rng, classes):
 
 
 def test_measures_of_numbers_and_calibration():
-    assert measures([np.array([3.0, -4])], [np.zeros(2)]) == {"rmse": 12.5**0.5, "mae": 3.5}
+    assert all_metrics([np.array([3.0, -4])], [np.zeros(2)]) == {"rmse": 12.5**0.5, "mae": 3.5}
     found = calibration(np.repeat([0.1, 0.9], 10), np.arange(20) >= 7)
     assert found["observed"] == [0.3, 1] and found["error"] == pytest.approx(0.15)
 
 
 def test_intervals_cover_the_mean_of_autocorrelated_losses(rng):
-    intervals = [interval(np.repeat(rng.normal(size=200), 10)) for _ in range(300)]
+    intervals = [confidence_interval(np.repeat(rng.normal(size=200), 10)) for _ in range(300)]
     assert 0.9 <= np.mean([low < 0 < high for low, high in intervals]) <= 0.98
 
 
 def test_pairing_sees_a_small_steady_gain_under_large_shared_noise(rng):
     shared = np.repeat(rng.exponential(size=20), 50)
-    assert beats(shared, shared + 0.05) and not beats(shared, shared + 0.05, by=0.1)
-    assert sum(beats(*rng.exponential(size=(2, 200))) for _ in range(200)) <= 12
+    assert significantly_lower(shared, shared + 0.05) and not significantly_lower(
+        shared, shared + 0.05, min_gain=0.1
+    )
+    assert sum(significantly_lower(*rng.exponential(size=(2, 200))) for _ in range(200)) <= 12
 
 
 @pytest.mark.parametrize("rows", [1, 10, 200, 2000])
 def test_a_promise_is_seldom_broken_by_chance_however_many_rows_are_checked(rng, rows):
-    promises = [Promise.of(list(rng.normal(size=(4, 200)) ** 2)) for _ in range(150)]
-    assert sum(p.broken_since(rng.normal(size=rows) ** 2) is not None for p in promises) <= 4
+    promises = [ExpectedLoss.from_windows(list(rng.normal(size=(4, 200)) ** 2)) for _ in range(150)]
+    assert sum(p.exceeded_since(rng.normal(size=rows) ** 2) is not None for p in promises) <= 4
 
 
 def test_a_broken_promise_says_since_when(rng):
-    promise = Promise.of(list(rng.normal(size=(4, 200)) ** 2))
+    promise = ExpectedLoss.from_windows(list(rng.normal(size=(4, 200)) ** 2))
     losses = rng.normal(np.where(np.arange(1000) < 970, 0, 3)) ** 2
-    assert promise.broken_since(losses) == pytest.approx(970, abs=3)
+    assert promise.exceeded_since(losses) == pytest.approx(970, abs=3)
 
 
 def change(errors, x):
@@ -98,7 +100,7 @@ def test_every_rule_can_be_the_first_that_holds(rng):
         Evidence(foreseen=rng.random(), **{name: rng.random() < 0.5 for name in flags})
         for _ in range(5000)
     )
-    verdicts = [(case, judge(case)) for case in cases]
+    verdicts = [(case, first_matching_rule(case)) for case in cases]
     assert {rule.name for _, rule in verdicts} == {rule.name for rule in RULES}
     assert all(c.time_deployed for c, rule in verdicts if rule.verdict in ("periodic", "trend"))
 

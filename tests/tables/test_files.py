@@ -88,7 +88,7 @@ def test_a_file_that_is_not_what_its_name_says_is_refused(tmp_path, suffix):
 
 def test_the_size_limit_holds_for_what_is_unpacked(tmp_path, monkeypatch):
     pd.concat([ROWS] * 1000).to_csv(tmp_path / "rows.csv.gz", index=False)
-    monkeypatch.setattr(limits, "MOST_BYTES", 10_000)
+    monkeypatch.setattr(limits, "MAX_BYTES", 10_000)
     with pytest.raises(InputError, match="10,000 bytes"):
         content(tmp_path / "rows.csv.gz")
 

@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 
 from forelearn.errors import InputError
 from forelearn.tables import limits
-from forelearn.tables.options import Reading
+from forelearn.tables.cells import read_cells
+from forelearn.tables.options import UTF_8, Reading
 from forelearn.tables.reader import read_new_rows, read_table
-from forelearn.tables.values import Values, decimal_mark
+from forelearn.tables.values import CellParser, decimal_mark
 
 CLEAN = """when,temp,shop,sales
 2024-01-12 08:00:00,-1.5,NA,1200.5
@@ -131,10 +132,10 @@ def test_bad_input_is_refused_with_its_cause(read, text, options, message):
         read(text, **options)
 
 
-@pytest.mark.parametrize("limit", ["MOST_BYTES", "MOST_ROWS", "MOST_COLUMNS", "MOST_CELLS"])
+@pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_ROWS", "MAX_COLUMNS", "MAX_CELLS"])
 def test_a_table_over_a_limit_is_refused(read, monkeypatch, limit):
     monkeypatch.setattr(limits, limit, 3)
-    with pytest.raises(InputError, match=f"limit of 3 {limit[5:].lower()}"):
+    with pytest.raises(InputError, match=f"limit of 3 {limit[4:].lower()}"):
         read(CLEAN)
 
 
@@ -189,8 +190,32 @@ def test_plain_numbers_are_read_as_they_are_with_spaces_around_them(cells, writt
 
     def outcome(column):
         try:
-            return decimal_mark([column]), Values((), decimal).read(column).fillna(-1).tolist()
+            return decimal_mark([column]), CellParser((), decimal).read(column).fillna(-1).tolist()
         except InputError:
             return None
 
     assert outcome(plain) == outcome(plain + " ")
+
+
+@settings(max_examples=60)
+@given(
+    st.lists(
+        st.lists(st.sampled_from(["", " ", "\t", "1", " 2 ", "é", "NA"]), min_size=1, max_size=3)
+        | st.just(["3", " a", ""]),
+        max_size=4,
+    ),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+    st.sampled_from(["", "\ufeff", "Title\n\n"]),
+)
+def test_the_fast_parser_agrees_with_the_csv_module(tmp_path_factory, rows, line_end, start):
+    path = tmp_path_factory.getbasetemp() / "parsed.csv"
+
+    def outcome(header):
+        path.write_bytes(line_end.join([start + header, "0,b,1", *map(",".join, rows)]).encode())
+        try:
+            frame = read_cells(path, ["t", "y"], UTF_8, None).frame
+        except InputError as error:
+            return str(error)
+        return frame.to_dict(), frame.dtypes.tolist()
+
+    assert outcome("t,x,y") == outcome('"t",x,y')  # A quote rules out the fast parser.

@@ -1,4 +1,4 @@
-"""`assess` for Python, and what it returns."""
+"""The Python interface: `assess`, and the `Assessment` that it returns."""
 
 import html
 from collections.abc import Callable, Iterator, Sequence
@@ -15,13 +15,12 @@ from forelearn.assess import folder
 from forelearn.assess.check import Check, check
 from forelearn.assess.decision import Decision, Settings, decide
 from forelearn.assess.folder import refuse_unwritable
-from forelearn.assess.forecast import forecast
 from forelearn.assess.history import write_history
-from forelearn.assess.predict import with_predictions
-from forelearn.assess.promise import promised
-from forelearn.assess.saved import Saved
+from forelearn.assess.predictions import forecast, with_predictions
+from forelearn.assess.promise import make_promise
+from forelearn.assess.saved import Saved, column_statistics
 from forelearn.assess.summary import Summary, summarise
-from forelearn.assess.task import with_task
+from forelearn.assess.task import infer_task
 from forelearn.assess.verdict import Verdict
 from forelearn.errors import InputError, option
 from forelearn.estimator.parts import holiday_spec
@@ -30,7 +29,7 @@ from forelearn.files import locked, together
 from forelearn.storage import save
 from forelearn.tables.columns import listed
 from forelearn.tables.options import Reading
-from forelearn.tables.reader import Labelled, read_table
+from forelearn.tables.reader import LabelledTable, read_table
 from forelearn.tables.writing import write_rows
 from forelearn.threads import one_blas_thread
 
@@ -112,16 +111,20 @@ def assess(
     holidays = holiday_spec(holidays, rows.times)
     if rows.classify and options.task is None and options.threshold is None:
         with one_blas_thread():
-            rows = with_task(rows, metric, holidays)
+            rows = infer_task(rows, metric, holidays)
     settings = Settings(horizon, label_delay, holidays, metric, model, keep_flagged, bounds)
     name = source.name if isinstance(source, Path) else "A DataFrame"
-    return assessed(rows, settings, name, source, progress)
+    return assess_table(rows, settings, name, source, progress)
 
 
-def assessed(
-    table: Labelled, settings: Settings, name: str, source: Any, progress: Callable[[str], None]
+def assess_table(
+    table: LabelledTable,
+    settings: Settings,
+    name: str,
+    source: Any,
+    progress: Callable[[str], None],
 ) -> Assessment:
-    """`source` is what was read, or else the `folder.marks` of all that was."""
+    """`source` is the file or DataFrame that was read or, in a refit, the sources' fingerprints."""
     with one_blas_thread():
         decision = decide(table, settings, progress)
         decision.model.end_with(table.end)
@@ -136,7 +139,7 @@ class Assessment:
     _decision: Decision
     summary: Summary
     """The content of `summary.json`."""
-    _history: Labelled
+    _history: LabelledTable
     _settings: Settings
     _source: Any
 
@@ -178,7 +181,7 @@ class Assessment:
         allow_mismatch : bool, default False
             Go on even if a column is unlike the past's.
         """
-        rows = self._saved.read(folder.source_of(table), self._saved.reading_with(), allow_mismatch)
+        rows = self._saved.read(folder.source_of(table), allow_mismatch)
         return with_predictions(self.model, rows, probabilities, interval).reset_index(drop=True)
 
     def forecast(
@@ -199,8 +202,8 @@ class Assessment:
         features : DataFrame or path, optional
             The future's known features, with a row for each series and time.
         """
-        given = folder.source_of(features)
-        return forecast(self._saved, horizon, level, given, quantiles, by, every)
+        future = None if features is None else self._saved.read(folder.source_of(features))
+        return forecast(self.model, horizon, level, future, quantiles, by, every)
 
     @property
     def backtest(self) -> pd.DataFrame:
@@ -210,7 +213,7 @@ class Assessment:
         return pd.DataFrame(columns=["cutoff", "time", "actual", "prediction", "lower", "upper"])
 
     def check(self, table: Any, *, allow_mismatch: bool = False) -> Check:
-        """Hold the model to its promised error on newly labelled rows.
+        """Test whether the error on newly labelled rows is as low as was promised.
 
         Parameters
         ----------
@@ -219,10 +222,8 @@ class Assessment:
         allow_mismatch : bool, default False
             Go on even if a column is unlike the past's.
         """
-        reading = self._saved.reading_with()
-        return check(
-            self._saved, self._saved.read(folder.source_of(table), reading, allow_mismatch), reading
-        )
+        rows = self._saved.read(folder.source_of(table), allow_mismatch)
+        return check(replace(self._saved, promise=self._promise), rows)
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Write the report, the summary, the model, its backtest and its history.
@@ -238,32 +239,38 @@ class Assessment:
 
     def write(self, path: Path) -> None:
         """Save to a folder that is already locked."""
-        source, saved = self._source, self._saved
-        sources = source if isinstance(source, list) else folder.marks(source, path)
+        source = self._source
+        sources = source if isinstance(source, list) else folder.fingerprints(source, path)
         with together(path) as staged:
             folder.write_summary(self.summary, staged)
             (staged / folder.REPORT).write_text(self.report, encoding="utf-8")
             write_rows(self.backtest, staged / folder.BACKTEST)
             write_history(self._history, staged / folder.HISTORY)
-            kept = {"history": folder.digest(staged / folder.HISTORY), "sources": sources}
+            digests = {"history": folder.digest(staged / folder.HISTORY), "sources": sources}
             save(
                 self.model,
                 staged / folder.MODEL,
                 reading=asdict(self._decision.table.reading),
-                promise=(saved.promise or {}) | kept,
+                promise=self._promise | digests,
                 settings=vars(self._settings),
             )
 
     @cached_property
     def _saved(self) -> Saved:
+        """Enough to read new tables. The rest of the promise is slow, and `predict` needs none."""
+        table = self._decision.table
+        return Saved(self.model, table.reading, {"columns": column_statistics(table.features)}, {})
+
+    @cached_property
+    def _promise(self) -> dict[str, Any]:
         with one_blas_thread():
-            return Saved(self.model, self._decision.table.reading, promised(self._decision))
+            return make_promise(self._decision) | self._saved.promise
 
     def __repr__(self) -> str:
         return "\n".join(_lines(self.summary))
 
     def _repr_html_(self) -> str:
-        # In a frame, the report's styles and the notebook's leave each other alone.
+        # The iframe isolates the report's styles from the notebook's.
         style = "width: 100%; height: 50rem; border: 0"
         return f'<iframe sandbox style="{style}" srcdoc="{html.escape(self.report)}"></iframe>'
 

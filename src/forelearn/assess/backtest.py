@@ -1,6 +1,6 @@
-"""Forecasts from many origins, each as far ahead as the model will be used.
+"""Rolling-origin evaluation: forecasts from many origins, each over the whole horizon.
 
-The models are those of the comparison's cutoffs. Between two cutoffs, those with time are updated.
+The models are those of the comparison's folds. Between two cutoffs, those with time are updated.
 """
 
 from collections.abc import Iterator
@@ -11,193 +11,210 @@ from itertools import groupby
 import numpy as np
 import pandas as pd
 
-from forelearn.assess.baselines import repeated
-from forelearn.assess.metrics import METRICS, measures
-from forelearn.assess.trials import Comparison, Trial
-from forelearn.assess.uncertainty import Promise, beats
+from forelearn.assess.baselines import naive_forecast
+from forelearn.assess.comparison import Comparison, Fold
+from forelearn.assess.metrics import INTERVAL_LEVEL, METRICS, all_metrics
+from forelearn.assess.uncertainty import ExpectedLoss, significantly_lower
 from forelearn.estimator.ahead import as_column
 from forelearn.estimator.frozen import tails
 from forelearn.estimator.updating import expecting
 from forelearn.rows import Array
 from forelearn.terms.update import updated
 
-ORIGINS, ROWS_FOR_AN_ORIGIN = (40, 200), 40
+USUAL_ORIGINS, MAX_ORIGINS, ROWS_PER_ORIGIN = 40, 200, 40
 """Each origin costs an update and a forecast, so only a long table gets many."""
-MOST_ROWS, FEWEST_ORIGINS = 100_000, 4
-UPDATED = ("auto", "recent")
-LEVEL = 0.9
+MAX_SCORED_ROWS, MIN_ORIGINS = 100_000, 4
+ONLINE_MODELS = ("auto", "recent")
 
 
 @dataclass
 class Origin:
-    trial: int
-    """The last cutoff before it."""
-    known: int
-    """How many rows had their labels."""
+    fold: int
+    """The number of the last cutoff before it."""
+    n_train: int
     start: int
+    """The first row after it."""
     rows: Array
     """Those that are scored."""
 
 
 @dataclass
 class Backtest:
+    """Its arrays have an entry for each forecast: `rows` gives its row, and `origin` its origin."""
+
     comparison: Comparison
-    growth: Array
-    """For each row of the table, how many times larger errors will be next than they were there."""
-    outputs: dict[str, Array] = field(default_factory=dict, init=False)
-    """Each model's on the `rows`."""
+    error_scale: Array
+    """For each row of the table, the expected size of future errors over that of errors there."""
+    predictions: dict[str, Array] = field(default_factory=dict, init=False)
     intervals: dict[str, Array] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
-        comparison, models = self.comparison, self.comparison.models
-        t, trials = comparison.t, comparison.trials
-        longest = float(t[-1] - t[trials[0].start - 1])
-        self.horizon = min(comparison.horizon, longest)
-        self.horizon = comparison.pace if comparison.horizon == np.inf else self.horizon
-        self.origins = [each for each in self._origins() if len(each.rows)]
-        self.rows = np.concatenate([each.rows for each in self.origins])
-        self.origin = np.repeat(range(len(self.origins)), [len(o.rows) for o in self.origins])
-        self.truth = np.concatenate([models.truth(a.signs.known)[b] for a, b in self._by_trial()])
-        for name in trials[-1].outputs.keys() - {*UPDATED, "seasonal_naive"}:
-            self.outputs[name] = np.concatenate(
-                [a.outputs[a.stand_in(name)][b - a.start] for a, b in self._by_trial()]
+        comparison, models, t = self.comparison, self.comparison.models, self.comparison.t
+        if comparison.horizon == np.inf:
+            self.horizon = comparison.fold_duration
+        else:
+            self.horizon = min(comparison.horizon, float(t[-1] - t[comparison.folds[0].start - 1]))
+        starts = np.unique(t, return_index=True)[1]
+        starts = starts[starts >= comparison.folds[0].start]
+        self.step = float(np.median(t[starts] - t[starts - 1]))
+        self.origins = [origin for origin in self._place_origins(starts) if len(origin.rows)]
+        self.rows = np.concatenate([origin.rows for origin in self.origins])
+        sizes = [len(origin.rows) for origin in self.origins]
+        self.origin = np.repeat(range(len(sizes)), sizes)
+        self.n_train = np.repeat([origin.n_train for origin in self.origins], sizes)
+        self.fold = np.repeat([origin.fold for origin in self.origins], sizes)
+
+        by_fold = list(self._rows_by_fold())
+        self.y = np.concatenate([models.targets(fold.n_train)[rows] for fold, rows in by_fold])
+        for name in comparison.folds[-1].predictions.keys() - {*ONLINE_MODELS, "seasonal_naive"}:
+            self.predictions[name] = np.concatenate(
+                [fold.predictions[fold.resolve(name)][rows - fold.start] for fold, rows in by_fold]
             )
-        known = np.array([each.known for each in self.origins])[self.origin]
         for name, seasonal in (("seasonal_naive", True), ("naive", False)):
-            output = repeated(models, known, self.rows, self.outputs["constant"], seasonal)
-            self.outputs |= {} if output is None else {name: output}
+            constant = self.predictions["constant"]
+            predicted = naive_forecast(models, self.n_train, self.rows, constant, seasonal)
+            if predicted is not None:
+                self.predictions[name] = predicted
         self.add("auto")
 
     def add(self, name: str) -> None:
-        """Make sure that this model has its outputs and, if it can give any, its intervals."""
+        """Make sure that this model has its predictions and, if it can give any, its intervals."""
         comparison, table = self.comparison, self.comparison.table
-        if name in UPDATED and name not in self.outputs:
-            output, interval = zip(*self._updated(name), strict=True)
-            self.outputs[name] = np.concatenate(output)
-            self.intervals |= {} if table.classify else {name: np.concatenate(interval)}
+        if name in ONLINE_MODELS and name not in self.predictions:
+            forecasts = np.concatenate(list(self._online_forecasts(name)))
+            if table.classify:
+                self.predictions[name] = forecasts
+            else:
+                self.predictions[name], self.intervals[name] = forecasts[:, 0], forecasts[:, 1:]
         elif name in ("no_time", "constant") and name not in self.intervals and not table.classify:
-            parts = [(comparison.model(name, a), table[b]) for a, b in self._by_trial()]
-            self.intervals[name] = np.concatenate(
-                [model.interval_parsed(rows.features, rows.times, LEVEL) for model, rows in parts]
-            )
+            intervals = []
+            for fold, rows in self._rows_by_fold():
+                model, test = comparison.model(name, fold), table[rows]
+                intervals.append(model.interval_parsed(test.features, test.times, INTERVAL_LEVEL))
+            self.intervals[name] = np.concatenate(intervals)
 
-    def _origins(self) -> Iterator[Origin]:
-        """Spread them over the later half, so that each horizon ends within the table."""
+    def _place_origins(self, starts: Array) -> Iterator[Origin]:
+        """Spread them over the rows `starts`, so that each horizon ends within the table."""
         comparison, t = self.comparison, self.comparison.t
-        cutoffs = [each.start for each in comparison.trials]
-        starts = np.unique(t, return_index=True)[1]
-        starts = starts[starts >= cutoffs[0]]
-        self.step = step = float(np.median(t[starts] - t[starts - 1]))
         # Half a step allows for months of unequal length.
-        stops = np.searchsorted(t, t[starts] + max(self.horizon - step / 2, step / 4))
-        whole = max(int(np.searchsorted(stops, len(t))) + 1, min(FEWEST_ORIGINS, len(starts)))
-        count = int(np.clip(len(t) // ROWS_FOR_AN_ORIGIN, *ORIGINS))
-        count = max(min(count, MOST_ROWS // int(stops[0] - starts[0])), FEWEST_ORIGINS)
-        if self.horizon > 0.9 * comparison.pace:
-            count = min(count, ORIGINS[0])  # More would only overlap.
-        # Even steps could fall on the same hour or weekday each time.
-        even = np.arange(count) + np.pad(np.random.default_rng(0).random(count - 2) - 0.5, 1)
-        places = np.arange(whole) if whole <= count else even * (whole - 1) / (count - 1)
-        for k in np.unique(places.round().astype(int).clip(max=len(starts) - 1)).tolist():
-            number = int(np.searchsorted(cutoffs, starts[k], "right")) - 1
+        stops = np.searchsorted(t, t[starts] + max(self.horizon - self.step / 2, self.step / 4))
+        eligible = max(int(np.searchsorted(stops, len(t))) + 1, min(MIN_ORIGINS, len(starts)))
+        count = int(np.clip(len(t) // ROWS_PER_ORIGIN, USUAL_ORIGINS, MAX_ORIGINS))
+        count = max(min(count, MAX_SCORED_ROWS // int(stops[0] - starts[0])), MIN_ORIGINS)
+        if self.horizon > 0.9 * comparison.fold_duration:
+            count = min(count, USUAL_ORIGINS)  # More would only overlap.
+        # Without jitter, the origins could all fall on the same hour or weekday.
+        jittered = np.arange(count) + np.pad(np.random.default_rng(0).random(count - 2) - 0.5, 1)
+        chosen = np.arange(eligible)
+        if eligible > count:
+            chosen = (jittered * (eligible - 1) / (count - 1)).round().astype(int)
+        cutoffs = [fold.start for fold in comparison.folds]
+        for k in np.unique(chosen.clip(max=len(starts) - 1)).tolist():
+            fold = int(np.searchsorted(cutoffs, starts[k], "right")) - 1
             rows = np.arange(starts[k], stops[k])
-            rows = rows[comparison.trials[number].scored[rows - cutoffs[number]]]
-            yield Origin(number, comparison.known_at(starts[k]), starts[k], rows)
+            rows = rows[comparison.folds[fold].scored[rows - cutoffs[fold]]]
+            yield Origin(fold, comparison.n_labelled(starts[k]), starts[k], rows)
 
-    def _runs(self) -> Iterator[tuple[Trial, list[Origin]]]:
-        for number, origins in groupby(self.origins, lambda each: each.trial):
-            yield self.comparison.trials[number], list(origins)
+    def _origins_by_fold(self) -> Iterator[tuple[Fold, list[Origin]]]:
+        for number, origins in groupby(self.origins, lambda origin: origin.fold):
+            yield self.comparison.folds[number], list(origins)
 
-    def _by_trial(self) -> Iterator[tuple[Trial, Array]]:
-        return ((a, np.concatenate([each.rows for each in b])) for a, b in self._runs())
+    def _rows_by_fold(self) -> Iterator[tuple[Fold, Array]]:
+        for fold, origins in self._origins_by_fold():
+            yield fold, np.concatenate([origin.rows for origin in origins])
 
-    def _updated(self, name: str) -> Iterator[tuple[Array, Array]]:
-        """Yield each origin's outputs and intervals. Rows are encoded once for each cutoff."""
+    def _online_forecasts(self, name: str) -> Iterator[Array]:
+        """Yield each origin's class probabilities, or its means beside their intervals' ends."""
         models = self.comparison.models
-        for trial, origins in self._runs():
-            first = trial.signs.known
-            later = models.table[first : max(each.rows[-1] for each in origins) + 1]
-            estimator = expecting(self.comparison.model(name, trial), later.features)
-            (X, t), y = estimator.embedded(later.features, later.times), models.truth(first)[first:]
-            model, seen = estimator.current("update"), 0
+        for fold, origins in self._origins_by_fold():
+            # The rows after the fold's training set are encoded once, and indexed from `offset`.
+            offset = fold.n_train
+            later = models.table[offset : max(origin.rows[-1] for origin in origins) + 1]
+            estimator = expecting(self.comparison.model(name, fold), later.features)
+            X, t = estimator.embedded(later.features, later.times)
+            y = models.targets(fold.n_train)[offset:]
             if later.classify:
-                places = models.classes.get_indexer(estimator.classes_)
-                y = pd.Index(places).get_indexer(y)
+                class_columns = models.classes.get_indexer(estimator.classes_)
+                y = pd.Index(class_columns).get_indexer(y)
+            model, n_seen = estimator.current("update"), 0
             for origin in origins:
-                new, ahead = np.arange(seen, origin.known - first), origin.rows - first
-                seen, new = origin.known - first, new[y[new] >= 0] if later.classify else new
-                if len(new := new[np.argsort(t[new], kind="stable")]):
+                new, test = np.arange(n_seen, origin.n_train - offset), origin.rows - offset
+                n_seen = origin.n_train - offset
+                if later.classify:
+                    new = new[y[new] >= 0]  # An update cannot add a class.
+                if len(new):
+                    new = new[np.argsort(t[new], kind="stable")]
                     model = updated(model, X[new], t[new], y[new])
                 if later.classify:
-                    output = np.zeros((len(ahead), len(models.classes)))
-                    output[:, places] = model.predict(X[ahead], t[ahead])
-                    yield output, output
+                    probabilities = np.zeros((len(test), len(models.classes)))
+                    probabilities[:, class_columns] = model.predict(X[test], t[test])
+                    yield probabilities
                 else:
-                    both = model.mean_and_quantiles(X[ahead], t[ahead], tails(LEVEL))
-                    yield both[:, 0], both[:, 1:]
+                    yield model.mean_and_quantiles(X[test], t[test], tails(INTERVAL_LEVEL))
 
-    def grown(self, name: str) -> Array:
-        """Return the outputs, with errors of the size that the next ones will have."""
-        output = self.outputs[name]
-        if output.ndim > 1:
-            return output
-        return self.truth + (output - self.truth) * self.growth[self.rows]
+    def rescaled_predictions(self, name: str) -> Array:
+        """Return the predictions, with their errors scaled to the size of future ones."""
+        predicted = self.predictions[name]
+        if predicted.ndim > 1:
+            return predicted
+        return self.y + (predicted - self.y) * self.error_scale[self.rows]
 
-    def _split(self, values: Array) -> list[Array]:
-        """AUC ranks the rows among those of the same cutoff."""
-        trial = np.array([each.trial for each in self.origins])[self.origin]
-        return np.split(values, np.flatnonzero(np.diff(trial)) + 1)
+    def _split_by_fold(self, name: str) -> tuple[list[Array], list[Array]]:
+        """Return the predictions and the targets. AUC ranks rows only within their fold."""
+        edges = np.flatnonzero(np.diff(self.fold)) + 1
+        return np.split(self.rescaled_predictions(name), edges), np.split(self.y, edges)
 
     def losses(self, metric: str, name: str) -> Array:
-        parts = self._split(self.grown(name)), self._split(self.truth)
-        return np.concatenate(list(map(METRICS[metric].loss, *parts, strict=True)))
+        return METRICS[metric].grouped_losses(*self._split_by_fold(name))
 
-    def measures(self, name: str) -> dict[str, float]:
-        return measures(self._split(self.grown(name)), self._split(self.truth))
+    def all_metrics(self, name: str) -> dict[str, float]:
+        return all_metrics(*self._split_by_fold(name))
 
     @cached_property
-    def apart(self) -> list[int]:
-        """The origins whose horizons hardly overlap."""
-        t, least = self.comparison.t, 0.8 * min(self.horizon, self.comparison.pace)
-        kept = [len(self.origins) - 1]
-        for k in range(kept[0] - 1, -1, -1):
-            kept += [k] * bool(t[self.origins[kept[-1]].start] - t[self.origins[k].start] >= least)
-        return kept[::-1]
+    def disjoint_origins(self) -> list[int]:
+        """The origins whose horizons overlap by at most a fifth, taken from the last backwards."""
+        min_gap = 0.8 * min(self.horizon, self.comparison.fold_duration)
+        t = self.comparison.t[[origin.start for origin in self.origins]]
+        chosen = [len(t) - 1]
+        for k in reversed(range(len(t) - 1)):
+            if t[chosen[-1]] - t[k] >= min_gap:
+                chosen.append(k)
+        return chosen[::-1]
 
-    def beats(self, metric: str, name: str, other: str) -> bool:
-        """Overlapping horizons repeat the same luck, so only those that are apart are evidence."""
-        ours, theirs = self.losses(metric, name), self.losses(metric, other)
-        apart = np.isin(self.origin, self.apart)
-        return bool(ours.mean() < theirs.mean()) and beats(ours[apart], theirs[apart])
+    def significantly_better(self, metric: str, name: str, other: str) -> bool:
+        """Overlapping horizons have correlated errors, so the test uses only disjoint ones."""
+        losses, reference = self.losses(metric, name), self.losses(metric, other)
+        disjoint = np.isin(self.origin, self.disjoint_origins)
+        lower = bool(losses.mean() < reference.mean())
+        return lower and significantly_lower(losses[disjoint], reference[disjoint])
 
-    def promise(self, metric: str, name: str) -> Promise:
+    def expected_loss(self, metric: str, name: str) -> ExpectedLoss:
+        """The mean comes from all origins, and the variances from the disjoint ones."""
         losses = self.losses(metric, name)
-        runs = np.split(losses, np.flatnonzero(np.diff(self.origin)) + 1)
-        promise = Promise.of([runs[k] for k in self.apart])
-        promise.risk = float(losses.mean())
-        return promise
+        windows = np.split(losses, np.flatnonzero(np.diff(self.origin)) + 1)
+        expected = ExpectedLoss.from_windows([windows[k] for k in self.disjoint_origins])
+        expected.risk = float(losses.mean())
+        return expected
 
     @cached_property
-    def leads(self) -> Array:
-        """How far ahead each row is. An origin's first time is one step ahead."""
+    def lead_times(self) -> Array:
+        """An origin's first time is one step ahead."""
         t = self.comparison.t
-        return t[self.rows] - t[[each.start for each in self.origins]][self.origin] + self.step
+        return t[self.rows] - t[[origin.start for origin in self.origins]][self.origin] + self.step
 
     def table(self, name: str) -> pd.DataFrame:
         """Return the content of `backtest.csv`."""
-        models, table = self.comparison.models, self.comparison.table
-        last = np.array([each.known - 1 for each in self.origins])[self.origin]
-        time = table.reading.time[0] if len(table.reading.time) == 1 else "time"
-        given = {time: as_column(table.times[self.rows])}
-        given |= {each: table.features[each].array[self.rows] for each in table.reading.series}
-        output, interval = self.outputs[name], self.intervals.get(name, np.full((1, 2), np.nan))
-        own = {"actual": self.truth, "prediction": output}
-        own |= dict(
-            zip(("lower", "upper"), np.broadcast_to(interval, (len(last), 2)).T, strict=True)
-        )
+        table, predicted = self.comparison.table, self.predictions[name]
+        lower, upper = self.intervals.get(name, np.full((len(self.rows), 2), np.nan)).T
+        results = {"actual": self.y, "prediction": predicted, "lower": lower, "upper": upper}
         if table.classify:
-            labels = models.classes.to_numpy()
-            own |= {"actual": labels[self.truth], "prediction": labels[output.argmax(axis=1)]}
-            own |= {f"probability_{a}": b for a, b in zip(labels, output.T, strict=True)}
-        given = {f"{k} (given)" if k in ("cutoff", *own) else k: each for k, each in given.items()}
-        return pd.DataFrame({"cutoff": as_column(table.times[last]), **given, **own})
+            labels = self.comparison.models.classes.to_numpy()
+            results |= {"actual": labels[self.y], "prediction": labels[predicted.argmax(axis=1)]}
+            for label, probability in zip(labels, predicted.T, strict=True):
+                results[f"probability_{label}"] = probability
+        time = table.reading.time[0] if len(table.reading.time) == 1 else "time"
+        keys = {time: as_column(table.times[self.rows])}
+        keys |= {key: table.features[key].array[self.rows] for key in table.reading.series}
+        reserved = ("cutoff", *results)
+        keys = {f"{key} (given)" if key in reserved else key: cells for key, cells in keys.items()}
+        return pd.DataFrame({"cutoff": as_column(table.times[self.n_train - 1]), **keys, **results})

@@ -1,5 +1,6 @@
 """The charts. The report's hold no text from the user's file, so no font can lack a letter."""
 
+import math
 import warnings
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, PercentFormatter
 
 from forelearn.assess.folder import CHART_MARK
-from forelearn.assess.latest import MOST_SERIES_SHOWN
+from forelearn.assess.latest import MAX_SERIES_SHOWN
 from forelearn.assess.metrics import METRICS
 from forelearn.embeddings.calendar import DAY, HOUR, YEAR
 from forelearn.errors import InputError, option
@@ -22,24 +23,26 @@ from forelearn.rows import Array
 
 Summary = dict[str, Any]
 WIDTH = 9
-MOST_LABELS, MOST_CLASSES = 12, 5
+MAX_LABELS, MAX_CLASSES = 12, 5
 BAND: Any = {"color": style.BLUE, "alpha": 0.2, "linewidth": 0}
 
 
-def against_actual(
-    past: pd.DataFrame,
-    later: pd.DataFrame,
-    dated: bool,
-    shares: bool,
-    joined: bool = True,
+def forecast_against_actual(
+    past: pd.DataFrame, later: pd.DataFrame, dated: bool, percent: bool, joined: bool = True
 ) -> Figure:
     """Draw `actual` of both frames, and `predicted`, `lower` and `upper` of the later, over `t`."""
     figure = Figure(figsize=(WIDTH, 2.5))
     axes, actual = figure.subplots(), pd.concat([past, later])
-    line = ("." if len(actual) < 130 or not joined else "") + ("-" if joined else "")
-    ink: Any = {"color": style.BLACK, "linewidth": 0.8, "markersize": 3.5}
-    axes.plot(_when(actual["t"], dated), actual["actual"], line, label="actual", **ink)
-    when = _when(later["t"], dated)
+    line = "." if not joined else ".-" if len(actual) < 130 else "-"
+    actual_style: Any = {"color": style.BLACK, "linewidth": 0.8, "markersize": 3.5}
+    axes.plot(
+        _time_axis_values(actual["t"], dated),
+        actual["actual"],
+        line,
+        label="actual",
+        **actual_style,
+    )
+    when = _time_axis_values(later["t"], dated)
     gaps = later["predicted"].isna().any()
     axes.plot(
         when,
@@ -53,67 +56,68 @@ def against_actual(
     if "lower" in later and later["lower"].notna().any():
         axes.fill_between(when, later["lower"], later["upper"], label="90 % band", **BAND)
     _format_time(axes, dated)
-    _format_values(axes, shares)
+    _format_values(axes, percent)
     figure.legend(loc="outside upper right", ncols=4)
     return figure
 
 
-def effect(found: Summary, shares: bool) -> Figure:
+def effect(data: Summary, percent: bool) -> Figure:
     figure = Figure(figsize=(WIDTH / 2, 2.2))
-    axes, places = figure.subplots(), np.arange(len(found["means"]))
-    means = np.array(found["means"])
-    # Bars need their zero, which would flatten a small swing around a high level.
+    axes, positions = figure.subplots(), np.arange(len(data["means"]))
+    means = np.array(data["means"])
+    # Bars start at zero, which would hide small differences around a high level.
     if means.min() >= 0 and np.ptp(means) > 0.15 * means.max():
-        axes.bar(places, means, 0.75, color=style.SKY)
+        axes.bar(positions, means, 0.75, color=style.SKY)
         axes.set_ylim(bottom=0)
     else:
-        axes.plot(places, means, "o-" if places[-1] > 1 else "o", color=style.BLUE, linewidth=0.8)
+        axes.plot(
+            positions, means, "o-" if positions[-1] > 1 else "o", color=style.BLUE, linewidth=0.8
+        )
         axes.set_xlim(-0.5, len(means) - 0.5)
-    step = -(
-        -len(places) // (MOST_LABELS if max(map(len, found["labels"])) <= 3 else MOST_LABELS // 2)
-    )
-    axes.set_xticks(places[::step], found["labels"][::step])
-    _format_values(axes, shares)
+    short_labels = max(map(len, data["labels"])) <= 3
+    step = math.ceil(len(positions) / (MAX_LABELS if short_labels else MAX_LABELS // 2))
+    axes.set_xticks(positions[::step], data["labels"][::step])
+    _format_values(axes, percent)
     return figure
 
 
-def motion(picture: Any, shares: bool) -> Figure:
-    """Draw a panel for each snapshot of a `motion.Picture`: a curve, or a map of two columns."""
-    figure, snapshots = Figure(figsize=(WIDTH, 2.3)), picture.snapshots
+def motion(grid: Any, percent: bool) -> Figure:
+    """Draw a panel for each snapshot of a `PredictionGrid`: a curve, or a map of two columns."""
+    figure, snapshots = Figure(figsize=(WIDTH, 2.3)), grid.snapshots
     panels = figure.subplots(1, len(snapshots), sharex=True, sharey=True)
-    predicted = np.array([each.predicted for each in snapshots])
-    low, high = (0, 1) if shares else (predicted.min(), predicted.max())
-    scale: Any = {"cmap": "RdBu_r" if shares else "viridis", "vmin": low, "vmax": high}
-    for axes, each in zip(panels, snapshots, strict=True):
-        axes.set_title(each.title, size="small")
-        if len(picture.axes) == 1:
-            axes.plot(*each.rows.T, ".", color=style.BLACK, markersize=2)
-            axes.plot(picture.axes[0], each.predicted, color=style.BLUE)
-            _format_values(axes, shares)
+    predicted = np.array([snapshot.predicted for snapshot in snapshots])
+    low, high = (0, 1) if percent else (predicted.min(), predicted.max())
+    scale: Any = {"cmap": "RdBu_r" if percent else "viridis", "vmin": low, "vmax": high}
+    for axes, snapshot in zip(panels, snapshots, strict=True):
+        axes.set_title(snapshot.title, size="small")
+        if len(grid.axes) == 1:
+            axes.plot(*snapshot.rows.T, ".", color=style.BLACK, markersize=2)
+            axes.plot(grid.axes[0], snapshot.predicted, color=style.BLUE)
+            _format_values(axes, percent)
             continue
         mesh = axes.pcolormesh(
-            *picture.axes, each.predicted, shading="gouraud", rasterized=True, **scale
+            *grid.axes, snapshot.predicted, shading="gouraud", rasterized=True, **scale
         )
-        across, up, target = each.rows.T
+        across, up, target = snapshot.rows.T
         axes.scatter(across, up, 9, target, edgecolors="white", linewidths=0.3, **scale)
-        axes.set(xlim=picture.axes[0][[0, -1]], ylim=picture.axes[1][[0, -1]])
-    if len(picture.axes) == 2:
-        figure.colorbar(mesh, ax=panels, format=PercentFormatter(1) if shares else None, pad=0.01)
+        axes.set(xlim=grid.axes[0][[0, -1]], ylim=grid.axes[1][[0, -1]])
+    if len(grid.axes) == 2:
+        figure.colorbar(mesh, ax=panels, format=PercentFormatter(1) if percent else None, pad=0.01)
     return figure
 
 
-def calibration(found: Summary) -> Figure:
+def calibration(data: Summary) -> Figure:
     figure = Figure(figsize=(WIDTH / 2, 2.8))
-    axes, observed = figure.subplots(), np.array(found["observed"])
-    margins = 2 * np.sqrt(observed * (1 - observed) / np.array(found["rows"]))
-    top = min(1.15 * max(*found["predicted"], *observed, 1e-3), 1.02)
+    axes, observed = figure.subplots(), np.array(data["observed"])
+    margins = 2 * np.sqrt(observed * (1 - observed) / np.array(data["rows"]))
+    top = min(1.15 * max(*data["predicted"], *observed, 1e-3), 1.02)
     axes.axline((0, 0), slope=1, color=style.GREY, linestyle=":", linewidth=1)
-    axes.errorbar(found["predicted"], observed, margins, fmt="o", color=style.BLUE, linewidth=0.8)
+    axes.errorbar(data["predicted"], observed, margins, fmt="o", color=style.BLUE, linewidth=0.8)
     axes.set(
-        xlim=(0, top), ylim=(0, top), xlabel="predicted probability", ylabel="how often it happened"
+        xlim=(0, top), ylim=(0, top), xlabel="predicted probability", ylabel="observed frequency"
     )
     axes.xaxis.set_major_formatter(PercentFormatter(1))
-    _format_values(axes, shares=True)
+    _format_values(axes, percent=True)
     return figure
 
 
@@ -121,27 +125,29 @@ def risk_by_lead(summary: Summary, names: dict[str, str]) -> Figure:
     figure, risks = Figure(figsize=(WIDTH, 2.4)), dict(summary["held_out"]["by_lead"])
     axes, metric, leads = figure.subplots(), METRICS[summary["metric"]], risks.pop("lead")
     units = [(YEAR, "years"), (DAY, "days"), (HOUR, "hours"), (60, "minutes"), (0, "seconds")]
-    unit, unit_name = next(each for each in units if leads[-1] >= 3 * each[0])
+    unit, unit_name = next((size, name) for size, name in units if leads[-1] >= 3 * size)
     if summary["table"]["time_unit"] != "s":
         unit, unit_name = 1, "time"
-    for (name, each), colour in zip(risks.items(), (style.BLUE, style.GREY), strict=True):
-        values = list(map(metric.value, each))
+    for (name, by_lead), colour in zip(risks.items(), (style.BLUE, style.GREY), strict=True):
+        values = list(map(metric.value, by_lead))
         axes.plot(np.divide(leads, unit or 1), values, ".-", color=colour, label=names[name])
     axes.set(xlabel=f"{unit_name} ahead", ylabel=metric.label)
     axes.set_ylim(bottom=None if summary["metric"] == "auc" else 0)
-    _format_values(axes, shares=summary["metric"] == "error")
+    _format_values(axes, percent=summary["metric"] == "error")
     figure.legend(loc="outside upper right", ncols=2)
     return figure
 
 
 def save_forecast(rows: pd.DataFrame, latest: list[Summary], level: float, path: Path) -> None:
     """Draw a forecast after the latest values, for the first few series."""
-    pasts = {each["series"]: each for each in latest}
+    pasts = {past["series"]: past for past in latest}
     series = rows.columns[1 : rows.columns.get_loc("prediction")].tolist()
     groups: dict[str | None, pd.DataFrame] = {None: rows}
     if series:
-        groups = {" / ".join(map(str, key)): own for key, own in rows.groupby(series, sort=False)}
-    names = sorted(groups, key=lambda name: name not in pasts)[:MOST_SERIES_SHOWN]
+        groups = {
+            " / ".join(map(str, key)): group for key, group in rows.groupby(series, sort=False)
+        }
+    names = sorted(groups, key=lambda name: name not in pasts)[:MAX_SERIES_SHOWN]
     classes = likeliest_classes(rows)
     with style.styled(), warnings.catch_warnings(), atomic(path) as partial:
         warnings.filterwarnings("ignore", "Glyph .* missing")
@@ -160,11 +166,11 @@ def save_forecast(rows: pd.DataFrame, latest: list[Summary], level: float, path:
 
 
 def likeliest_classes(rows: pd.DataFrame) -> list[str]:
-    """Return the columns of a forecast's probabilities to draw. Of two, the second says it all."""
-    shares = rows.loc[:, rows.columns.astype(str).str.startswith("probability_")]
-    if shares.shape[1] <= 2:
-        return shares.columns[1:].tolist()
-    return shares.mean().nlargest(MOST_CLASSES).index.tolist()
+    """Return the columns of a forecast's probabilities to draw. Of two, the second suffices."""
+    probabilities = rows.loc[:, rows.columns.astype(str).str.startswith("probability_")]
+    if probabilities.shape[1] <= 2:
+        return probabilities.columns[1:].tolist()
+    return probabilities.mean().nlargest(MAX_CLASSES).index.tolist()
 
 
 def _draw_forecast(
@@ -176,7 +182,7 @@ def _draw_forecast(
     if past and len(classes) <= 1:  # The past is that of one class.
         shown = slice(-max(3 * len(rows), 36), None)
         axes.plot(
-            _when(past["t"][shown], dated),
+            _time_axis_values(past["t"][shown], dated),
             past["y"][shown],
             color=style.BLACK,
             linewidth=0.8,
@@ -206,10 +212,10 @@ def _draw_forecast(
     for name in classes:
         axes.plot(when, rows[name], label=name.replace("_", " of ", 1))
     _format_time(axes, dated)
-    _format_values(axes, shares=bool(classes))
+    _format_values(axes, percent=bool(classes))
 
 
-def _when(t: Any, dated: bool) -> Array:
+def _time_axis_values(t: Any, dated: bool) -> Array:
     t = np.asarray(t, dtype=float)
     return (t * 1e3).astype("int64").astype("datetime64[ms]") if dated else t
 
@@ -222,8 +228,8 @@ def _format_time(axes: Axes, dated: bool) -> None:
     axes.margins(x=0.01)
 
 
-def _format_values(axes: Axes, shares: bool) -> None:
+def _format_values(axes: Axes, percent: bool) -> None:
     plain = FuncFormatter(lambda value, _: f"{value:,.10g}")
-    axes.yaxis.set_major_formatter(PercentFormatter(1) if shares else plain)
+    axes.yaxis.set_major_formatter(PercentFormatter(1) if percent else plain)
     axes.grid(axis="y", alpha=0.3)
     axes.set_axisbelow(True)

@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from forelearn.assess.folder import (
     SUMMARY,
@@ -19,9 +19,12 @@ from forelearn.assess.folder import (
     refuse_unwritable,
 )
 
+if TYPE_CHECKING:
+    from forelearn.assess.saved import NewRows, Saved
+
 WORSE_THAN_PROMISED = 3
-YOUNG_OBJECTS = 100_000
-TABLE = "CSV, TSV, Parquet or a spreadsheet, perhaps packed; - for standard input"
+GC_THRESHOLD = 100_000
+FILE_HELP = "CSV, TSV, Parquet or a spreadsheet, optionally compressed; - for standard input"
 
 
 def add_commands(subparsers: Any) -> None:
@@ -52,7 +55,7 @@ def add_commands(subparsers: Any) -> None:
             _add_update,
             _update,
             "give a saved model newly labelled rows",
-            "Add FILE's rows to the history and move the model on. It refits when that is due.",
+            "Add FILE's rows to the history and update the model. It refits when that is due.",
         ),
         (
             "check",
@@ -70,23 +73,23 @@ def add_commands(subparsers: Any) -> None:
 def _run(
     handler: Callable[[argparse.Namespace], int | None], args: argparse.Namespace
 ) -> int | None:
-    """Searching the libraries' objects for garbage, as they load and at exit, would add a third."""
-    usual = gc.get_threshold()
-    gc.set_threshold(YOUNG_OBJECTS)
+    """Run a command with less garbage collection, which at import and exit would add a third."""
+    default_threshold = gc.get_threshold()
+    gc.set_threshold(GC_THRESHOLD)
     atexit.register(gc.freeze)
     try:
         with warnings.catch_warnings():
-            tell_once = cache(_tell)
-            warnings.showwarning = lambda message, *_, **__: tell_once(f"Warning: {message}")
+            log_once = cache(_log)
+            warnings.showwarning = lambda message, *_, **__: log_once(f"Warning: {message}")
             return handler(args)
     finally:
-        gc.set_threshold(*usual)
+        gc.set_threshold(*default_threshold)
 
 
 def _add_assess(parser: argparse.ArgumentParser) -> None:
     columns: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "COL"}
     add = parser.add_argument
-    add("file", type=Path, metavar="FILE", help=TABLE)
+    add("file", type=Path, metavar="FILE", help=FILE_HELP)
     add("--time", required=True, **columns, help="one column, or a date and then a time of day")
     add("--target", required=True, metavar="COL", help="the column to predict")
     add("--out", required=True, type=Path, metavar="DIR", help="for the report and the model")
@@ -152,7 +155,7 @@ def _add_out(parser: argparse.ArgumentParser) -> None:
 
 def _add_new_table(parser: argparse.ArgumentParser) -> None:
     _add_model(parser)
-    parser.add_argument("file", type=Path, metavar="FILE", help=TABLE)
+    parser.add_argument("file", type=Path, metavar="FILE", help=FILE_HELP)
     _add_later_file_options(parser)
 
 
@@ -198,7 +201,7 @@ def _add_forecast(parser: argparse.ArgumentParser) -> None:
 
 def _levels(text: str) -> list[float]:
     try:
-        return [float(each) for each in text.strip(",").split(",")]
+        return [float(level) for level in text.strip(",").split(",")]
     except ValueError:
         raise argparse.ArgumentTypeError(f"expected a number such as 0.9, not {text!r}") from None
 
@@ -219,7 +222,7 @@ def _bound(text: str) -> float | None:
         raise argparse.ArgumentTypeError(f"expected a number or 'none', not {text!r}") from None
 
 
-def _tell(message: str) -> None:
+def _log(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
@@ -229,9 +232,11 @@ def _assess(args: argparse.Namespace) -> None:
     progress(f"Reading {args.file}")
     from forelearn.assess.api import assess
 
-    own = ("file", "out", "quiet", "handler")
+    cli_only = ("file", "out", "quiet", "handler")
     options = {
-        name: each for name, each in vars(args).items() if each is not None and name not in own
+        name: value
+        for name, value in vars(args).items()
+        if value is not None and name not in cli_only
     }
     if args.holidays and len(args.holidays) == 1 and not args.holidays[0][:1].isdigit():
         options["holidays"] = args.holidays[0]
@@ -253,15 +258,14 @@ def _update(args: argparse.Namespace) -> None:
 
 
 def _progress(args: argparse.Namespace) -> Callable[[str], None]:
-    return (lambda message: None) if args.quiet else _tell
+    return (lambda message: None) if args.quiet else _log
 
 
-def _read_new_table(args: argparse.Namespace) -> tuple[Any, Any, Any]:
+def _read_new_table(args: argparse.Namespace) -> tuple[Saved, NewRows]:
     from forelearn.assess.saved import Saved
 
     saved = Saved.open(args.model)
-    reading = saved.reading_with(**_file_options(args))
-    return saved, saved.read(args.file, reading, args.allow_mismatch), reading
+    return saved, saved.read(args.file, args.allow_mismatch, **_file_options(args))
 
 
 def _write(rows: Any, out: Path | None) -> None:
@@ -269,45 +273,46 @@ def _write(rows: Any, out: Path | None) -> None:
 
     write_rows(rows, out)
     if out:
-        _tell(f"Wrote {len(rows):,} predictions to {out}")
+        _log(f"Wrote {len(rows):,} predictions to {out}")
 
 
 def _predict(args: argparse.Namespace) -> None:
     refuse_overwriting(args.out, args.model, args.file)
-    from forelearn.assess.predict import with_predictions
+    from forelearn.assess.predictions import with_predictions
 
-    saved, rows, _ = _read_new_table(args)
+    saved, rows = _read_new_table(args)
     for note in rows.notes:
-        _tell(f"Note: {note}")
+        _log(f"Note: {note}")
     _write(with_predictions(saved.model, rows, args.probabilities, args.interval), args.out)
 
 
 def _forecast(args: argparse.Namespace) -> None:
     refuse_overwriting(args.out, args.model, args.features)
     refuse_overwriting(args.chart, args.model, args.features, name="chart")
-    from forelearn.assess.forecast import forecast
+    from forelearn.assess.predictions import forecast
     from forelearn.assess.saved import Saved
 
-    saved = Saved.open(args.model)
+    saved, future = Saved.open(args.model), None
+    if args.features:
+        future = saved.read(args.features, args.allow_mismatch, **_file_options(args))
     quantiles = args.quantiles and [level for levels in args.quantiles for level in levels]
-    asked = args.horizon, args.level, args.features, quantiles, args.by, args.every
-    rows = forecast(saved, *asked, args.allow_mismatch, **_file_options(args))
-    # The latest rows lead in to a forecast of rows like them, and not to one of totals.
-    leads_in = args.by is None and args.every is None and (args.out or args.chart)
-    summary = read_summary(args.model) if leads_in and (args.model / SUMMARY).is_file() else {}
+    rows = forecast(saved.model, args.horizon, args.level, future, quantiles, args.by, args.every)
+    # The past values are not totals, so a chart of totals leaves them out.
+    show_past = args.by is None and args.every is None and (args.out or args.chart)
+    summary = read_summary(args.model) if show_past and (args.model / SUMMARY).is_file() else {}
     _write(rows, args.out)
     chart = args.chart
     # A pipe or a device has no folder of the user's beside it.
     if chart is None and args.out and args.out.is_file() and args.out.parent != Path("/dev"):
         chart = args.out.with_suffix(".png")
         if chart.exists() and not is_our_chart(chart):
-            _tell(f"Drew no chart, because {chart} is someone else's. Name a file with --chart.")
+            _log(f"Drew no chart, because {chart} would be replaced. Name a file with --chart.")
             return
     if chart:
         from forelearn.assess.charts import save_forecast
 
         save_forecast(rows, summary.get("latest", []), args.level, chart)
-        _tell(f"Drew them in {chart}")
+        _log(f"Drew them in {chart}")
 
 
 def _check(args: argparse.Namespace) -> int:

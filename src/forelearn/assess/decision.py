@@ -1,4 +1,4 @@
-"""From a table to a verdict, a model and the error to expect of it."""
+"""The steps of an assessment: screen the table, compare models, backtest, select one and fit it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from forelearn.assess.backtest import Backtest
-from forelearn.assess.choice import choose, reconsidered, testing_window
+from forelearn.assess.comparison import CANDIDATES, Comparison, Fold, cutoff_rows
 from forelearn.assess.flags import Flag, find_flags
 from forelearn.assess.latest import focus_values
 from forelearn.assess.metrics import checked_metric
 from forelearn.assess.models import EMBEDDINGS, Models
-from forelearn.assess.trials import ALWAYS_TRIED, Comparison, Trial, cutoff_rows
-from forelearn.assess.uncertainty import Promise
-from forelearn.assess.verdict import Evidence, Rule, gather, judge
+from forelearn.assess.selection import folds_with_same_window, reselect, select
+from forelearn.assess.uncertainty import ExpectedLoss
+from forelearn.assess.verdict import Evidence, Rule, first_matching_rule, gather_evidence
 from forelearn.embeddings.auto.finding import Movement
 from forelearn.errors import InputError, option
 from forelearn.estimator.bounds import checked_bounds, refuse_outside
@@ -23,19 +23,21 @@ from forelearn.estimator.encoding import Encoding
 from forelearn.estimator.parts import holiday_spec
 from forelearn.estimator.prospective import Prospective
 from forelearn.rows import Array
-from forelearn.tables.limits import MOST_CELLS
-from forelearn.tables.reader import Labelled
+from forelearn.tables.limits import MAX_CELLS
+from forelearn.tables.reader import LabelledTable
 from forelearn.tables.times import duration
 
-FEWEST_TIMES = 16
-FEWEST_LATE_ROWS = 4
-GROWTH_PARTS = 8
-SURPRISING = 2.0
-"""How many times the usual loss it must be since a change in the latest rows."""
+MIN_TIMES = 16
+MIN_LATE_ROWS = 4
+SCALING_BINS = 8
+LOSS_SPIKE_FACTOR = 2.0
+"""A late change must raise the mean loss to this multiple of any earlier fold's."""
 
 
 @dataclass
 class Settings:
+    """The user's options. They are saved with the model under these names, for refits."""
+
     horizon: Any = None
     label_delay: Any = 0
     holidays: Any = None
@@ -56,16 +58,17 @@ class Decision:
     name: str
     """The model that is saved: the best, unless the user named another."""
     model: Prospective
-    first: int = 0
+    first_row: int = 0
     """The first row that it was fitted on."""
     backtest: Backtest | None = None
     """None if there is too little history to hold any of it out."""
-    late: Trial | None = None
-    """One more trial, after a change that came too late for the others."""
-    surprise: int | None = None
+    late_fold: Fold | None = None
+    """One more fold, after a change that came too late for the others."""
+    late_change: int | None = None
+    """The row in the last test window from which the loss was far higher than before."""
 
     @property
-    def table(self) -> Labelled:
+    def table(self) -> LabelledTable:
         return self.models.table
 
     @property
@@ -74,11 +77,11 @@ class Decision:
 
     @property
     def rule(self) -> Rule:
-        return judge(self.evidence)
+        return first_matching_rule(self.evidence)
 
     @property
     def motion(self) -> list[Movement]:
-        """How the saved model takes the rule to move."""
+        """The motion of the decision rule that the saved model estimated."""
         return _motion(self.model)
 
     @property
@@ -88,16 +91,16 @@ class Decision:
 
     @property
     def refit_every(self) -> float | None:
-        return self.comparison.pace if self.comparison and self.refit else None
+        return self.comparison.fold_duration if self.comparison and self.refit else None
 
     @cached_property
     def focus(self) -> Any:
-        """The class to speak of: 1 or True, the rarer of two names, or the commonest of more."""
+        """The class to report on: 1 or True, the rarer of two names, or the commonest of more."""
         if not (classes := self.models.classes.tolist()):
             return None
         if len(classes) == 2 and (not isinstance(classes[0], str) or classes == ["False", "True"]):
             return classes[1]
-        counts = np.bincount(self.models.truth(len(self.table)))
+        counts = np.bincount(self.models.targets(len(self.table)))
         return classes[counts.argmin() if len(classes) == 2 else counts.argmax()]
 
     @property
@@ -109,61 +112,88 @@ class Decision:
         return focus_values(self.table, self.focus)
 
 
-def decide(table: Labelled, settings: Settings, progress: Callable[[str], None]) -> Decision:
-    dated, forced = table.times.dated, settings.model
-    metric = checked_metric(settings.metric, table.classify)
-    horizon = (
-        np.inf if settings.horizon is None else duration(settings.horizon, dated, option("horizon"))
-    )
-    delay = duration(settings.label_delay, dated, option("label_delay"))
-    if not horizon:
-        raise InputError(f"{option('horizon')} must be more than zero.")
-    if forced is not None and forced not in EMBEDDINGS:
-        raise InputError(f"{option('model')} is one of {', '.join(EMBEDDINGS)}, not {forced!r}.")
-    if forced == "calendar" and not dated:
-        raise InputError(f"{option('model', forced)} needs dates, and the time holds numbers.")
+def decide(table: LabelledTable, settings: Settings, progress: Callable[[str], None]) -> Decision:
+    forced, metric = settings.model, checked_metric(settings.metric, table.classify)
+    horizon, delay = _horizon_and_delay(settings, table.times.dated)
+    _refuse_unfit_model(forced, table.times.dated)
     holidays, bounds = holiday_spec(settings.holidays, table.times), _bounds(table, settings)
-    if len(table) * Encoding.fit(table.features).width > MOST_CELLS:
+    if len(table) * Encoding.fit(table.features).width > MAX_CELLS:
         raise InputError(
             f"With its categories spread into columns, the table is over the limit of "
-            f"{MOST_CELLS:,} cells. Leave some text columns out with {option('drop')}."
+            f"{MAX_CELLS:,} cells. Leave some text columns out with {option('drop')}."
         )
     progress(f"Checking {len(table):,} rows for leaks, clocks and outliers")
-    enough = len(np.unique(table.times.elapsed)) >= FEWEST_TIMES
+    enough_history = len(np.unique(table.times.elapsed)) >= MIN_TIMES
     # Leaving a column out is part of choosing the model, so it must not see the latest rows.
-    flags = find_flags(table[: cutoff_rows(table.times.elapsed)[-1]] if enough else table)
+    flags = find_flags(table[: cutoff_rows(table.times.elapsed)[-1]] if enough_history else table)
     if settings.keep_flagged:
         flags = [replace(flag, left_out=False) for flag in flags]
-    models = Models(_without(table, [f.column for f in flags if f.left_out]), holidays, bounds)
-    if not enough:
-        # A motion shows in few times, and the model has tested it on the latest of them.
+    models = Models(
+        _without_columns(table, [f.column for f in flags if f.left_out]), holidays, bounds
+    )
+    if not enough_history:
+        # A motion can be detected from few times, and the model validates it on the last ones.
         best = "auto" if _motion(models.fit("auto", len(table))) else "no_time"
         model = models.fit(forced or best, len(table))
         evidence = Evidence(motion=best == "auto", time_deployed=best == "auto")
         return Decision(models, flags, metric, evidence, best, forced or best, model)
 
     models = _without_outliers(models)
-    extra = (forced,) if forced and forced not in (*ALWAYS_TRIED, "recent") else ()
+    extra = (forced,) if forced and forced not in (*CANDIDATES, "recent") else ()
     comparison = Comparison(models, metric, horizon, delay, extra, progress)
-    trials, signs, surprise = comparison.trials, comparison.signs, _surprise(comparison)
-    late = _late_trial(comparison, surprise)
-    best = choose([*trials, late] if late else trials, signs, metric)
-    progress("Backtesting from many origins")
-    backtest = Backtest(comparison, _growth(comparison))
-    best = reconsidered(best, backtest, late or trials[-1], metric)
-    backtest.add(name := forced or best)
-    first = (signs.recent_start or 0) if name == "recent" else 0
-    evidence, model = gather(backtest, best, surprise), models.fit(name, signs.known, first)
-    return Decision(
-        models, flags, metric, evidence, best, name, model, first, backtest, late, surprise
+    folds, diagnostics, late_change = (
+        comparison.folds,
+        comparison.diagnostics,
+        _late_change(comparison),
     )
+    late_fold = _late_fold(comparison, late_change)
+    best = select([*folds, late_fold] if late_fold else folds, diagnostics, metric)
+    progress("Backtesting from many origins")
+    backtest = Backtest(comparison, _error_scale(comparison))
+    best = reselect(best, backtest, late_fold or folds[-1], metric)
+    backtest.add(name := forced or best)
+    first_row = (diagnostics.recent_start or 0) if name == "recent" else 0
+    evidence, model = (
+        gather_evidence(backtest, best, late_change),
+        models.fit(name, diagnostics.n_train, first_row),
+    )
+    return Decision(
+        models,
+        flags,
+        metric,
+        evidence,
+        best,
+        name,
+        model,
+        first_row,
+        backtest,
+        late_fold,
+        late_change,
+    )
+
+
+def _horizon_and_delay(settings: Settings, dated: bool) -> tuple[float, float]:
+    horizon = np.inf
+    if settings.horizon is not None:
+        horizon = duration(settings.horizon, dated, option("horizon"))
+    delay = duration(settings.label_delay, dated, option("label_delay"))
+    if not horizon:
+        raise InputError(f"{option('horizon')} must be more than zero.")
+    return horizon, delay
+
+
+def _refuse_unfit_model(name: str | None, dated: bool) -> None:
+    if name is not None and name not in EMBEDDINGS:
+        raise InputError(f"{option('model')} is one of {', '.join(EMBEDDINGS)}, not {name!r}.")
+    if name == "calendar" and not dated:
+        raise InputError(f"{option('model', name)} needs dates, and the time holds numbers.")
 
 
 def _motion(model: Prospective) -> list[Movement]:
     return model.finding_.motion if model.finding_ else []
 
 
-def _bounds(table: Labelled, settings: Settings) -> tuple[float | None, float | None] | None:
+def _bounds(table: LabelledTable, settings: Settings) -> tuple[float | None, float | None] | None:
     """Return the bounds with None for an open end, since JSON has no infinity."""
     if settings.bounds is None:
         return None
@@ -176,7 +206,7 @@ def _bounds(table: Labelled, settings: Settings) -> tuple[float | None, float | 
     return (low if low > -np.inf else None, high if high < np.inf else None)
 
 
-def _without(table: Labelled, columns: list[str]) -> Labelled:
+def _without_columns(table: LabelledTable, columns: list[str]) -> LabelledTable:
     features = table.features.drop(columns=columns)
     reading = replace(table.reading, features=tuple(features.columns))
     return replace(table, features=features, reading=reading)
@@ -190,9 +220,9 @@ def _without_outliers(models: Models) -> Models:
     # Several at the very end are more likely a change than mistakes.
     if np.sum(table.times.elapsed[outliers] > t[-1]) > 1:
         outliers = outliers[table.times.elapsed[outliers] <= t[-1]]
-    if not len(outliers) or len(t) < FEWEST_TIMES:
+    if not len(outliers) or len(t) < MIN_TIMES:
         return models
-    shown = ", ".join(f"{table.place(row)} ({table.target.iloc[row]:g})" for row in outliers[:5])
+    shown = ", ".join(f"{table.location(row)} ({table.target.iloc[row]:g})" for row in outliers[:5])
     table.notes.append(
         f"Rows left out because their {table.reading.target!r} is a gross outlier: "
         f"{len(outliers):,}, at {shown}{' and others' if len(outliers) > 5 else ''}."
@@ -200,48 +230,55 @@ def _without_outliers(models: Models) -> Models:
     return replace(models, table=table[np.delete(np.arange(len(table)), outliers)])
 
 
-def _growth(comparison: Comparison) -> Array:
-    """Return how many times larger errors will be in the next run than they were at each row.
+def _error_scale(comparison: Comparison) -> Array:
+    """Return, for each row, the expected size of the next window's errors over that of its own.
 
-    It is 1 unless a positive target has a trend, and its errors have grown with its size.
+    It is 1 unless a positive target has a trend. Then the errors are taken to grow as a power of
+    the level, between 0 and 1, which a log-log regression estimates.
     """
-    table, trials, models = comparison.table, comparison.trials, comparison.models
+    table, folds = comparison.table, comparison.folds
     if table.classify or not comparison.trend or table.target.min() <= 0:
         return np.ones(len(table))
-    y, fitted = table.target.to_numpy(), models.output(models.fit("auto", len(table)), slice(None))
-    parts = np.array_split(np.c_[y, np.abs(y - fitted)], GROWTH_PARTS)
-    size, error = np.log([part.mean(axis=0) + np.finfo(float).tiny for part in parts]).T
-    power = np.clip(np.cov(size, error)[0, 1] / (size.var(ddof=1) or 1), 0, 1)
-    levels = np.array([y[each.start : each.start + each.run].mean() for each in trials])
-    following = levels[-1] * (levels[-1] / levels[0]) ** (1 / (len(levels) - 1))
-    run = np.searchsorted([each.start for each in trials[1:]], np.arange(len(y)), "right")
-    return (following / levels[run]) ** power
+    y = table.target.to_numpy()
+    bins = np.array_split(np.c_[y, np.abs(y - comparison.fitted_values)], SCALING_BINS)
+    log_level, log_error = np.log([rows.mean(axis=0) + np.finfo(float).tiny for rows in bins]).T
+    power = np.clip(np.cov(log_level, log_error)[0, 1] / (log_level.var(ddof=1) or 1), 0, 1)
+    levels = np.array([y[fold.start : fold.start + fold.n_test].mean() for fold in folds])
+    next_level = levels[-1] * (levels[-1] / levels[0]) ** (1 / (len(levels) - 1))
+    row_fold = np.searchsorted([fold.start for fold in folds[1:]], np.arange(len(y)), "right")
+    return (next_level / levels[row_fold]) ** power
 
 
-def _surprise(comparison: Comparison) -> int | None:
-    """Return the row in the last run since which the model with time has erred far more."""
-    *earlier, last = (trial.on_run(comparison.proper, "auto") for trial in comparison.trials)
-    promise = Promise.of(earlier)
-    since = promise.broken_since(last)
-    if since is None or last[since:].mean() < SURPRISING * max(run.mean() for run in earlier):
-        return None
-    # One wild row among them is no change.
-    typical = np.delete(last[since:], last[since:].argmax())
-    return (
-        comparison.trials[-1].start + since
-        if len(typical) and typical.mean() > SURPRISING * promise.risk
-        else None
+def _late_change(comparison: Comparison) -> int | None:
+    """Return the row in the last test window from which `auto` had a far higher loss, if any."""
+    *earlier, last = (
+        fold.test_losses(comparison.proper_metric, "auto") for fold in comparison.folds
     )
+    expected = ExpectedLoss.from_windows(earlier)
+    since = expected.exceeded_since(last)
+    if since is None or last[since:].mean() < LOSS_SPIKE_FACTOR * max(map(np.mean, earlier)):
+        return None
+    # The rise must not be due to one outlier.
+    trimmed = np.delete(last[since:], last[since:].argmax())
+    if len(trimmed) and trimmed.mean() > LOSS_SPIKE_FACTOR * expected.risk:
+        return comparison.folds[-1].start + since
+    return None
 
 
-def _late_trial(comparison: Comparison, surprise: int | None) -> Trial | None:
+def _late_fold(comparison: Comparison, late_change: int | None) -> Fold | None:
     """Test the models after the last change, if no cutoff has done so."""
-    signs, t, last = comparison.signs, comparison.t, comparison.trials[-1]
-    changes = [surprise, signs.recent_start, signs.change.row if signs.change else None]
+    diagnostics, t, last = comparison.diagnostics, comparison.t, comparison.folds[-1]
+    changes = [
+        late_change,
+        diagnostics.recent_start,
+        diagnostics.change.row if diagnostics.change else None,
+    ]
     since = max(row or 0 for row in changes)
     start = max(int(np.searchsorted(t, t[(since + len(t)) // 2])), last.start)
-    too_late = last.signs.known < since + (len(t) - since) / 3
-    untested = signs.recent_start and not testing_window(comparison.trials, signs)
-    if not (too_late or untested) or len(t) - start < FEWEST_LATE_ROWS:
+    too_late = last.n_train < since + (len(t) - since) / 3
+    untested = diagnostics.recent_start and not folds_with_same_window(
+        comparison.folds, diagnostics
+    )
+    if not (too_late or untested) or len(t) - start < MIN_LATE_ROWS:
         return None
-    return comparison.trial(start, len(t), signs.recent_start)
+    return comparison.fold(start, len(t), diagnostics.recent_start)

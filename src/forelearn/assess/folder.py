@@ -27,16 +27,16 @@ def digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def marks(source: Any, folder: Path) -> list[str]:
-    """Return digests by which to know a file again, even after it was edited or moved.
+def fingerprints(source: Any, folder: Path) -> list[str]:
+    """Return hashes of a file's content and paths, which identify it if it is moved or edited.
 
-    They are of its content and its paths, so that a model that is passed on gives no path away.
+    The paths are hashed so that a shared model does not disclose them.
     """
     if not isinstance(source, Path) or not source.is_file():
         return []
     paths = source.resolve(), os.path.relpath(source.resolve(), folder.resolve())
-    each = [digest(source), *(hashlib.sha256(os.fsencode(path)).hexdigest() for path in paths)]
-    return [mark[:16] for mark in each]
+    hashes = [digest(source), *(hashlib.sha256(os.fsencode(path)).hexdigest() for path in paths)]
+    return [value[:16] for value in hashes]
 
 
 def write_summary(summary: dict[str, Any], folder: Path) -> None:
@@ -60,7 +60,7 @@ def refuse_unwritable(folder: Path, *inputs: Any) -> None:
         raise InputError(f"{nearest} is not a folder that can be written to.")
     finish(folder)
     for path in (folder / name for name in FILES):
-        if path.exists() and not (path.is_file() and _from_assess(path)):
+        if path.exists() and not (path.is_file() and _written_by_assess(path)):
             raise InputError(
                 f"{path} is damaged or was not written by `forelearn assess`, so it is not "
                 "replaced. Move it, or name another folder."
@@ -77,8 +77,8 @@ def refuse_overwriting(out: Path | None, model: Path, *inputs: Any, name: str = 
     if exists and _manifest(out) is not None:
         raise InputError(f"{option(name)} would replace the model in {out}. Name another file.")
     _refuse_inputs(out, name, inputs)
-    own = [(folder / each).resolve() for each in FILES if (folder / MODEL).exists()]
-    if target in own or (exists and target.name in FILES and _from_assess(target)):
+    protected = [(folder / file).resolve() for file in FILES if (folder / MODEL).exists()]
+    if target in protected or (exists and target.name in FILES and _written_by_assess(target)):
         raise InputError(
             f"{out} belongs to a model's folder. Name another file for {option(name)}."
         )
@@ -86,7 +86,7 @@ def refuse_overwriting(out: Path | None, model: Path, *inputs: Any, name: str = 
     if (
         exists
         and isinstance(promise, dict)
-        and {*marks(out, folder)} & {*promise.get("sources", [])}
+        and {*fingerprints(out, folder)} & {*promise.get("sources", [])}
     ):
         raise InputError(
             f"{option(name)} would replace {out}, which the model learned from. Name another file."
@@ -94,22 +94,22 @@ def refuse_overwriting(out: Path | None, model: Path, *inputs: Any, name: str = 
 
 
 def is_our_chart(path: Path) -> bool:
-    return path.is_file() and CHART_MARK.encode() in _start(path)
+    return path.is_file() and CHART_MARK.encode() in _first_bytes(path)
 
 
 def _refuse_inputs(out: Path, name: str, inputs: tuple[Any, ...]) -> None:
-    given = (each for each in inputs if isinstance(each, Path) and each.is_file())
+    given = (path for path in inputs if isinstance(path, Path) and path.is_file())
     if out.is_file() and any(map(out.samefile, given)):
         raise InputError(
             f"{option(name)} would replace {out}, which is the input. Name another place."
         )
 
 
-def _from_assess(path: Path) -> bool:
+def _written_by_assess(path: Path) -> bool:
     if path.name == MODEL:
         return bool((_manifest(path) or {}).get("reading"))
     if path.name == REPORT:
-        return REPORT_MARK in _start(path)
+        return REPORT_MARK in _first_bytes(path)
     if path.name == HISTORY:
         import pyarrow.parquet as pq
 
@@ -118,12 +118,14 @@ def _from_assess(path: Path) -> bool:
         except ValueError, OSError:
             return False
     if path.name == BACKTEST:
-        header = _start(path).partition(b"\n")[0]
+        header = _first_bytes(path).partition(b"\n")[0]
         return header.startswith(b"cutoff,") and b",actual,prediction,lower,upper" in header
-    return all(key in _start(path) for key in (b'"format_version"', b'"verdict"', b'"headline"'))
+    return all(
+        key in _first_bytes(path) for key in (b'"format_version"', b'"verdict"', b'"headline"')
+    )
 
 
-def _start(path: Path) -> bytes:
+def _first_bytes(path: Path) -> bytes:
     with path.open("rb") as file:
         return file.read(4096)
 

@@ -6,29 +6,29 @@ import numpy as np
 import pandas as pd
 
 from forelearn.rows import Array
-from forelearn.tables.reader import Labelled
+from forelearn.tables.reader import LabelledTable
 
-MOST_SERIES_SHOWN, MOST_TIMES_SHOWN = 4, 300
+MAX_SERIES_SHOWN, MAX_TIMES_SHOWN = 4, 300
 
 
-def focus_values(table: Labelled, focus: Any) -> Array:
-    """Return the target, or whether it is the class in focus."""
+def focus_values(table: LabelledTable, focus: Any) -> Array:
+    """Return the target, or the indicator of the class `focus`."""
     labels = table.labels(len(table))
     return (labels == focus if table.classify else labels).astype(float)
 
 
-def largest_series(table: Labelled, values: Array) -> dict[str | None, Array]:
+def largest_series(table: LabelledTable, values: Array) -> dict[str | None, Array]:
     """Return which rows are in each of the few series that charts show."""
     if not table.reading.series:
         return {None: np.ones(len(table), dtype=bool)}
     names = table.series_names.to_numpy()
     sizes = pd.Series(np.abs(values)).groupby(names).sum()
-    return {each: names == each for each in sizes.nlargest(MOST_SERIES_SHOWN).index}
+    return {name: names == name for name in sizes.nlargest(MAX_SERIES_SHOWN).index}
 
 
-def latest(table: Labelled, focus: Any) -> list[dict[str, Any]]:
-    y, t, found = focus_values(table, focus), table.times.wall, []
+def latest_values(table: LabelledTable, focus: Any) -> list[dict[str, Any]]:
+    y, t, result = focus_values(table, focus), table.times.wall, []
     for name, rows in largest_series(table, y).items():
-        means = pd.Series(y[rows]).groupby(t[rows]).mean().iloc[-MOST_TIMES_SHOWN:]
-        found.append({"series": name, "t": means.index.tolist(), "y": means.tolist()})
-    return found
+        means = pd.Series(y[rows]).groupby(t[rows]).mean().iloc[-MAX_TIMES_SHOWN:]
+        result.append({"series": name, "t": means.index.tolist(), "y": means.tolist()})
+    return result

@@ -15,7 +15,7 @@ from forelearn.estimator.prospective import (
 )
 from forelearn.estimator.updating import with_rows
 from forelearn.rows import Array
-from forelearn.tables.reader import Labelled
+from forelearn.tables.reader import LabelledTable
 from forelearn.terms.holidays import HolidaySpec
 
 EMBEDDINGS = {
@@ -37,15 +37,15 @@ NAMES = {
     "seasonal_naive": "the last season, repeated",
     "naive": "the last value, repeated",
 }
-FEWEST_ROWS_TO_UPDATE = 2000
+MIN_ROWS_TO_UPDATE = 2000
 """From here on a fit takes so long that every other cutoff gets an update in its place."""
 
 
 @dataclass
 class Models:
-    """Fits models on runs of a table's rows. Classes are numbered as in `classes`."""
+    """Fits and caches models on ranges of a table's rows. Classes are numbered as in `classes`."""
 
-    table: Labelled
+    table: LabelledTable
     holidays: HolidaySpec = None
     bounds: tuple[float | None, float | None] | None = None
     _fitted: dict[tuple[str, int, int], Prospective] = field(default_factory=dict, init=False)
@@ -65,41 +65,42 @@ class Models:
     def converged(self) -> bool:
         return all(model.converged_ for model in self._fitted.values())
 
-    def truth(self, known: int) -> Array:
-        labels = self.table.labels(known)
+    def targets(self, n_train: int) -> Array:
+        """Return every row's value or class number. Only a median threshold uses `n_train`."""
+        labels = self.table.labels(n_train)
         return self.classes.get_indexer(labels) if self.table.classify else labels.astype(float)
 
-    def _key(self, name: str, first: int, known: int) -> tuple[str, int, int]:
+    def _key(self, name: str, first: int, n_train: int) -> tuple[str, int, int]:
         featureless = tuple(self.table.features) == self.table.reading.series
-        same = {"recent": "auto", "no_time": "constant" if featureless else "no_time"}
-        return same.get(name, name), first, known
+        equivalent = {"recent": "auto", "no_time": "constant" if featureless else "no_time"}
+        return equivalent.get(name, name), first, n_train
 
-    def carry(self, name: str, earlier: int, known: int) -> None:
-        """Let an update of an earlier fit stand for the fit on `known` rows, if that is long."""
-        new, labels = self.table[earlier:known], self.table.labels(known)[earlier:known]
-        model, key = self.fit(name, earlier), self._key(name, 0, known)
-        if known < FEWEST_ROWS_TO_UPDATE or not len(new) or key in self._fitted:
+    def update_in_place_of_fit(self, name: str, n_earlier: int, n_train: int) -> None:
+        """Cache an update of an earlier fit as the fit on `n_train` rows, if those are many."""
+        new, labels = self.table[n_earlier:n_train], self.table.labels(n_train)[n_earlier:n_train]
+        model, key = self.fit(name, n_earlier), self._key(name, 0, n_train)
+        if n_train < MIN_ROWS_TO_UPDATE or not len(new) or key in self._fitted:
             return
         if not new.classify or pd.Index(labels).isin(model.classes_).all():
             self._fitted[key] = with_rows(model, new.features, new.times, labels)
 
-    def fit(self, name: str, known: int, first: int = 0) -> Prospective:
-        series, key = list(self.table.reading.series), self._key(name, first, known)
+    def fit(self, name: str, n_train: int, first: int = 0) -> Prospective:
+        series, key = list(self.table.reading.series), self._key(name, first, n_train)
         name = key[0]
         if key not in self._fitted:
-            past, reading = self.table[first:known], self.table.reading
+            past, reading = self.table[first:n_train], self.table.reading
             estimator = (ProspectiveClassifier if past.classify else ProspectiveRegressor)(
-                time=one_or_all(reading.time),
+                time=name_or_list(reading.time),
                 embedding=EMBEDDINGS[name],
                 time_format=reading.time_format,
                 time_zone=reading.time_zone,
-                series=one_or_all(series) if EMBEDDINGS[name] in ("auto", "none") else None,
+                series=name_or_list(series) if EMBEDDINGS[name] in ("auto", "none") else None,
                 holidays=self.holidays if EMBEDDINGS[name] == "auto" else None,
             )
             if self.bounds:
                 estimator.set_params(bounds=self.bounds)
             features = past.features[series] if name == "constant" else past.features
-            labels = self.table.labels(known)[first:known]
+            labels = self.table.labels(n_train)[first:n_train]
             with warnings.catch_warnings():
                 # The assessment reports short histories and outliers itself.
                 warnings.filterwarnings("ignore", category=UserWarning, module="forelearn")
@@ -107,7 +108,7 @@ class Models:
             self._fitted[key] = estimator
         return self._fitted[key]
 
-    def output(self, model: Prospective, rows: slice) -> Array:
+    def predict(self, model: Prospective, rows: slice) -> Array:
         """Return values, or a probability for each of the table's classes."""
         part = self.table[rows]
         output = model.output(part.features, part.times)
@@ -117,12 +118,12 @@ class Models:
         probabilities[:, self.classes.get_indexer(model.classes_)] = output
         return probabilities
 
-    def sampled_terms(self, known: int, most: int) -> tuple[Array, pd.DataFrame]:
-        """Return some of the first `known` rows, and the components of `auto` on them."""
-        rows = np.random.default_rng(0).permutation(known)[:most]
+    def sampled_components(self, n_train: int, size: int) -> tuple[Array, pd.DataFrame]:
+        """Return a sample of the first `n_train` rows, and the components of `auto` on them."""
+        rows = np.random.default_rng(0).permutation(n_train)[:size]
         sample = self.table[rows]
-        return rows, self.fit("auto", known).components_parsed(sample.features, sample.times)
+        return rows, self.fit("auto", n_train).components_parsed(sample.features, sample.times)
 
 
-def one_or_all(names: Sequence[str]) -> str | list[str] | None:
+def name_or_list(names: Sequence[str]) -> str | list[str] | None:
     return list(names) if len(names) > 1 else next(iter(names), None)

@@ -1,64 +1,70 @@
-"""What a saved model is later held to."""
+"""A saved model's promise: its expected loss, and what else `check` and `update` test."""
 
 from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from forelearn.assess.backtest import Backtest
 from forelearn.assess.decision import Decision
 from forelearn.assess.metrics import proper_metric
-from forelearn.assess.monitor import PATHS_TO_CALIBRATE, Scan, overdispersion
-from forelearn.assess.saved import usual_columns
-from forelearn.assess.uncertainty import Promise
+from forelearn.assess.monitor import CALIBRATION_PATHS, ResidualScan, overdispersion
+from forelearn.assess.uncertainty import ExpectedLoss
 from forelearn.terms.priors import REFIT_GROWTH
 
-MOST_TIMES, MOST_ROWS = 200, 5000
-"""Of each run, when the tests for bias and calibration are tried on it."""
+MAX_TIMES, MAX_ROWS = 200, 5000
+"""Of each test window, when the tests for bias and spread are calibrated on it."""
 
 
-def promised(decision: Decision) -> dict[str, Any]:
+def make_promise(decision: Decision) -> dict[str, Any]:
+    """Return the manifest's `promise`, less the `columns` and the digests of files."""
     table, backtest, name = decision.table, decision.backtest, decision.name
     t = table.times.elapsed
-    # A row has no AUC of its own, so AUC cannot say since when a model has been worse.
-    metric = proper_metric(True) if decision.metric == "auc" else decision.metric
-    promise = {
+    # A row has no AUC of its own, so AUC cannot locate a change in time.
+    metric = proper_metric(classify=True) if decision.metric == "auc" else decision.metric
+    promise: dict[str, Any] = {
         "metric": metric,
         "error": None,
-        "fitted": float(t[-1]),
-        "until": float(t[-1]),
+        "fitted": float(t[-1]),  # The last time of the fit.
+        "until": float(t[-1]),  # The last time of the fit or of an update.
         "last": table.times.show(-1),
         "refit_every": decision.refit_every,
-        "longest": float(REFIT_GROWTH * np.ptp(t)),
+        "longest": float(REFIT_GROWTH * np.ptp(t)),  # The longest time without a refit.
         "threshold": table.threshold(len(table)),
-        "columns": usual_columns(table.features),
     }
     if not backtest:
         return promise
-    trials = backtest.comparison.trials
-    scales = backtest.growth[[each.start for each in trials]] ** (2 if metric == "rmse" else 1)
-    kept = Promise.of([a * b.on_run(metric, name) for a, b in zip(scales, trials, strict=True)])
-    return promise | {
-        "error": asdict(backtest.promise(metric, name)),
+    promise |= {
+        "error": asdict(backtest.expected_loss(metric, name)),
         "horizon": backtest.horizon,
-        "kept": asdict(kept) if backtest.horizon < backtest.comparison.pace else None,
-        "overdispersion": overdispersion(_scans(backtest, name))
-        if decision.model.additive
-        else None,
+        "kept": None,  # The expected loss beyond the horizon, without updates.
+        "overdispersion": None,
     }
+    if backtest.horizon < backtest.comparison.fold_duration:
+        power = 2 if metric == "rmse" else 1
+        windows = [
+            backtest.error_scale[fold.start] ** power * fold.test_losses(metric, name)
+            for fold in backtest.comparison.folds
+        ]
+        promise["kept"] = asdict(ExpectedLoss.from_windows(windows))
+    if decision.model.additive:
+        promise["overdispersion"] = overdispersion(_held_out_scans(backtest, name))
+    return promise
 
 
-def _scans(backtest: Backtest, name: str) -> Iterator[Scan]:
+def _held_out_scans(backtest: Backtest, name: str) -> Iterator[ResidualScan]:
     comparison, rng = backtest.comparison, np.random.default_rng(0)
-    for trial in comparison.trials:
-        rows = trial.start + np.flatnonzero(trial.scored[: trial.run])
+    for fold in comparison.folds:
+        rows = fold.start + np.flatnonzero(fold.scored[: fold.n_test])
         times = np.unique(comparison.t[rows])
-        count = min(MOST_TIMES, MOST_ROWS * len(times) // len(rows) + 1)
+        count = min(MAX_TIMES, MAX_ROWS * len(times) // len(rows) + 1)
         rows = rows[np.isin(comparison.t[rows], rng.permutation(times)[:count])]
-        model, run = comparison.model(name, trial), comparison.table[rows]
-        truth = comparison.models.truth(trial.signs.known)[rows]
-        if run.classify:
-            own = comparison.models.classes.get_indexer(model.classes_)
-            truth = np.append(truth[:, None] == own, np.ones((len(rows), 1)), axis=1).argmax(axis=1)
-        yield Scan(model, run.features, run.times, truth, PATHS_TO_CALIBRATE)
+        model, test = comparison.model(name, fold), comparison.table[rows]
+        y = comparison.models.targets(fold.n_train)[rows]
+        if test.classify:
+            # Renumber the classes as the model does, with one more for those that it never saw.
+            y = pd.Index(model.classes_).get_indexer(comparison.models.classes[y])
+            y[y < 0] = len(model.classes_)
+        yield ResidualScan(model, test.features, test.times, y, CALIBRATION_PATHS)

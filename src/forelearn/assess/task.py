@@ -1,4 +1,4 @@
-"""Whether a few whole values are counts or the codes of classes."""
+"""Whether a target with a few integer values holds counts or class codes."""
 
 from dataclasses import replace
 
@@ -6,46 +6,48 @@ import numpy as np
 
 from forelearn.assess.metrics import METRICS
 from forelearn.assess.models import Models
-from forelearn.assess.uncertainty import beats
+from forelearn.assess.uncertainty import significantly_lower
 from forelearn.errors import option
 from forelearn.rows import Array
-from forelearn.tables.reader import Labelled
+from forelearn.tables.reader import LabelledTable
 from forelearn.terms.holidays import HolidaySpec
 
-MOST_ROWS, FEWEST_ROWS, DRAWS = 4000, 40, 500
+MAX_ROWS, MIN_ROWS, DRAWS = 4000, 40, 500
 
 
-def with_task(table: Labelled, metric: str | None, holidays: HolidaySpec) -> Labelled:
-    """Return the table as one of numbers, unless classes foretell later rows clearly better."""
+def infer_task(table: LabelledTable, metric: str | None, holidays: HolidaySpec) -> LabelledTable:
+    """Choose regression, unless a classifier has significantly lower held-out log-loss."""
     values = table.target.nunique()
     if values < 3 or table.target.dtype.kind != "i":
         return table
     reading = replace(table.reading, task="regression")
     numbers = replace(table, target=table.target.astype(float), reading=reading)
-    if named := METRICS.get((metric or "").lower().replace("_", "-")):
-        return table if named.classify else numbers
+    if given_metric := METRICS.get((metric or "").lower().replace("_", "-")):
+        return table if given_metric.classify else numbers
     # The latest rows are left to the comparison of the models.
     stop = len(table) * 7 // 8
-    rows = slice(max(stop - MOST_ROWS, 0), stop)
-    as_classes, as_counts = (Models(each[rows], holidays) for each in (table, numbers))
-    codes = stop >= FEWEST_ROWS and beats(_log_losses(as_classes), _log_losses(as_counts))
-    read, why, other = ("counts", "did not do clearly better", "classification")
-    if codes:
-        read, why, other = ("classes", "did clearly better", "regression")
+    rows = slice(max(stop - MAX_ROWS, 0), stop)
+    as_classes, as_counts = (Models(version[rows], holidays) for version in (table, numbers))
+    are_classes = stop >= MIN_ROWS and significantly_lower(
+        _log_losses(as_classes), _log_losses(as_counts)
+    )
+    kind, why, other = ("counts", "did not do clearly better", "classification")
+    if are_classes:
+        kind, why, other = ("classes", "did clearly better", "regression")
     table.notes.append(
-        f"The {values} whole values of {reading.target!r} were read as {read}: a model of "
+        f"The {values} whole values of {reading.target!r} were read as {kind}: a model of "
         f"classes {why} than one of counts. Pass {option('task', other)} to overrule that."
     )
-    return table if codes else numbers
+    return table if are_classes else numbers
 
 
 def _log_losses(models: Models) -> Array:
-    """Both models are asked how often they would draw each later row's value."""
+    """Estimate each test row's log-loss by Monte Carlo, which works for either kind of model."""
     table, y = models.table, models.table.target.to_numpy()
-    known = len(table) * 2 // 3
-    model, later, hits = models.fit("auto", known), table[known:], np.zeros(len(table) - known)
+    n_train = len(table) * 2 // 3
+    model, test, hits = models.fit("auto", n_train), table[n_train:], np.zeros(len(table) - n_train)
     rng = np.random.default_rng(0)
-    for rows, draws in model.draws("assess", later.features, later.times, DRAWS, rng):
+    for rows, draws in model.draws("assess", test.features, test.times, DRAWS, rng):
         values = model.classes_[draws] if table.classify else draws.round().clip(y.min(), y.max())
-        hits[rows] = np.sum(values == y[known:][rows, None], axis=1)
+        hits[rows] = np.sum(values == y[n_train:][rows, None], axis=1)
     return -np.log((hits + 0.5) / (DRAWS + 1))

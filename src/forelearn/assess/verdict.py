@@ -1,4 +1,4 @@
-"""What to call the way that a table changes: the evidence, and then rules that train nothing."""
+"""The verdict on how a table changes with time: the evidence, and a decision list over it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,53 +7,56 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from forelearn.assess.backtest import Backtest
-from forelearn.assess.choice import QUICK_DRIFT
-from forelearn.assess.trials import Comparison, rolling
-from forelearn.assess.uncertainty import LARGE, beats
+from forelearn.assess.comparison import Comparison, refitted_losses
+from forelearn.assess.selection import STRONG_SERIAL_R2
+from forelearn.assess.uncertainty import LARGE_GAIN, significantly_lower
 
 Verdict = Literal["periodic", "trend", "drift", "no_time_effect", "too_little_history"]
 
-ENOUGH_ROWS = 40
-ENOUGH_OF_A_CLASS = 15
-WORTH_REFITTING = 0.1
-MOSTLY = 0.5
-SOME_DRIFT = 0.05
-"""The least `memory`. Without any, updates help only because they bring more rows."""
-ROWS_DECOMPOSED = 3000
-CYCLIC_TERMS = ("day", "week", "month", "year", "cycle", "changing rule")
-WANDERING_TERMS = ("level", "short-term")
+MIN_ROWS = 40
+MIN_MINORITY_ROWS = 15
+MIN_REFIT_GAIN = 0.1
+MIN_FORESEEN = 0.5
+WEAK_SERIAL_R2 = 0.05
+"""Without this much autocorrelation, updates help only because they bring more rows."""
+DECOMPOSITION_ROWS = 3000
+SEASONAL_COMPONENTS = ("day", "week", "month", "year", "cycle", "changing rule")
+STOCHASTIC_COMPONENTS = ("level", "short-term")
 
 
 @dataclass
 class Evidence:
-    """The defaults are those of a table that is too short to hold any of it out."""
+    """The fields are keys in `summary.json`. The defaults describe a table too short to test.
+
+    A frozen model is one that was fitted at the first cutoff and never refitted.
+    """
 
     tested: bool = False
     cycle: bool = False
-    """The model with time is sure of a period."""
+    """The model with time found a significant period."""
     tentative_cycle: bool = False
     mostly_cycles: bool = False
-    """Its cycles vary more than its level wanders, and no feature's effect was seen to change."""
+    """Its seasonal components have more variance than its level, and no effect changed."""
     trend: bool = False
-    """It is sure of a trend, and had found it by the last cutoff."""
+    """It found a significant trend, and had found one by the last cutoff."""
     motion: bool = False
     """It found that the rule moves, and is the best model."""
     time_deployed: bool = False
     """The best model uses time."""
     time_helps: bool = False
-    """On later rows, the model with time clearly beat the one without."""
+    """On held-out rows, the model with time was significantly better than the one without."""
     time_may_help: bool = False
-    """It had a quarter less loss, which may have been luck."""
+    """It had a quarter less loss, whether or not that is significant."""
     refitting_helps: bool = False
-    """Refitting clearly beat the model with time that was kept since the first cutoff."""
+    """Refitting was significantly better than the frozen model with time."""
     foreseen: float = 0.0
-    """The share of refitting's gain, over a kept model without time, that one with time had."""
+    """The frozen model with time's gain over the one without, as a share of refitting's gain."""
     changed: bool = False
-    """The errors of the model without time are not alike on all stretches of the past."""
+    """The residuals have a change point."""
     wanders: bool = False
-    """Its latest errors foretell the next, or do so a little, and only updates make time help."""
+    """They are strongly autocorrelated, or weakly so and time helps only with updates."""
     upset: bool = False
-    """In the latest rows the model with time began to err more than one without time used to."""
+    """Since a late change, the model with time has had more loss than the one without used to."""
     scarce: bool = False
     """There are too few rows, or too few outside the commonest class, to show a change."""
 
@@ -74,7 +77,7 @@ RULES = (
         lambda e: (
             e.changed
             and not e.mostly_cycles
-            and e.foreseen < MOSTLY
+            and e.foreseen < MIN_FORESEEN
             and (e.refitting_helps or not e.time_helps)
         ),
     ),
@@ -82,7 +85,7 @@ RULES = (
     Rule(
         "trend",
         "trend",
-        lambda e: e.trend and e.time_deployed and e.time_helps and e.foreseen >= MOSTLY,
+        lambda e: e.trend and e.time_deployed and e.time_helps and e.foreseen >= MIN_FORESEEN,
     ),
     Rule("changed", "drift", lambda e: e.changed),
     Rule(
@@ -99,58 +102,64 @@ RULES = (
 """The first that holds gives the verdict."""
 
 
-def judge(evidence: Evidence) -> Rule:
+def first_matching_rule(evidence: Evidence) -> Rule:
     return next(rule for rule in RULES if rule.holds(evidence))
 
 
-def gather(backtest: Backtest, best: str, surprise: int | None) -> Evidence:
-    """`surprise` is the row since which the errors have been higher than ever, if there is one."""
+def gather_evidence(backtest: Backtest, best: str, late_change: int | None) -> Evidence:
+    """`late_change` is the row from which the loss has been higher than ever, if there is one."""
     comparison = backtest.comparison
-    trials, signs, metric = comparison.trials, comparison.signs, comparison.proper
-    timed, blind = (rolling(trials, metric, name) for name in ("auto", "no_time"))
-    kept, kept_blind = (trials[0].later(metric, name) for name in ("auto", "no_time"))
+    folds, diagnostics, metric = comparison.folds, comparison.diagnostics, comparison.proper_metric
+    with_time, no_time = (refitted_losses(folds, metric, name) for name in ("auto", "no_time"))
+    frozen, frozen_no_time = (folds[0].later_losses(metric, name) for name in ("auto", "no_time"))
     refitted = min(
-        (rolling(trials, metric, name) for name in ("auto", "recent", "no_time")), key=np.mean
+        (refitted_losses(folds, metric, name) for name in ("auto", "recent", "no_time")),
+        key=np.mean,
     )
-    gain = kept_blind.mean() - min(refitted.mean(), kept.mean())
-    updates_help = signs.memory > SOME_DRIFT and backtest.beats(metric, "auto", "no_time")
-    upset = False
-    if surprise is not None:
-        last, since = trials[-1], surprise - trials[-1].start
-        usual = np.append(
-            rolling(trials[:-1], metric, "no_time"), last.on_run(metric, "no_time")[:since]
-        )
-        upset = bool(last.on_run(metric, "auto")[since:].mean() > usual.mean())
-    truth = comparison.models.truth(signs.known)
-    rarer = len(truth) - np.bincount(truth).max() if comparison.table.classify else len(truth)
+    gain = frozen_no_time.mean() - min(refitted.mean(), frozen.mean())
+    updates_help = diagnostics.serial_r2 > WEAK_SERIAL_R2 and backtest.significantly_better(
+        metric, "auto", "no_time"
+    )
+    time_helps = significantly_lower(with_time, no_time)
+    y = comparison.models.targets(diagnostics.n_train)
+    n_minority = len(y) - np.bincount(y).max() if comparison.table.classify else len(y)
     return Evidence(
         tested=True,
-        cycle=signs.cyclic,
-        mostly_cycles=signs.cyclic and _mostly_cycles(comparison),
-        tentative_cycle=bool(signs.finding.periods),
+        cycle=diagnostics.periodic,
+        mostly_cycles=diagnostics.periodic and _mostly_cycles(comparison),
+        tentative_cycle=bool(diagnostics.finding.periods),
         trend=comparison.trend,
-        motion=bool(signs.finding.motion) and best == "auto",
+        motion=bool(diagnostics.finding.motion) and best == "auto",
         time_deployed=best in ("auto", "recent"),
-        time_helps=beats(timed, blind),
-        time_may_help=bool(timed.mean() < (1 - LARGE) * blind.mean()),
-        refitting_helps=beats(refitted, kept, WORTH_REFITTING),
-        foreseen=float((kept_blind.mean() - kept.mean()) / gain) if gain > 0 else 0.0,
-        changed=signs.plain_change is not None,
-        wanders=signs.memory > QUICK_DRIFT or (updates_help and not beats(timed, blind)),
-        upset=upset,
-        scarce=bool(len(truth) < ENOUGH_ROWS or rarer < ENOUGH_OF_A_CLASS),
+        time_helps=time_helps,
+        time_may_help=bool(with_time.mean() < (1 - LARGE_GAIN) * no_time.mean()),
+        refitting_helps=significantly_lower(refitted, frozen, MIN_REFIT_GAIN),
+        foreseen=float((frozen_no_time.mean() - frozen.mean()) / gain) if gain > 0 else 0.0,
+        changed=diagnostics.reported_change is not None,
+        wanders=diagnostics.serial_r2 > STRONG_SERIAL_R2 or (updates_help and not time_helps),
+        upset=late_change is not None and _worse_than_ignoring_time(comparison, late_change),
+        scarce=bool(len(y) < MIN_ROWS or n_minority < MIN_MINORITY_ROWS),
     )
+
+
+def _worse_than_ignoring_time(comparison: Comparison, row: int) -> bool:
+    """Say whether `auto` had more loss from this row on than `no_time` had before it."""
+    folds, metric = comparison.folds, comparison.proper_metric
+    split = row - folds[0].start
+    before = refitted_losses(folds, metric, "no_time")[:split]
+    return bool(refitted_losses(folds, metric, "auto")[split:].mean() > before.mean())
 
 
 def _mostly_cycles(comparison: Comparison) -> bool:
-    table, change = comparison.table, comparison.signs.change
-    if change and change.feature is not None:
+    if comparison.diagnostics.changed_effect:
         return False
-    rows, terms = comparison.models.sampled_terms(len(table), ROWS_DECOMPOSED)
-    terms -= terms.groupby(comparison.models.series[rows]).transform("mean")
-    names = terms.columns.get_level_values(-1).astype(str)
-    cyclic, wandering = (
-        np.sum(terms.to_numpy()[:, names.str.startswith(kinds)] ** 2)
-        for kinds in (CYCLIC_TERMS, WANDERING_TERMS)
+    rows, components = comparison.models.sampled_components(
+        len(comparison.table), DECOMPOSITION_ROWS
     )
-    return bool(cyclic > wandering)
+    components -= components.groupby(comparison.models.series[rows]).transform("mean")
+    names = components.columns.get_level_values(-1).astype(str)
+    seasonal, stochastic = (
+        np.sum(components.to_numpy()[:, names.str.startswith(kinds)] ** 2)
+        for kinds in (SEASONAL_COMPONENTS, STOCHASTIC_COMPONENTS)
+    )
+    return bool(seasonal > stochastic)

@@ -1,4 +1,4 @@
-"""A table's cells as they are written, under its own column names."""
+"""Parsing a file or a DataFrame into raw cells, under the table's own column names."""
 
 import csv
 import datetime
@@ -11,23 +11,28 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
 import pyarrow.parquet as pq
 from python_calamine import CalamineError, CalamineWorkbook
 
 from forelearn.errors import InputError, option
-from forelearn.tables.columns import folded, listed
-from forelearn.tables.limits import MOST_COLUMNS, refuse_oversize
+from forelearn.rows import Array
+from forelearn.tables.columns import full_match, listed, name_key
+from forelearn.tables.limits import MAX_COLUMNS, refuse_oversize
+from forelearn.tables.options import UTF_8
 from forelearn.tables.sources import read_bytes
 from forelearn.tables.values import AMOUNT
 
 PARQUET = {".parquet", ".pq"}
 WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 DELIMITERS = ",;\t|"
-LINES_SEARCHED, FURTHER_HEADERS = 100, 4
+HEADER_SEARCH_LINES, MAX_EXTRA_HEADERS = 100, 4
 ROWS_PER_BATCH = 250
-"""Python's collector would search longer lists of rows again and again."""
+"""Small, because the garbage collector would traverse longer lists of rows repeatedly."""
 
 
 @dataclass
@@ -36,12 +41,17 @@ class Cells:
     """Text from a delimited file, indexed by line; otherwise typed columns, indexed by row."""
     delimiter: str | None = None
     unnamed: list[str] = field(default_factory=list)
+    """The names that were generated for columns without a heading."""
     notes: list[str] = field(default_factory=list)
 
 
 def read_cells(source: Any, expected: Sequence[str], encoding: str, sheet: str | None) -> Cells:
     """Read a file's path or a DataFrame. The `expected` names tell the header from a title."""
-    cells = _of_file(source, expected, encoding, sheet) if isinstance(source, Path) else _of(source)
+    cells = (
+        _read_file(source, expected, encoding, sheet)
+        if isinstance(source, Path)
+        else _from_frame(source)
+    )
     if not len(cells.frame):
         raise InputError(
             f"{source if isinstance(source, Path) else 'The table'} has no rows of data."
@@ -49,14 +59,14 @@ def read_cells(source: Any, expected: Sequence[str], encoding: str, sheet: str |
     return cells
 
 
-def _of_file(path: Path, expected: Sequence[str], encoding: str, sheet: str | None) -> Cells:
+def _read_file(path: Path, expected: Sequence[str], encoding: str, sheet: str | None) -> Cells:
     content, suffix = read_bytes(path)
     try:
         if suffix in PARQUET:
             return _read_parquet(content)
         if suffix in WORKBOOKS:
-            return _below_headers(_read_workbook(content, expected, sheet), expected[0])
-        return _below_headers(_read_delimited(content, expected, encoding), expected[0])
+            return _skip_extra_headers(_read_workbook(content, expected, sheet), expected[0])
+        return _skip_extra_headers(_read_delimited(content, expected, encoding), expected[0])
     except (UnicodeError, LookupError) as error:
         raise InputError(
             f"{path} cannot be read as {encoding.removesuffix('-sig')} ({error}). "
@@ -66,18 +76,19 @@ def _of_file(path: Path, expected: Sequence[str], encoding: str, sheet: str | No
         raise InputError(f"{path} cannot be read: {error}") from error
 
 
-def _below_headers(cells: Cells, time: str) -> Cells:
+def _skip_extra_headers(cells: Cells, time: str) -> Cells:
     """Skip rows of tickers or units under the names. The last may name the first column."""
-    frame, names = cells.frame, list(map(folded, cells.frame))
-    head = frame.iloc[: FURTHER_HEADERS + 1].astype("string[pyarrow]").fillna("").to_numpy()
-    place = names.index(folded(time)) if folded(time) in names else 0
-    further = [
-        not re.search("[0-9]", row[place]) and not any(re.fullmatch(AMOUNT, each) for each in row)
+    frame, names = cells.frame, list(map(name_key, cells.frame))
+    head = frame.iloc[: MAX_EXTRA_HEADERS + 1].astype("string[pyarrow]").fillna("").to_numpy()
+    time_column = names.index(name_key(time)) if name_key(time) in names else 0
+    is_header = [
+        not re.search("[0-9]", row[time_column])
+        and not any(re.fullmatch(AMOUNT, cell) for cell in row)
         for row in head
     ]
-    if all(further) or not (count := further.index(False)):
+    if all(is_header) or not (count := is_header.index(False)):
         return cells
-    if folded(time) not in names and folded(head[count - 1][0]) == folded(time):
+    if name_key(time) not in names and name_key(head[count - 1][0]) == name_key(time):
         cells.unnamed = [name for name in cells.unnamed if name != frame.columns[0]]
         frame = frame.set_axis([head[count - 1][0].strip(), *frame.columns[1:]], axis="columns")
     cells.frame = frame.iloc[count:]
@@ -85,7 +96,7 @@ def _below_headers(cells: Cells, time: str) -> Cells:
     return cells
 
 
-def _of(frame: Any) -> Cells:
+def _from_frame(frame: Any) -> Cells:
     """Take a DataFrame of pandas or polars. An index that has a name is a column like any other."""
     if not isinstance(frame, pd.DataFrame):
         if not hasattr(frame, "to_pandas"):
@@ -105,7 +116,7 @@ def _of(frame: Any) -> Cells:
 def _read_parquet(content: bytes) -> Cells:
     shape = pq.read_metadata(io.BytesIO(content))
     refuse_oversize(shape.num_rows, shape.num_columns)
-    cells = _of(pd.read_parquet(io.BytesIO(content)))
+    cells = _from_frame(pd.read_parquet(io.BytesIO(content)))
     cells.frame.index += 1
     return cells
 
@@ -115,72 +126,112 @@ def _read_workbook(content: bytes, expected: Sequence[str], sheet: str | None) -
     if sheet is not None and sheet not in book.sheet_names:
         raise InputError(f"There is no sheet {sheet!r}. The sheets are {listed(book.sheet_names)}.")
     headers = {}
-    sheet_of = partial(book.get_sheet_by_name, load_merged_cells=False)
+    load_sheet = partial(book.get_sheet_by_name, load_merged_cells=False)
     for name in book.sheet_names if sheet is None else [sheet]:
-        head = sheet_of(name).to_python(skip_empty_area=False, nrows=LINES_SEARCHED)
-        scores = [_likeness(row, expected) for row in head] or [(0, 0)]
+        head = load_sheet(name).to_python(skip_empty_area=False, nrows=HEADER_SEARCH_LINES)
+        scores = [_header_score(row, expected) for row in head] or [(0, 0)]
         headers[name] = max(scores)[0], scores.index(max(scores))
-    most = max(matches for matches, _ in headers.values())
-    name, *others = (name for name, (matches, _) in headers.items() if matches == most)
-    if others and most:
+    best_count = max(count for count, _ in headers.values())
+    name, *others = (name for name, (count, _) in headers.items() if count == best_count)
+    if others and best_count:
         raise InputError(
             f"The sheets {listed([name, *others])} all have these columns. "
             f"Choose one with {option('sheet')}."
         )
-    chosen, skipped = sheet_of(name), headers[name][1]
+    chosen, skipped = load_sheet(name), headers[name][1]
     refuse_oversize(chosen.height, chosen.width)
     header, *rows = chosen.to_python(skip_empty_area=False)[skipped:] or [[]]
     frame = pd.DataFrame(
         rows, range(skipped + 2, skipped + 2 + len(rows)), range(len(header)), object
     )
-    frame = frame.mask(frame == "").dropna(how="all").apply(_typed)
-    cells = _named(frame, [_as_written(cell).strip() for cell in header], None, skipped)
+    frame = frame.mask(frame == "").dropna(how="all").apply(_infer_type)
+    cells = _with_column_names(frame, [_cell_text(cell).strip() for cell in header], None, skipped)
     if len(book.sheet_names) > 1:
         cells.notes.append(f"Read the sheet {name!r}.")
     return cells
 
 
-def _typed(column: pd.Series) -> pd.Series:
+def _infer_type(column: pd.Series) -> pd.Series:
     """Keep a sheet's column of numbers as numbers. Any other becomes text, as in a CSV file."""
     if all(type(cell) in (int, float) for cell in column):
         return column.astype(float)
-    return column.map(_as_written, na_action="ignore").astype("string[pyarrow]").fillna("")
+    return column.map(_cell_text, na_action="ignore").astype("string[pyarrow]").fillna("")
 
 
-def _as_written(cell: Any) -> str:
+def _cell_text(cell: Any) -> str:
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
-    if isinstance(cell, datetime.datetime):  # A fraction of a day holds no exact second.
+    if isinstance(cell, datetime.datetime):  # Stored as a fraction of a day, so inexact.
         return str(pd.Timestamp(cell).round("10ms"))
     return str(cell)
 
 
 def _read_delimited(content: bytes, expected: Sequence[str], encoding: str) -> Cells:
     file = io.TextIOWrapper(io.BytesIO(content), encoding=encoding, newline="")
-    head = [line[: csv.field_size_limit()] for line in islice(file, LINES_SEARCHED)]
+    head = [line[: csv.field_size_limit()] for line in islice(file, HEADER_SEARCH_LINES)]
     delimiter, skipped = _find_header(head, expected)
-    found = _likeness(next(_split(head[skipped:], delimiter), []), expected)[0]
+    found = _header_score(next(_csv_reader(head[skipped:], delimiter), []), expected)[0]
     spaced = (re.split(gap, line.strip()) for line in head for gap in (" +", "  +"))
-    if not found and any(_likeness(row, expected)[0] == len(expected) > 1 for row in spaced):
+    if not found and any(_header_score(row, expected)[0] == len(expected) > 1 for row in spaced):
         raise InputError(
             "The columns seem to be separated by spaces, which dates and names may hold too. "
             "Save the table with commas, semicolons or tabs between them."
         )
     file.seek(0)
-    rows = _rows(islice(file, skipped, None), delimiter, skipped)
-    _, names = next(rows, (0, []))
+    rows = _numbered_rows(islice(file, skipped, None), delimiter, skipped)
+    header_line, names = next(rows, (0, []))
     if not names:
         raise InputError("The file is empty.")
     names = [name.strip() for name in names]
     # Counting is far quicker than parsing, so a file that is too long is refused at once.
     refuse_oversize(content.count(b"\n") - skipped - 1, len(names))
-    sample = list(filter(_filled, _split(head[skipped + 1 :], delimiter)))
+    sample = list(filter(_has_content, _csv_reader(head[skipped + 1 :], delimiter)))
     if {len(row) for row in sample} == {len(names) + 1} and any(r[-1].strip() for r in sample):
         names.insert(0, "")  # R writes row names without a heading.
-    return _named(_collect(rows, names), names, delimiter, skipped)
+    frame = _parse_with_arrow(content, encoding, delimiter, header_line, len(names))
+    if frame is None:
+        frame = _rows_to_frame(rows, names)
+    return _with_column_names(frame, names, delimiter, skipped)
 
 
-def _named(frame: pd.DataFrame, names: list[str], delimiter: str | None, skipped: int) -> Cells:
+def _parse_with_arrow(
+    content: bytes, encoding: str, delimiter: str, header_line: int, width: int
+) -> pd.DataFrame | None:
+    """Fast path for UTF-8 without quotes. Return None if the file needs the `csv` module.
+
+    That is much slower, but it keeps line numbers across blank lines and quoted line breaks,
+    accepts trailing delimiters, and can say which line is malformed.
+    """
+    if encoding != UTF_8 or b'"' in content:
+        return None
+    schema = _text_schema(width)
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(content.rstrip(b"\r\n")),
+            pyarrow.csv.ReadOptions(
+                use_threads=False, skip_rows=header_line, column_names=schema.names
+            ),
+            pyarrow.csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(column_types=schema),
+        )
+    except pa.ArrowInvalid:
+        return None
+    if not len(table):
+        return None
+    refuse_oversize(len(table), width)
+    if max(pc.max(pc.binary_length(column)).as_py() for column in table) > csv.field_size_limit():
+        return None
+    table = pa.table([pc.ascii_ltrim(column, " ") for column in table], schema=schema)
+    frame = _to_frame(table, np.arange(len(table)) + header_line + 1)
+    maybe_blank = frame
+    for column in frame:
+        maybe_blank = maybe_blank[~full_match(maybe_blank[column], "[!-~].*")]
+    return None if len(maybe_blank) else frame
+
+
+def _with_column_names(
+    frame: pd.DataFrame, names: list[str], delimiter: str | None, skipped: int
+) -> Cells:
     def blank(column: pd.Series) -> bool:
         return bool((column.dropna().astype("string[pyarrow]").str.strip() == "").all())
 
@@ -191,54 +242,56 @@ def _named(frame: pd.DataFrame, names: list[str], delimiter: str | None, skipped
     return Cells(frame, delimiter, list(unnamed.values()), notes if skipped else [])
 
 
-def _likeness(row: Sequence[object], expected: Sequence[str]) -> tuple[int, int]:
+def _header_score(row: Sequence[object], expected: Sequence[str]) -> tuple[int, int]:
     """Return how many of the expected names a row holds, and how many words."""
-    names = set(map(folded, row[: MOST_COLUMNS + 1]))
-    return len(names & set(map(folded, expected))), sum(name[:1].isalpha() for name in names)
+    names = set(map(name_key, row[: MAX_COLUMNS + 1]))
+    return len(names & set(map(name_key, expected))), sum(name[:1].isalpha() for name in names)
 
 
 def _find_header(lines: list[str], expected: Sequence[str]) -> tuple[str, int]:
     """Return the delimiter and line that give the most expected names, then the most words."""
 
-    def likeness(choice: tuple[str, int]) -> tuple[int, int]:
+    def score(choice: tuple[str, int]) -> tuple[int, int]:
         delimiter, line = choice
-        return _likeness(next(_split([lines[line]], delimiter), []), expected)
+        return _header_score(next(_csv_reader([lines[line]], delimiter), []), expected)
 
     choices = [(delimiter, line) for line in range(len(lines)) for delimiter in DELIMITERS]
-    return max(choices, key=likeness, default=(",", 0))
+    return max(choices, key=score, default=(",", 0))
 
 
-def _split(lines: Iterable[str], delimiter: str, strict: bool = False) -> Any:
+def _csv_reader(lines: Iterable[str], delimiter: str, strict: bool = False) -> Any:
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
 
-def _filled(row: list[str]) -> bool:
+def _has_content(row: list[str]) -> bool:
     return bool("".join(row).strip())
 
 
-def _rows(lines: Iterator[str], delimiter: str, skipped: int) -> Iterator[tuple[int, list[str]]]:
+def _numbered_rows(
+    lines: Iterator[str], delimiter: str, skipped: int
+) -> Iterator[tuple[int, list[str]]]:
     """Yield each row that is not blank, with the line on which it starts."""
-    reader = _split(lines, delimiter, strict=True)
+    reader = _csv_reader(lines, delimiter, strict=True)
     line = skipped + 1
     try:
         for row in reader:
-            if _filled(row):
+            if _has_content(row):
                 yield line, row
             line = skipped + reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"Line {line} cannot be read ({error}). Check its quotes.") from error
 
 
-def _collect(rows: Iterator[tuple[int, list[str]]], names: list[str]) -> pd.DataFrame:
+def _rows_to_frame(rows: Iterator[tuple[int, list[str]]], names: list[str]) -> pd.DataFrame:
     width = len(names)
     needed = max(i for i, name in enumerate(names) if name) + 1
-    schema = pa.schema([(str(i), pa.large_string()) for i in range(width)])
+    schema = _text_schema(width)
     lines: list[int] = []
     batches = []
     while batch := list(islice(rows, ROWS_PER_BATCH)):
         for line, row in batch:
             if len(row) != width:
-                if len(row) < needed or _filled(row[width:]):
+                if len(row) < needed or _has_content(row[width:]):
                     raise InputError(
                         f"Line {line} has {len(row)} cells, but the header has {needed}: "
                         f"{str(row)[:80]}"
@@ -249,6 +302,14 @@ def _collect(rows: Iterator[tuple[int, list[str]]], names: list[str]) -> pd.Data
         batches.append(
             pa.record_batch(list(zip(*(row for _, row in batch), strict=True)), schema=schema)
         )
-    table = pa.Table.from_batches(batches, schema).combine_chunks()
-    frame = table.to_pandas(types_mapper=lambda _: pd.StringDtype("pyarrow"))
-    return frame.set_axis(pd.Index(lines, name="line")).set_axis(range(width), axis="columns")
+    return _to_frame(pa.Table.from_batches(batches, schema), lines)
+
+
+def _text_schema(width: int) -> pa.Schema:
+    return pa.schema([(str(i), pa.large_string()) for i in range(width)])
+
+
+def _to_frame(table: pa.Table, lines: list[int] | Array) -> pd.DataFrame:
+    frame = table.combine_chunks().to_pandas(types_mapper=lambda _: pd.StringDtype("pyarrow"))
+    frame.index, frame.columns = pd.Index(lines, name="line"), range(table.num_columns)
+    return frame

@@ -14,13 +14,17 @@ import pyarrow.compute as pc
 from forelearn.errors import InputError
 from forelearn.rows import Array
 
+TIDY_TIMESTAMP = "[0-9][ -~]*[0-9Z]"
+"""Text that `tidied` leaves unchanged. Tidying a column of distinct timestamps would be slow."""
 
-def folded(name: object) -> str:
-    """Return a name without its letter case, spaces and underscores."""
+
+def name_key(name: object) -> str:
+    """Return a key for comparing names, which ignores letter case, spaces and underscores."""
     return re.sub(r"[\s_\ufeff]+", "", unicodedata.normalize("NFKC", str(name))).casefold()
 
 
 def listed(names: Iterable[object], most: int = 12) -> str:
+    """Format names for a message: quoted, separated by commas, and cut off after `most`."""
     shown = [repr(name) for name in names]
     more = f" and {len(shown) - most} more" if len(shown) > most else ""
     return ", ".join(shown[:most]) + more
@@ -31,20 +35,20 @@ def find_column(name: str, frame: pd.DataFrame) -> Any:
     if frame.columns.is_unique and name in frame.columns:
         return name
     columns = frame.columns.tolist()
-    same = [column for column in columns if column == name]
-    same = same or [column for column in columns if folded(column) == folded(name)]
-    if len(same) > 1:
-        raise InputError(f"{name!r} names more than one column: {listed(same)}.")
-    if not same:
+    found = [column for column in columns if column == name]
+    found = found or [column for column in columns if name_key(column) == name_key(name)]
+    if len(found) > 1:
+        raise InputError(f"{name!r} names more than one column: {listed(found)}.")
+    if not found:
         raise InputError(f"There is no column {name!r}. {near_matches(name, columns)}")
-    return same[0]
+    return found[0]
 
 
 def near_matches(name: object, columns: Iterable[Any]) -> str:
-    by_fold = {folded(column): column for column in columns}
-    near = [by_fold[match] for match in difflib.get_close_matches(folded(name), by_fold)]
+    by_key = {name_key(column): column for column in columns}
+    near = [by_key[match] for match in difflib.get_close_matches(name_key(name), by_key)]
     hint = f"Did you mean {' or '.join(map(repr, near))}? " if near else ""
-    return f"{hint}The columns are {listed(by_fold.values(), most=30)}."
+    return f"{hint}The columns are {listed(by_key.values(), most=30)}."
 
 
 def refuse_cells(column: pd.Series, bad: Any, problem: str) -> None:
@@ -60,21 +64,23 @@ def refuse_cells(column: pd.Series, bad: Any, problem: str) -> None:
         )
 
 
-def matches(text: pd.Series, pattern: str) -> Array:
-    """Mark the cells that a pattern matches whole. It is far quicker than pandas on few rows."""
+def full_match(text: pd.Series, pattern: str) -> Array:
+    """Like `Series.str.fullmatch`, with much less overhead on few rows. Missing cells are False."""
     found = pc.match_substring_regex(pa.array(text, pa.large_string()), f"^(?:{pattern})$")
     return np.asarray(found.fill_null(False))
 
 
 def as_text(column: pd.Series) -> pd.Series:
     """Return text that is the same from a file or a DataFrame. A missing cell is empty."""
+    if isinstance(column.dtype, pd.StringDtype) and full_match(column, TIDY_TIMESTAMP).all():
+        return column.astype("string[pyarrow]")
     codes, values = factorized(column)
     cells = pd.array(values, dtype="string[pyarrow]").take(codes)
     return pd.Series(cells, index=column.index, name=column.name)
 
 
 def factorized(column: pd.Series) -> tuple[Array, list[str]]:
-    """Return each cell's place among some texts. The last is empty, for a missing cell's -1."""
+    """Return codes and their normalised texts. A missing cell's code is -1, whose text is empty."""
     try:
         codes, values = pd.factorize(column)
     except TypeError as error:
@@ -83,6 +89,7 @@ def factorized(column: pd.Series) -> tuple[Array, list[str]]:
 
 
 def tidied(value: object) -> str:
+    """Return a cell as normalised text: 7.0 becomes "7", and " TRUE " becomes "True"."""
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     text = unicodedata.normalize("NFC", str(value)).replace("\xa0", " ").strip()

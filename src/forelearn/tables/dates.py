@@ -1,4 +1,4 @@
-"""Dates and times written as text. One spelling must fit the whole column."""
+"""Dates and times written as text. One format must match the whole column."""
 
 import re
 
@@ -10,27 +10,27 @@ import pyarrow.compute as pc
 from forelearn.errors import InputError, option
 from forelearn.rows import Array
 from forelearn.tables.columns import refuse_cells
-from forelearn.tables.spellings import respelled, with_offsets
+from forelearn.tables.spellings import normalise_dates, zones_to_offsets
 
 _DATE = (
     r"\d{1,4}[-/. ](?:\d{1,2}|[a-z]{3,9})[-/. ]\d{1,4}|[a-z]{3,9}\.?[-/ ]\d{1,2},?[-/ ]\d{4}"
     r"|\d{8}|\d{4}[-/ ](?:\d{1,2}|[a-z]{3,9})|\d{1,2}[-/. ]\d{4}|[a-z]{3,9}[-/ ](?:\d{4}|\d\d)"
     r"|\d{4}-w\d{1,2}-[1-7]"
 )
-_CLOCK = (
+_TIME_OF_DAY = (
     r"(?P<hour>\d{1,2})(?:(?P<minute>[: ]\d{1,2}|\.\d\d)(?:[:. ](?P<second>\d{1,2}(?:[.,]\d+)?))?)?"
     r" ?(?P<half>[ap]m)?"
 )
 _OFFSET = r"(?P<offset>z|utc|gmt|(?:utc|gmt)?[-+]\d\d(?::?\d\d)?)"
-STAMP = rf"(?i)^(?P<date>{_DATE})(?:[t ,_]+{_CLOCK} ?{_OFFSET}?)?$"
+TIMESTAMP = rf"(?i)^(?P<date>{_DATE})(?:[t ,_]+{_TIME_OF_DAY} ?{_OFFSET}?)?$"
 
-SHORT_MONTHS = ("%b-%y", "%B-%y")
-LAST_SHORT_YEAR = 2044
-# Spellings of a date, once its separators are dashes, and the order that each one implies.
-SPELLINGS: dict[str, str | None] = {
+MONTH_AND_SHORT_YEAR = ("%b-%y", "%B-%y")
+LAST_TWO_DIGIT_YEAR = 2044
+# `strptime` patterns, once separators are dashes, and the field order that each one implies.
+DATE_PATTERNS: dict[str, str | None] = {
     **dict.fromkeys(["%Y-%m-%d", "%Y%m%d", "%Y-%m", "%Y-%b-%d", "%b-%Y", "%B-%Y"]),
     **dict.fromkeys(["%d-%b-%Y", "%d-%B-%Y", "%d-%b-%y", "%b-%d-%Y", "%B-%d-%Y"]),
-    **dict.fromkeys(["%Y-%b", "%Y-%B", "%Y-%B-%d", "%m-%Y", "%G-w%V-%u", *SHORT_MONTHS]),
+    **dict.fromkeys(["%Y-%b", "%Y-%B", "%Y-%B-%d", "%m-%Y", "%G-w%V-%u", *MONTH_AND_SHORT_YEAR]),
     **dict.fromkeys(["%d-%m-%Y", "%d-%m-%y"], "day-first"),
     **dict.fromkeys(["%m-%d-%Y", "%m-%d-%y"], "month-first"),
     "%y-%m-%d": "year-first",
@@ -54,30 +54,30 @@ def seconds(stamps: pd.Series) -> Array:
 def parse_dates(
     text: pd.Series, form: str | None, zone: str | None
 ) -> tuple[Array, Array | None, str | None]:
-    """Return wall-clock seconds, UTC offsets if the text has them, and the settled format."""
+    """Return wall-clock seconds, UTC offsets if the text has them, and the inferred format."""
     pattern = form if form and "%" in form else None
-    parts = _extract(text, STAMP)
-    has_clock = (parts["hour"] != "").any()
-    if pattern and (re.search("%[HITXc]", pattern) or not has_clock):
+    parts = _extract_groups(text, TIMESTAMP)
+    has_time_of_day = (parts["hour"] != "").any()
+    if pattern and (re.search("%[HITXc]", pattern) or not has_time_of_day):
         return *_wall_and_offsets(text, pattern, zone), form
     if (parts["date"] == "").any():
-        parts = _extract(with_offsets(respelled(text), zone), STAMP)
+        parts = _extract_groups(zones_to_offsets(normalise_dates(text), zone), TIMESTAMP)
     refuse_cells(text, parts["date"] == "", f"is not a date. {_advice()}")
     if pattern:
-        days = _fitted(parts["date"], pattern, text)
+        days = _parse_or_refuse(parts["date"], pattern, text)
     else:
-        days, form = _days(parts["date"], text, form)
+        days, form = _infer_dates(parts["date"], text, form)
     return days + _time_of_day(parts, text), _offsets(parts["offset"], text), form
 
 
-def _extract(text: pd.Series, pattern: str) -> pd.DataFrame:
+def _extract_groups(text: pd.Series, pattern: str) -> pd.DataFrame:
     groups = pc.extract_regex(pa.chunked_array(pa.array(text, pa.large_string())), pattern)
     table = pa.Table.from_struct_array(groups)
     return table.to_pandas(types_mapper=lambda _: pd.StringDtype("pyarrow")).fillna("")
 
 
-def by_pattern(text: pd.Series, pattern: str) -> pd.Series:
-    """Return the times in UTC, or as written if they name no zone. NaT marks a misfit."""
+def parse_with_pattern(text: pd.Series, pattern: str) -> pd.Series:
+    """Return the times in UTC, or as written if they name no zone. A mismatch gives NaT."""
     # A week alone means its Monday.
     monday = bool(re.search("%[VWU]", pattern)) and not re.search("%[uwaA]", pattern)
     try:
@@ -93,8 +93,10 @@ def by_pattern(text: pd.Series, pattern: str) -> pd.Series:
     return stamps.dt.tz_localize(None)
 
 
-def _fitted(text: pd.Series, pattern: str, shown: pd.Series, given: str | None = None) -> Array:
-    stamps = by_pattern(text, pattern)
+def _parse_or_refuse(
+    text: pd.Series, pattern: str, shown: pd.Series, given: str | None = None
+) -> Array:
+    stamps = parse_with_pattern(text, pattern)
     refuse_cells(shown, stamps.isna(), f"does not fit {option('time_format', given or pattern)}.")
     return seconds(stamps)
 
@@ -103,67 +105,76 @@ def _wall_and_offsets(
     text: pd.Series, pattern: str, zone: str | None
 ) -> tuple[Array, Array | None]:
     if not re.search("%[zZ]", pattern):
-        return _fitted(text, pattern, text), None
+        return _parse_or_refuse(text, pattern, text), None
     written, zoned = text, pattern
-    if "%z" not in pattern and ((numbered := with_offsets(text, zone)) != text).all():
-        written, zoned = numbered, pattern.replace("%Z", "%z")
-    instants = _fitted(written, zoned, text, pattern)
-    # The zone is the last word of its kind, and without it the text is the wall clock.
+    if "%z" not in pattern and ((with_offset := zones_to_offsets(text, zone)) != text).all():
+        written, zoned = with_offset, pattern.replace("%Z", "%z")
+    instants = _parse_or_refuse(written, zoned, text, pattern)
+    # Removing the last offset or zone name leaves the wall-clock time.
     word = r"[-+]\d\d:?\d\d|[-+]\d\d$|Z$" if "%z" in zoned else r"[A-Z][\w/+-]+$"
     local = written.str.replace(
         rf"^(.*\d.*)(?:{word})" if "%z" in zoned else rf"(^|\s){word}", r"\1", regex=True
     )
-    wall = _fitted(local.str.strip(), re.sub("%[zZ]", "", zoned).strip(), text, pattern)
+    wall = _parse_or_refuse(local.str.strip(), re.sub("%[zZ]", "", zoned).strip(), text, pattern)
     return wall, np.round(wall - instants)
 
 
-def _days(dates: pd.Series, text: pd.Series, order: str | None) -> tuple[Array, str | None]:
+def _infer_dates(dates: pd.Series, text: pd.Series, order: str | None) -> tuple[Array, str | None]:
+    """Parse dates by the one pattern that matches all of them. Return its field order too."""
     codes, distinct = pd.factorize(dates)
     dashed = pd.Series(distinct).str.lower().str.replace(r"[-/., ]+", "-", regex=True)
     dashed = dashed.str.replace(r"sept\b", "sep", regex=True)
     allowed = [
-        each for each, implied in SPELLINGS.items() if order in (None, implied) or not implied
+        pattern
+        for pattern, implied in DATE_PATTERNS.items()
+        if order in (None, implied) or not implied
     ]
 
-    def read(some: pd.Series, spelling: str) -> Array:
+    def read(dates: pd.Series, pattern: str) -> Array:
         return seconds(
-            _in_century(pd.to_datetime(some, format=spelling, errors="coerce"), spelling)
+            _fix_century(pd.to_datetime(dates, format=pattern, errors="coerce"), pattern)
         )
 
-    # A date that does not fit is slow to refuse, so the first rules most spellings out.
-    readings = {
-        each: read(dashed, each) for each in allowed if not np.isnan(read(dashed[:1], each)[0])
+    # Failed parses are slow, so screen the patterns on the first date alone.
+    parsed = {
+        pattern: read(dashed, pattern)
+        for pattern in allowed
+        if not np.isnan(read(dashed[:1], pattern)[0])
     }
-    fitting = {spelling: days for spelling, days in readings.items() if not np.isnan(days).any()}
-    if not fitting:
-        readings = {each: read(dashed, each) for each in allowed}
-        nearest = min(readings.values(), key=lambda days: np.isnan(days[codes]).sum())
-        refuse_cells(text, np.isnan(nearest[codes]), f"is not a date like the others. {_advice()}")
+    matching = {pattern: days for pattern, days in parsed.items() if not np.isnan(days).any()}
+    if not matching:
+        parsed = {pattern: read(dashed, pattern) for pattern in allowed}
+        closest = min(parsed.values(), key=lambda days: np.isnan(days[codes]).sum())
+        refuse_cells(text, np.isnan(closest[codes]), f"is not a date like the others. {_advice()}")
     # Nearly any dd/mm/yy is also some yy/mm/dd, which then scatters the rows over decades.
-    if "%y-%m-%d" in fitting and any(
-        np.ptp(days) < np.ptp(fitting["%y-%m-%d"]) for days in fitting.values()
+    if "%y-%m-%d" in matching and any(
+        np.ptp(days) < np.ptp(matching["%y-%m-%d"]) for days in matching.values()
     ):
-        del fitting["%y-%m-%d"]
-    (spelling, days), *others = fitting.items()
-    if spelling in SHORT_MONTHS and not text.str.contains("(?i)q").all() and _may_be_days(days):
+        del matching["%y-%m-%d"]
+    (pattern, days), *others = matching.items()
+    if (
+        pattern in MONTH_AND_SHORT_YEAR
+        and not text.str.contains("(?i)q").all()
+        and _may_be_days(days)
+    ):
         months = option("time_format", "%b-%y")
         refuse_cells(
             text, [True], f"may be a day without its year. Add the year, or pass {months}."
         )
-    choices = " or ".join(option("time_format", SPELLINGS[spelling]) for spelling in fitting)
+    choices = " or ".join(option("time_format", DATE_PATTERNS[pattern]) for pattern in matching)
     for _, other in others:
         refuse_cells(
             text,
             (other != days)[codes],
             f"is ambiguous, and no other row tells the day from the month. Pass {choices}.",
         )
-    return days[codes], order or (None if others else SPELLINGS[spelling])
+    return days[codes], order or (None if others else DATE_PATTERNS[pattern])
 
 
-def _in_century(stamps: pd.Series, spelling: str) -> pd.Series:
-    if "%y" not in spelling:
+def _fix_century(stamps: pd.Series, pattern: str) -> pd.Series:
+    if "%y" not in pattern:
         return stamps
-    return stamps.mask(stamps.dt.year > LAST_SHORT_YEAR, stamps - pd.DateOffset(years=100))
+    return stamps.mask(stamps.dt.year > LAST_TWO_DIGIT_YEAR, stamps - pd.DateOffset(years=100))
 
 
 def _may_be_days(days: Array) -> bool:

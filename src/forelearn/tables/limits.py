@@ -2,18 +2,18 @@
 
 from forelearn.errors import InputError
 
-MOST_BYTES = 1_000_000_000
-MOST_ROWS = 5_000_000
-MOST_COLUMNS = 1_000
-MOST_CELLS = 100_000_000
+MAX_BYTES = 1_000_000_000
+MAX_ROWS = 5_000_000
+MAX_COLUMNS = 1_000
+MAX_CELLS = 100_000_000
 
 
 def refuse_oversize(rows: int = 0, columns: int = 0, size: int = 0, cells: int = 0) -> None:
     for count, limit, things in [
-        (size, MOST_BYTES, "bytes"),
-        (rows, MOST_ROWS, "rows"),
-        (columns, MOST_COLUMNS, "columns"),
-        (cells or rows * columns, MOST_CELLS, "cells"),
+        (size, MAX_BYTES, "bytes"),
+        (rows, MAX_ROWS, "rows"),
+        (columns, MAX_COLUMNS, "columns"),
+        (cells or rows * columns, MAX_CELLS, "cells"),
     ]:
         if count > limit:
             raise InputError(

@@ -27,17 +27,17 @@ CHUNK = 2**22
 
 
 def read_bytes(path: Path) -> tuple[bytes, str]:
-    """Return the unpacked content, and the suffix that says what it is. `-` is standard input."""
+    """Return the decompressed content, and the suffix of its format. `-` is standard input."""
     if path == Path("-"):
-        return _within_limit(sys.stdin.buffer), ""
+        return _read_within_limit(sys.stdin.buffer), ""
     refuse_oversize(size=path.stat().st_size)
     with path.open("rb") as file:
-        content, suffix = _within_limit(file), path.suffix.lower()
+        content, suffix = _read_within_limit(file), path.suffix.lower()
     try:
         if suffix == ".zip":
             return _only_member(zipfile.ZipFile(io.BytesIO(content)), path)
         if suffix in DECOMPRESSORS:
-            content = _within_limit(DECOMPRESSORS[suffix](io.BytesIO(content)))
+            content = _read_within_limit(DECOMPRESSORS[suffix](io.BytesIO(content)))
             suffix = PurePath(path.stem).suffix.lower()
     except (
         OSError,
@@ -56,10 +56,10 @@ def _only_member(archive: zipfile.ZipFile, path: Path) -> tuple[bytes, str]:
     names = [n for n in archive.namelist() if n[-1] != "/" and PurePath(n).name[:1] != "."]
     if len(names) != 1:
         raise InputError(f"{path} must hold one file, but holds {listed(names) or 'none'}.")
-    return _within_limit(archive.open(names[0])), PurePath(names[0]).suffix.lower()
+    return _read_within_limit(archive.open(names[0])), PurePath(names[0]).suffix.lower()
 
 
-def _within_limit(file: Any) -> bytes:
+def _read_within_limit(file: Any) -> bytes:
     content = io.BytesIO()
     while chunk := file.read(CHUNK):
         content.write(chunk)

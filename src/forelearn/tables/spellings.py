@@ -1,4 +1,4 @@
-"""Rarer ways to write a date or a zone, rewritten as the usual ones."""
+"""Rewriting less common formats of dates and time zones as the standard ones."""
 
 import datetime
 import re
@@ -47,7 +47,7 @@ def zone_rules(zone: str) -> ZoneInfo:
         raise InputError(f"{zone!r} is not a time zone, such as Europe/Rome.") from error
 
 
-def respelled(text: pd.Series) -> pd.Series:
+def normalise_dates(text: pd.Series) -> pd.Series:
     """Drop weekdays and ordinals, and write a quarter or a week as its first day."""
     text = text.str.lower()
     for pattern, replacement in _REWRITES:
@@ -55,7 +55,7 @@ def respelled(text: pd.Series) -> pd.Series:
     return text
 
 
-def with_offsets(text: pd.Series, zone: str | None) -> pd.Series:
+def zones_to_offsets(text: pd.Series, zone: str | None) -> pd.Series:
     """Write CET as +0100, and so on. The abbreviations of `zone` mean what they mean there."""
     hours = dict(_ZONE_OFFSETS)
     for month in (1, 7) if zone else ():
@@ -64,7 +64,7 @@ def with_offsets(text: pd.Series, zone: str | None) -> pd.Series:
             moment.utcoffset() or datetime.timedelta()
         ).total_seconds() / 3600
     words = text.str.replace(r"[^A-Za-z]+", " ", regex=True).unique()
-    for name in hours.keys() & {word.upper() for each in words for word in each.split()}:
+    for name in hours.keys() & {word.upper() for phrase in words for word in phrase.split()}:
         whole, minutes = divmod(round(abs(hours[name]) * 60), 60)
         offset = f"{'-' if hours[name] < 0 else '+'}{whole:02}{minutes:02}"
         text = text.str.replace(rf"(?i)\b{re.escape(name)}( |$)", rf"{offset}\1", regex=True)

@@ -1,4 +1,4 @@
-"""A table's time, from one column or several, and lengths of time."""
+"""A table's time, from one column or several, and durations."""
 
 import datetime
 import re
@@ -16,8 +16,8 @@ from forelearn.tables.columns import as_text, refuse_cells
 from forelearn.tables.dates import ORDERS, parse_dates, seconds
 from forelearn.tables.spellings import zone_rules
 
-# Dates written as numbers: the seconds in one unit, and the second at which the count starts.
-COUNTS = {
+# Dates written as numbers: the seconds in one unit, and the epoch as a Unix time.
+EPOCH_FORMATS = {
     "unix": (1.0, 0.0),
     "unix-ms": (1e-3, 0.0),
     "unix-us": (1e-6, 0.0),
@@ -25,11 +25,13 @@ COUNTS = {
     "spreadsheet": (DAY, -25569 * DAY),
 }
 EARLIEST, LATEST = np.array(["1000", "3000"], dtype="datetime64[s]").astype(float)
-FORMATS = (*ORDERS, *COUNTS, "number")
+FORMATS = (*ORDERS, *EPOCH_FORMATS, "number")
 
 
 @dataclass(frozen=True, eq=False)
 class Times:
+    """A column of times."""
+
     name: str
     wall: Array
     """Seconds since 1970 on the local clock if `dated`; otherwise the user's own numbers."""
@@ -42,12 +44,16 @@ class Times:
 
     @property
     def elapsed(self) -> Array:
-        """Time that daylight saving does not move."""
+        """Seconds since 1970 in UTC where offsets are known, and otherwise `wall`."""
         return self.wall if self.offset is None else self.wall - self.offset
 
     def __getitem__(self, index: slice | Array) -> Self:
         offset = None if self.offset is None else self.offset[index]
         return replace(self, wall=self.wall[index], offset=offset)
+
+    def wall_clock(self) -> pd.DatetimeIndex:
+        """Return the local dates and times, in whole seconds."""
+        return pd.DatetimeIndex(self.wall.astype("int64").astype("datetime64[s]"))
 
     def in_zone(self, zone: str) -> Self:
         """Convert times that have offsets, and take the others as that zone's local times."""
@@ -71,8 +77,8 @@ class Times:
         """Show a time for a sentence: the day alone, unless the table spans only a few."""
         if not self.dated:
             return self.show(row)
-        timed = np.ptp(self.wall) <= 30 * DAY and (self.wall % DAY).any()
-        return self.show(row)[: 16 if timed else 10]
+        with_time_of_day = np.ptp(self.wall) <= 30 * DAY and (self.wall % DAY).any()
+        return self.show(row)[: 16 if with_time_of_day else 10]
 
 
 def read_times(columns: pd.DataFrame, form: str | None = None, zone: str | None = None) -> Times:
@@ -82,18 +88,18 @@ def read_times(columns: pd.DataFrame, form: str | None = None, zone: str | None 
             f"{option('time_format')} must be a pattern with % or one of {', '.join(FORMATS)}, "
             f"not {form!r}."
         )
-    parts = [_plain(column) for _, column in columns.items()]
+    parts = [_with_numpy_dtype(column) for _, column in columns.items()]
     for part in parts:
         refuse_cells(part, part.isna(), "is a missing time (NaN). Every row needs its time.")
-    times = _from_column(parts[0] if len(parts) == 1 else _joined(parts), form, zone)
+    times = _from_column(parts[0] if len(parts) == 1 else _join_columns(parts), form, zone)
     if times.dated:
         outside = (times.wall < EARLIEST) | (times.wall >= LATEST)
         refuse_cells(parts[0], outside, "is not in the years 1000 to 2999. Is it a placeholder?")
     return times.in_zone(zone) if zone else times
 
 
-def _plain(column: pd.Series) -> pd.Series:
-    """Return the column in NumPy's own types where pandas has other ways to hold them."""
+def _with_numpy_dtype(column: pd.Series) -> pd.Series:
+    """Convert periods, categoricals and Arrow columns to NumPy's dtypes."""
     if isinstance(column.dtype, pd.PeriodDtype):
         return column.dt.to_timestamp()
     if isinstance(column.dtype, pd.CategoricalDtype | pd.ArrowDtype):
@@ -105,8 +111,10 @@ def _from_column(column: pd.Series, form: str | None, zone: str | None) -> Times
     name = str(column.name)
     if isinstance(column.dtype, pd.DatetimeTZDtype):
         rules, offset = column.dt.tz, _utc_offset(column)
-        own = getattr(rules, "key", None) or getattr(rules, "zone", None) or _utc_if_zero(offset)
-        return Times(name, seconds(column.dt.tz_localize(None)), True, offset, own)
+        zone_name = (
+            getattr(rules, "key", None) or getattr(rules, "zone", None) or _utc_if_zero(offset)
+        )
+        return Times(name, seconds(column.dt.tz_localize(None)), True, offset, zone_name)
     if is_datetime64_any_dtype(column):
         return Times(name, seconds(column), True)
     if is_timedelta64_dtype(column):
@@ -115,9 +123,9 @@ def _from_column(column: pd.Series, form: str | None, zone: str | None) -> Times
         return _from_text(as_text(column), form, zone)
     numbers = column.to_numpy(float)
     refuse_cells(column, np.isinf(numbers), "is an infinite time.")
-    if form not in COUNTS:
+    if form not in EPOCH_FORMATS:
         return Times(name, numbers, False, form="number")
-    unit, origin = COUNTS[form]
+    unit, origin = EPOCH_FORMATS[form]
     wall = np.round(numbers * unit + origin, 3)
     if form == "spreadsheet":
         return Times(name, wall, True, form=form)
@@ -126,13 +134,13 @@ def _from_column(column: pd.Series, form: str | None, zone: str | None) -> Times
 
 def _from_text(text: pd.Series, form: str | None, zone: str | None) -> Times:
     refuse_cells(text, text == "", "is a missing time. Every row needs its time.")
-    if form in (*COUNTS, "number"):
+    if form in (*EPOCH_FORMATS, "number"):
         form = None
     wall, offset, form = parse_dates(text, form, zone)
     return Times(str(text.name), wall, True, offset, _utc_if_zero(offset), form)
 
 
-def _joined(parts: list[pd.Series]) -> pd.Series:
+def _join_columns(parts: list[pd.Series]) -> pd.Series:
     texts = [as_text(part) for part in parts]
     for text in texts:
         refuse_cells(text, text == "", "is a missing time. Every row needs its time.")
@@ -156,8 +164,8 @@ def time_order(t: Array, *columns: pd.DataFrame | pd.Series) -> Array:
     order = np.argsort(t, kind="stable")
     if np.diff(t[order]).all():
         return order
-    filled = [part for part in columns if part.size]
-    keys = [pd.util.hash_pandas_object(part, index=False).to_numpy() for part in filled]
+    nonempty = [part for part in columns if part.size]
+    keys = [pd.util.hash_pandas_object(part, index=False).to_numpy() for part in nonempty]
     return np.lexsort([*keys[::-1], t])
 
 
@@ -175,7 +183,7 @@ _UNITS = {
 
 
 def duration(value: Any, dated: bool, name: str) -> float:
-    """Return a length of time: `36h` or a timedelta for dates, and a number otherwise."""
+    """Parse a duration: `36h` or a timedelta for dates, and a number otherwise."""
     if dated and isinstance(value, datetime.timedelta | np.timedelta64):
         value = f"{pd.Timedelta(value).total_seconds():f}s"
     text = str(value).strip().lower()

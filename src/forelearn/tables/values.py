@@ -10,11 +10,11 @@ import pyarrow.compute as pc
 from pandas.api.types import is_numeric_dtype
 
 from forelearn.errors import option
-from forelearn.tables.columns import as_text, matches, refuse_cells
+from forelearn.tables.columns import as_text, full_match, refuse_cells
 from forelearn.tables.options import Mark
 
 # These mean "missing" only among numbers: among categories, NA may be Namibia.
-USUAL_MARKERS = ["na", "n/a", "#n/a", "nan", "null", "none"]
+STANDARD_MARKERS = ["na", "n/a", "#n/a", "nan", "null", "none"]
 LARGEST = float(np.finfo(np.float32).max)
 MINUS = "\u2212"
 THOUSANDS = {".": "[, '\u202f]", ",": "[. '\u202f]"}
@@ -30,16 +30,16 @@ NUMBER = {mark: _number_pattern(mark) for mark in THOUSANDS}
 ANY_NUMBER = f"(?:{'|'.join(NUMBER.values())})"
 
 PLAIN = {mark: f"(?:-?[0-9]+(?:[{mark}][0-9]+)?(?:e-?[0-9]+)?)?" for mark in THOUSANDS}
-"""As programs write numbers, or an empty cell. A column of these needs no closer look."""
+"""A machine-written number, or an empty cell. A column of these takes a fast path."""
 THREE_DECIMALS = r"[1-9][0-9]{0,2}\.[0-9]{3}"
-OTHER: dict[Mark, Mark] = {".": ",", ",": "."}
+OTHER_MARK: dict[Mark, Mark] = {".": ",", ",": "."}
 
 CURRENCY = "[$€£¥₹]"
 UNIT = f"(?:{CURRENCY}|%)"
 AMOUNT = f"[-+{MINUS}(]?{CURRENCY}? *[(]?{ANY_NUMBER}[ \u202f]*{UNIT}?[-)]?"
 
 
-def _bare(text: pd.Series) -> pd.Series:
+def _strip_units(text: pd.Series) -> pd.Series:
     """Write amounts such as $5, 5 %, (5) and 5- as plain numbers."""
     if not text.str.contains(f"{UNIT}|[-)]$").any():
         return text
@@ -53,53 +53,56 @@ def _refuse_mixed_units(text: pd.Series) -> None:
     text = text[text.str.fullmatch(AMOUNT) & text.str.contains("[1-9]")]
     units = text.str.replace(r"[^$€£¥₹%]", "", regex=True)
     if (units != "").any():
-        usual = units[units != ""].mode()[0]
-        odd = (units != usual) & ((units != "") | (usual == "%"))
-        refuse_cells(text, odd, f"is not in {usual}, as others in its column are.")
+        commonest = units[units != ""].mode()[0]
+        mismatched = (units != commonest) & ((units != "") | (commonest == "%"))
+        refuse_cells(text, mismatched, f"is not in {commonest}, as others in its column are.")
 
 
-def _tidied(column: pd.Series) -> pd.Series:
+def _strip(column: pd.Series) -> pd.Series:
     return column.astype("string[pyarrow]").str.strip().str.replace("\xa0", " ")
 
 
 def _is_plain(column: pd.Series, mark: Mark) -> bool:
-    return isinstance(column.dtype, pd.StringDtype) and bool(matches(column, PLAIN[mark]).all())
+    return isinstance(column.dtype, pd.StringDtype) and bool(full_match(column, PLAIN[mark]).all())
 
 
-def _fits(text: pd.Series, mark: str) -> pd.Series:
-    return pd.Series(matches(text, NUMBER[mark]), text.index)
+def _is_number(text: pd.Series, mark: str) -> pd.Series:
+    return pd.Series(full_match(text, NUMBER[mark]), text.index)
 
 
 def _parse(text: pd.Series, mark: str) -> pd.Series:
     """Return the numbers written with that decimal mark, and NaN for other cells."""
-    plain = text.where(_fits(text, mark)).str.replace(THOUSANDS[mark], "", regex=True)
+    plain = text.where(_is_number(text, mark)).str.replace(THOUSANDS[mark], "", regex=True)
     return plain.str.replace(",", ".").str.replace(MINUS, "-").astype("Float64").astype(float)
 
 
 def decimal_mark(columns: Iterable[pd.Series]) -> Mark | None:
-    """Return the mark that settles a cell such as 1,234, or None if the cells do not show it."""
-    shown: set[Mark] = set()
+    """Infer the decimal mark from unambiguous cells. Return None if there are none, or both."""
+    marks: set[Mark] = set()
     for column in columns:
-        if mark := next((mark for mark in OTHER if _is_plain(column, mark)), None):
-            if mark not in shown:
-                marked = column[column.str.contains(mark, regex=False, na=False)]
-                shown |= set() if _fits(marked, OTHER[mark]).all() else {mark}
+        if mark := next((mark for mark in OTHER_MARK if _is_plain(column, mark)), None):
+            if mark not in marks:
+                with_mark = column[column.str.contains(mark, regex=False, na=False)]
+                if not _is_number(with_mark, OTHER_MARK[mark]).all():
+                    marks.add(mark)
         elif not is_numeric_dtype(column):
-            text = _bare(_tidied(column).dropna())
-            point, comma = _fits(text, "."), _fits(text, ",")
+            text = _strip_units(_strip(column).dropna())
+            point, comma = _is_number(text, "."), _is_number(text, ",")
             if (point | comma).sum() * 2 > (text != "").sum():
-                shown |= {"."} if (point & ~comma).any() else set()
-                shown |= {","} if (comma & ~point).any() else set()
-    return shown.pop() if len(shown) == 1 else None
+                if (point & ~comma).any():
+                    marks.add(".")
+                if (comma & ~point).any():
+                    marks.add(",")
+    return marks.pop() if len(marks) == 1 else None
 
 
-def _refuse_thousands(column: pd.Series) -> None:
-    """Among whole numbers under 1,000, 1.150 may well be the next thousand."""
+def _refuse_ambiguous_point(column: pd.Series) -> None:
+    """Among whole numbers under 1,000, 1.150 may mean 1150."""
     if not column.astype("string[pyarrow]").str.contains(".", regex=False).any():
         return
-    text, sign = _bare(_tidied(column)), f"[-+{MINUS}]?"
-    small, grouped = matches(text, sign + "[0-9]{1,3}"), matches(text, sign + THREE_DECIMALS)
-    if small.any() and (small | grouped | ~matches(text, ANY_NUMBER)).all():
+    text, sign = _strip_units(_strip(column)), f"[-+{MINUS}]?"
+    small, grouped = full_match(text, sign + "[0-9]{1,3}"), full_match(text, sign + THREE_DECIMALS)
+    if small.any() and (small | grouped | ~full_match(text, ANY_NUMBER)).all():
         refuse_cells(
             column,
             grouped,
@@ -109,13 +112,17 @@ def _refuse_thousands(column: pd.Series) -> None:
 
 
 @dataclass
-class Values:
+class CellParser:
+    """Converts columns of raw cells to numbers or categories."""
+
     missing: tuple[str, ...]
     """The user's markers. A numeric one matches in any spelling: -200 matches -200,0."""
     decimal: Mark | None
     delimiter: str | None = None
 
     def read(self, column: pd.Series) -> pd.Series:
+        if _is_plain(column, self.decimal or "."):
+            return self._validated(self._from_plain_text(column), column)
         return self.numbers(column) if self.are_numbers(column) else self.categories(column)
 
     def are_numbers(self, column: pd.Series) -> bool:
@@ -132,7 +139,16 @@ class Values:
         return text.mask(text.isin(["", *self.missing]))
 
     def numbers(self, column: pd.Series) -> pd.Series:
-        numbers = column.astype(float) if is_numeric_dtype(column) else self._from_text(column)
+        if is_numeric_dtype(column):
+            numbers = column.astype(float)
+        elif _is_plain(column, self.decimal or "."):
+            numbers = self._from_plain_text(column)
+        else:
+            numbers = self._from_text(column)
+        return self._validated(numbers, column)
+
+    def _validated(self, numbers: pd.Series, column: pd.Series) -> pd.Series:
+        """Mask the user's missing-value markers, and refuse what overflows single precision."""
         if self.missing:
             markers = pd.Series(self.missing, dtype="string[pyarrow]").str.replace(",", ".")
             numbers = numbers.mask(numbers.isin(_parse(markers, ".")))
@@ -145,33 +161,36 @@ class Values:
         return numbers
 
     def _without_markers(self, column: pd.Series) -> pd.Series:
-        text = _tidied(column)
-        return text.mask(text.isin(["", *self.missing]) | text.str.lower().isin(USUAL_MARKERS))
+        text = _strip(column)
+        return text.mask(text.isin(["", *self.missing]) | text.str.lower().isin(STANDARD_MARKERS))
+
+    def _from_plain_text(self, column: pd.Series) -> pd.Series:
+        if self.decimal is None:
+            _refuse_ambiguous_point(column)
+        text = pa.array(column, pa.large_string())
+        text = pc.if_else(pc.equal(text, ""), None, text)
+        text = pc.replace_substring(text, ",", ".") if self.decimal == "," else text
+        numbers = pc.cast(text, pa.float64()).to_numpy(zero_copy_only=False)
+        return pd.Series(numbers, column.index, name=column.name)
 
     def _from_text(self, column: pd.Series) -> pd.Series:
         if self.decimal is None:
-            _refuse_thousands(column)
-        if _is_plain(column, self.decimal or "."):
-            text = pa.array(column, pa.large_string())
-            text = pc.if_else(pc.equal(text, ""), None, text)
-            text = pc.replace_substring(text, ",", ".") if self.decimal == "," else text
-            numbers = pc.cast(text, pa.float64()).to_numpy(zero_copy_only=False)
-            return pd.Series(numbers, column.index, name=column.name)
+            _refuse_ambiguous_point(column)
         text = self._without_markers(column)
         if text.str.contains(UNIT).any():
             _refuse_mixed_units(text.dropna())
-        text = _bare(text)
+        text = _strip_units(text)
         lower = text.str.lower()
         text = text.mask(lower.isin(["true"]), "1").mask(lower.isin(["false"]), "0")
-        filled = text.dropna()
-        fitting = {mark: _fits(filled, mark).sum() for mark in THOUSANDS}
-        if fitting["."] != fitting[","]:
-            mark = max(fitting, key=fitting.__getitem__)
+        present = text.dropna()
+        parsable = {mark: _is_number(present, mark).sum() for mark in THOUSANDS}
+        if parsable["."] != parsable[","]:
+            mark = max(parsable, key=parsable.__getitem__)
         else:
             if self.decimal is None and self.delimiter != ",":
                 refuse_cells(
-                    filled,
-                    _fits(filled, ",") & filled.str.contains(","),
+                    present,
+                    _is_number(present, ",") & present.str.contains(","),
                     "may have a decimal comma or a thousands separator. "
                     f"Pass {option('decimal', ',')} or {option('decimal', '.')} to say which.",
                 )
@@ -179,7 +198,7 @@ class Values:
         numbers = _parse(text.fillna(""), mark)
         refuse_cells(
             column,
-            matches(text, f"[<>≤≥]=? *{AMOUNT}"),
+            full_match(text, f"[<>≤≥]=? *{AMOUNT}"),
             "is a limit, not a number. Write one in its place, such as the limit or half of it: "
             "leaving out only the smallest or the largest values would bias the model.",
         )
