@@ -30,12 +30,12 @@ def demand(rows: int, classes: int) -> pd.DataFrame:
     table["weather"] = rng.choice(["sun", "cloud", "rain", "snow"], rows)
     cycles = np.sin(when.hour * np.pi / 12) - (when.day_of_week > 4)
     y = cycles + table["x0"] * table["x1"] - (table["weather"] == "rain") + rng.normal(0, 0.5, rows)
-    names = [f"level {each}" for each in range(classes)]
+    names = [f"level {k}" for k in range(classes)]
     return table.assign(when=when, demand=pd.qcut(y, classes, names) if classes else y)
 
 
 def series(rows: int) -> pd.DataFrame:
-    """Return an hourly series with no features, whose level wanders."""
+    """Return an hourly series with no features, whose level is a random walk."""
     rng, when = np.random.default_rng(0), pd.date_range("2015", periods=rows, freq="h")
     y = 20 + 3 * np.sin(when.hour * np.pi / 12) + rng.normal(0, 0.05, rows).cumsum()
     return pd.DataFrame({"when": when, "demand": y + rng.normal(size=rows)})
@@ -95,7 +95,7 @@ def costs(table: pd.DataFrame, checkout: Path | None) -> np.ndarray:
     with tempfile.TemporaryDirectory() as folder:
         table.to_csv(Path(folder, "table.csv"), index=False)
         table[-5:].to_csv(Path(folder, "few.csv"), index=False)
-        return np.array([cpu_seconds(each, folder, checkout) for each in (ASSESS, PREDICT)])
+        return np.array([cpu_seconds(command, folder, checkout) for command in (ASSESS, PREDICT)])
 
 
 def main() -> None:

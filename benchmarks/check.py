@@ -1,4 +1,4 @@
-"""How often `check` raises the alarm: on tables that did not change, and against a change's size.
+"""The false-positive rate of `check`, and its power against changes of several kinds and sizes.
 
     python benchmarks/check.py [SEEDS [FIRST_SEED]]
 
@@ -66,7 +66,7 @@ def rare_event(rng):
 
 
 def shops(rng, count=12):
-    """Counts from 1 to 300 a day, whose levels wander, partly together."""
+    """Counts from 1 to 300 a day, whose log levels are correlated AR(1) processes."""
     day, shop = np.divmod(np.arange((PAST + NEW) * count), count)
     steps = rng.normal(0, 0.03, (PAST + NEW, count)) + rng.normal(0, 0.02, (PAST + NEW, 1))
     level = np.exp(lfilter([1], [1, -0.95], steps, axis=0).ravel())
@@ -127,7 +127,7 @@ CHANGES = {
     },
     many_shops: {"a fall in 300 shops": (SHARES, thinned)},
 }
-SEEDS_FOR_ONE_LARGE = 5
+SEEDS_PER_LARGE_RUN = 5
 
 
 def alarms(make, seed):
@@ -137,30 +137,35 @@ def alarms(make, seed):
     cut = len(table) * PAST // (PAST + NEW)
     series = "shop" if "shop" in table else None
     result, new = assess(table[:cut], time="t", target="y", series=series), table[cut:]
-    found = [
+    results = [
         (f"none: {make.__name__}", days, not result.check(new[: len(new) * days // NEW]).within)
         for days in (1, 7, NEW)
     ]
     for name, (sizes, change) in CHANGES[make].items():
         changed = (new.assign(y=change(new, size, rng)) for size in sizes)
-        found += [
-            (name, a, not result.check(b).within) for a, b in zip(sizes, changed, strict=True)
+        results += [
+            (name, size, not result.check(rows).within)
+            for size, rows in zip(sizes, changed, strict=True)
         ]
-    return found
+    return results
 
 
 def main(count=20, first=0):
     seeds = range(first, first + count)
-    few = seeds[: -(-count // SEEDS_FOR_ONE_LARGE)]
-    jobs = [(make, seed) for make in CHANGES for seed in (few if make is many_shops else seeds)]
+    large_seeds = seeds[: -(-count // SEEDS_PER_LARGE_RUN)]
+    jobs = [
+        (make, seed) for make in CHANGES for seed in (large_seeds if make is many_shops else seeds)
+    ]
     with Pool() as pool:
-        found = [row for rows in pool.starmap(alarms, jobs[::-1], 1)[::-1] for row in rows]
-    found = pd.DataFrame(found, columns=["change", "size", "alarm"])
-    for name, rows in found.groupby("change", sort=False):
+        results = [row for rows in pool.starmap(alarms, jobs[::-1], 1)[::-1] for row in rows]
+    results = pd.DataFrame(results, columns=["change", "size", "alarm"])
+    for name, rows in results.groupby("change", sort=False):
         shares = rows.groupby("size")["alarm"].mean()
-        print(f"| {name} |", *(f"{size:g}: {100 * each:.0f} % |" for size, each in shares.items()))
-    false = found["alarm"][found["change"].str.startswith("none")]
-    print(f"false alarms: {false.sum()} of {len(false)}")
+        print(
+            f"| {name} |", *(f"{size:g}: {100 * share:.0f} % |" for size, share in shares.items())
+        )
+    false_alarms = results["alarm"][results["change"].str.startswith("none")]
+    print(f"false alarms: {false_alarms.sum()} of {len(false_alarms)}")
 
 
 if __name__ == "__main__":

@@ -61,20 +61,26 @@ def peers(table):
 
     times, predicted = np.unique(table["t"]), []
     step = pd.Series(times).diff().median()
-    cycles = next((each for most, each in SEASONS.items() if step <= pd.Timedelta(most)), [1])
+    cycles = next(
+        (lengths for max_step, lengths in SEASONS.items() if step <= pd.Timedelta(max_step)), [1]
+    )
     for _, rows in table.groupby("series") if "series" in table else [(None, table)]:
         y = rows.set_index("t")["y"].reindex(times).ffill().dropna()[-PEER_ROWS - ORIGINS :]
-        seen = [cycle for cycle in cycles if 2 * cycle < len(y) - ORIGINS] or [1]
-        models = {"AutoETS": AutoETS(seen[0]), "AutoTheta": AutoTheta(seen[0])}
-        if seen[-1] > 24:
+        periods = [cycle for cycle in cycles if 2 * cycle < len(y) - ORIGINS] or [1]
+        models = {"AutoETS": AutoETS(periods[0]), "AutoTheta": AutoTheta(periods[0])}
+        if periods[-1] > 24:
             trends = {"AutoETS": AutoETS(model="ZZN"), "AutoTheta": AutoTheta()}
-            models = {name: MSTL(seen, trend) for name, trend in trends.items()}
-        values, own = y.to_numpy(float), {}
+            models = {name: MSTL(periods, trend) for name, trend in trends.items()}
+        values, forecasts = y.to_numpy(float), {}
         for name, model in models.items():
             model.fit(values[:-ORIGINS])
-            own[name] = [model.forward(values[:now], 1)["mean"][0] for now in range(-ORIGINS, 0)]
+            forecasts[name] = [
+                model.forward(values[:now], 1)["mean"][0] for now in range(-ORIGINS, 0)
+            ]
         later = rows[rows["t"] >= times[-ORIGINS]]
-        predicted.append(pd.DataFrame(own, times[-ORIGINS:]).loc[later["t"]].set_axis(later.index))
+        predicted.append(
+            pd.DataFrame(forecasts, times[-ORIGINS:]).loc[later["t"]].set_axis(later.index)
+        )
     return pd.concat(predicted).assign(mean=lambda both: both.mean(axis="columns"))
 
 
@@ -102,7 +108,7 @@ def main(folder, names):
         updated(about, table)  # The first call loads the compiled loops.
         ours, fit, update = updated(about, table)
         others = peers(table).assign(refit=refitted(about, table))
-        ratios = {name: error(table, ours) / error(table, each) for name, each in others.items()}
+        ratios = {name: error(table, ours) / error(table, other) for name, other in others.items()}
         results[about.name] = {
             "rows": len(table),
             "ms": 1e3 * update,

@@ -1,8 +1,8 @@
-"""How often `assess` names each kind of change rightly, and whether its error's interval holds.
+"""How often `assess` gives the correct verdict, and the coverage of its expected error's interval.
 
     python benchmarks/verdicts.py [--seeds FIRST LAST] [--workers N] [KIND ...]
 
-Each kind makes a small table. An eighth as many rows again are kept back as fresh ones.
+Each kind makes a small table. An eighth as many rows again are held out as fresh ones.
 """
 
 import argparse
@@ -133,17 +133,17 @@ def main():
         jobs = product(args.kinds, range(args.seeds[0], args.seeds[1] + 1))
         runs = pd.DataFrame(pool.map(run, jobs), columns=["kind", "verdict", "covered", "passed"])
     runs["truth"] = [KINDS[name][0] for name in runs["kind"]]
-    counts = {name: Counter(each["verdict"]) for name, each in runs.groupby("kind", sort=False)}
+    counts = {name: Counter(group["verdict"]) for name, group in runs.groupby("kind", sort=False)}
     matrix = pd.DataFrame(counts, index=VERDICTS).T.fillna(0).astype(int)
     print(matrix.assign(truth=[KINDS[name][0] for name in matrix.index]).to_string())
-    right = (runs["verdict"] == runs["truth"]).groupby(runs["kind"]).mean()
+    accuracy = (runs["verdict"] == runs["truth"]).groupby(runs["kind"]).mean()
     unpatterned, stable = (
         runs[~runs["truth"].isin(VERDICTS[1:3])],
         runs[runs["truth"] == VERDICTS[0]],
     )
-    print(f"Least often right: {right.idxmin()}, {right.min():.0%}")
-    false = unpatterned["verdict"].isin(VERDICTS[1:3])
-    print(f"False periodic or trend: {false.sum()} of {len(false)}")
+    print(f"Least often right: {accuracy.idxmin()}, {accuracy.min():.0%}")
+    false_positives = unpatterned["verdict"].isin(VERDICTS[1:3])
+    print(f"False periodic or trend: {false_positives.sum()} of {len(false_positives)}")
     print(f"Stable runs covered by their interval: {stable['covered'].sum()} of {len(stable)}")
     print(f"Stable runs that check fails: {(~stable['passed']).sum()} of {len(stable)}")
 

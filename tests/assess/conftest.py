@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def hourly():
     """Return a function that makes an hourly table, with the time `t`, of some columns."""
 

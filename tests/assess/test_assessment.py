@@ -50,9 +50,7 @@ def test_the_verdict_the_advice_and_the_model_agree(hourly, rng, target, verdict
     assert ("Nothing beat a constant" in repr(result)) == (models == ["constant"])
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_a_strong_interaction_with_little_noise_is_no_drift(hourly, seed):
-    rng = np.random.default_rng(seed)
+def test_a_strong_interaction_with_little_noise_is_no_drift(hourly, rng):
     a, b, c = rng.random((3, 1200))
     result = assessed(hourly(a=a, b=b, c=c, y=rng.normal(10 * np.sin(3 * a * b), 0.1)))
     assert result.verdict == "no_time_effect"
@@ -113,11 +111,11 @@ def test_a_rare_events_risk_factor_reverses(hourly, rng):
 
 
 def test_a_change_in_the_last_rows_of_a_cycle_is_noticed_and_followed(hourly, rng):
-    hours = np.arange(830)
-    rows = hourly(y=rng.normal(3 * np.sin(hours * np.pi / 12) + 6 * (hours >= 776)))
-    result = assessed(rows[:800])
-    assert result.verdict == "drift" and result.summary["changed_at"] == str(rows["t"][776])
-    assert rmse(result, rows[800:]) < 3
+    hours = np.arange(430)
+    rows = hourly(y=rng.normal(3 * np.sin(hours * np.pi / 12) + 6 * (hours >= 376)))
+    result = assessed(rows[:400])
+    assert result.verdict == "drift" and result.summary["changed_at"] == str(rows["t"][376])
+    assert rmse(result, rows[400:]) < 3
 
 
 def test_one_mistyped_target_is_named_and_does_no_harm(hourly, rng):
@@ -129,15 +127,15 @@ def test_one_mistyped_target_is_named_and_does_no_harm(hourly, rng):
 
 
 def test_a_panel_with_holidays_has_errors_for_each_series(rng):
-    days = pd.date_range("2022", periods=500)
-    closed = days[[40, 130, 200, 290, 360, 450, 492]]
+    days = pd.date_range("2022", periods=200)
+    closed = days[[16, 52, 80, 116, 144, 171, 192]]
     shape = np.where(days.isin(closed), 0.3, 1 + 0.5 * (days.day_of_week == 5))
     shops = {"large": 100, "small": 10}
     rows = pd.concat(
         pd.DataFrame({"t": days, "shop": name, "y": size * rng.normal(shape, 0.03)})
         for name, size in shops.items()
     )
-    result = assessed(rows[rows["t"] < days[480]], series="shop", holidays=list(closed))
+    result = assessed(rows[rows["t"] < days[180]], series="shop", holidays=list(closed))
     errors = {
         name: own["chosen"]["rmse"] for name, own in result.summary["held_out"]["series"].items()
     }

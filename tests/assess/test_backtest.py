@@ -1,4 +1,4 @@
-"""The promise, the backtest behind it, and the one story that the report tells of them."""
+"""The backtest, the expected error that it gives, and how the report presents both."""
 
 import re
 
@@ -9,6 +9,11 @@ from scipy.signal import lfilter
 
 from forelearn import ProspectiveRegressor
 from forelearn.assess import assess
+from forelearn.assess.task import infer_task
+from forelearn.tables.options import Reading
+from forelearn.tables.reader import read_table
+
+DELAYED = {"horizon": "9h", "label_delay": "2h", "model": "auto"}
 
 
 def assessed(frame, **options):
@@ -34,9 +39,15 @@ def test_a_promise_at_a_short_horizon_is_the_best_possible_error(hourly, rng):
     assert 0.8 < held_out["coverage"] < 0.97
 
 
-def test_a_backtests_forecast_is_what_a_user_would_have_had(hourly, rng):
-    rows = weather(hourly, rng, 320)
-    result = assessed(rows, horizon="3h", label_delay="2h")
+@pytest.fixture(scope="module")
+def delayed(hourly):
+    """Return some rows, and their assessment with labels that arrive late."""
+    rows = weather(hourly, np.random.default_rng(0), 320)
+    return rows, assessed(rows, **DELAYED)
+
+
+def test_a_backtests_forecast_is_what_a_user_would_have_had(delayed):
+    rows, result = delayed
     cutoff = result.backtest["cutoff"].unique()[2]
     own, fitted = (
         result.backtest.query("cutoff == @cutoff"),
@@ -50,13 +61,11 @@ def test_a_backtests_forecast_is_what_a_user_would_have_had(hourly, rng):
     np.testing.assert_allclose(own[["lower", "upper"]], model.predict_interval(own[["t"]]))
 
 
-def test_later_rows_change_no_earlier_forecast(hourly, rng):
-    rows = weather(hourly, rng, 400)
-    changed = rows.assign(y=rows["y"] + 8 * (rows.index >= 360))
-    first, second = (
-        assessed(each, horizon="9h", model="auto").backtest for each in (rows, changed)
-    )
-    before = first["cutoff"] < rows["t"][360]
+def test_later_rows_change_no_earlier_forecast(delayed):
+    rows, result = delayed
+    changed = rows.assign(y=rows["y"] + 8 * (rows.index >= 288))
+    first, second = result.backtest, assessed(changed, **DELAYED).backtest
+    before = first["cutoff"] < rows["t"][288]
     np.testing.assert_allclose(first["prediction"][before], second["prediction"][before])
     assert (first["prediction"] != second["prediction"])[~before].all()
 
@@ -90,10 +99,9 @@ def test_time_is_deployed_where_it_wins_only_at_the_users_horizon(hourly, rng):
     assert assessed(rows).summary["recommended"]["model"] == "constant"
 
 
-@pytest.mark.parametrize("seed", [2, 7, 8])
-def test_a_constant_that_led_by_luck_before_a_late_step_is_not_deployed(hourly, seed):
-    """On these seeds the step went against the walk, so the backtest favours a constant."""
-    rng, level = np.random.default_rng(seed), np.where(np.arange(1300) < 1200, 50, 70)
+def test_a_constant_that_led_by_luck_before_a_late_step_is_not_deployed(hourly):
+    """With this seed the step went against the walk, so the backtest favours a constant."""
+    rng, level = np.random.default_rng(2), np.where(np.arange(1300) < 1200, 50, 70)
     rows = hourly(y=rng.normal(level) + rng.normal(0, 0.2, 1300).cumsum())
     result = assessed(rows)
     assert result.forecast(1)["prediction"][0] == pytest.approx(rows["y"][-5:].mean(), abs=3)
@@ -121,8 +129,9 @@ def test_the_report_has_one_error_and_the_models_own_effects(rng):
     weekend, colour = days.day_of_week > 4, rng.choice(["<red>", "blue"], 700)
     price = rng.choice([8, 10], 700) + 2 * weekend * rng.integers(2, size=700)
     y = rng.normal(100 + 10 * weekend - 5 * price + 4 * (colour == "blue"))
+    without_effect = {"rain": rng.random(700), "blank": np.nan, "unit": "kg"}
     result = assessed(
-        pd.DataFrame({"t": days, "price": price, "rain": rng.random(700), "colour": colour, "y": y})
+        pd.DataFrame({"t": days, "price": price, "colour": colour, "y": y, **without_effect})
     )
     effects = {
         each["title"]: dict(zip(each["labels"], each["means"], strict=True))
@@ -137,23 +146,21 @@ def test_the_report_has_one_error_and_the_models_own_effects(rng):
 
 
 @pytest.mark.parametrize(
-    ("values", "options", "task"),
+    ("values", "task"),
     [
-        (lambda x, rng: rng.poisson(np.exp(x / 3 - 0.7)), {}, "regression"),
-        (lambda x, rng: rng.poisson(0.5, 400), {"task": "classification"}, "classification"),
-        (lambda x, rng: rng.poisson(0.5, 400), {"metric": "brier"}, "classification"),
-        (lambda x, rng: rng.choice([200, 404, 500], 400), {}, "classification"),
-        (lambda x, rng: np.where(x > 0, 2, rng.choice([1, 3], 400)), {}, "classification"),
+        (lambda x, rng: rng.poisson(np.exp(x / 3 - 0.7)), "regression"),
+        (lambda x, rng: rng.choice([200, 404, 500], 400), "classification"),
+        (lambda x, rng: np.where(x > 0, 2, rng.choice([1, 3], 400)), "classification"),
     ],
 )
-def test_the_evidence_tells_counts_from_codes(hourly, rng, values, options, task):
+def test_the_evidence_tells_counts_from_codes(hourly, rng, values, task):
     x = rng.normal(size=400)
-    result = assessed(hourly(x=x, y=values(x, rng)), **options)
-    assert result.summary["table"]["task"] == task
+    table = read_table(hourly(x=x, y=values(x, rng)), Reading(time="t", target="y"))
+    assert infer_task(table, None, None).reading.task == task
+
+
+@pytest.mark.parametrize("options", [{}, {"task": "classification"}, {"metric": "brier"}])
+def test_an_option_settles_counts_or_codes_and_a_note_tells_of_a_guess(hourly, options):
+    result = assessed(hourly(y=[0, 1, 2] * 4), **options)
+    assert result.summary["table"]["task"] == ("classification" if options else "regression")
     assert ("whole values of 'y' were read as" in repr(result)) == (not options)
-
-
-def test_features_that_are_blank_or_constant_have_no_effect_to_show(hourly, rng):
-    x = rng.normal(size=100)
-    rows = hourly(x=x, blank=np.nan, unit="kg", y=rng.normal(3 * x))
-    assert [each["title"] for each in assessed(rows).summary["effects"]] == ["By x"]

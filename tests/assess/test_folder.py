@@ -13,10 +13,11 @@ import pandas as pd
 import pytest
 
 from forelearn import load
-from forelearn.assess import assess, update
+from forelearn.assess import assess, update, updating
 from forelearn.assess.folder import FILES
 from forelearn.cli import main
 from forelearn.errors import InputError
+from forelearn.tables.reader import read_table
 
 DAYS = pd.date_range("2024", periods=260)
 
@@ -86,9 +87,21 @@ def test_newness_is_judged_for_each_series(rows):
         (lambda rows: rows[:4].assign(t=pd.Timestamp("2023-12-31")), "older"),
     ],
 )
-def test_a_refit_is_an_assessment_of_the_whole_history(rows, change, why):
-    new = change(rows)
+def test_a_refit_says_why_and_gets_the_whole_history(rows, change, why, monkeypatch):
+    tables, new = [], change(rows)
+    monkeypatch.setattr(updating, "_refit", lambda saved, table, *_: tables.append(table) or "")
     assert why in update("out", new).refit
+    [table] = tables
+    expected = read_table(pd.concat([rows[:800], new]), table.reading)
+    assert table.features.to_dict("list") == expected.features.to_dict("list")
+    assert table.target.tolist() == expected.target.tolist()
+    assert table.times.wall.tolist() == expected.times.wall.tolist()
+
+
+def test_a_refit_is_an_assessment_of_the_whole_history(rows):
+    older = rows[:4].assign(t=pd.Timestamp("2023-12-31"))
+    new = pd.concat([older, rows[800:820], rows[800:820].query("region == 'N'").assign(region="W")])
+    assert update("out", new).refit
     fresh = assess(
         pd.concat([rows[:800], new]), time="t", target="y", series=["region", "shop"], horizon="7d"
     )
@@ -171,18 +184,16 @@ def test_a_killed_update_leaves_one_whole_run(rows, renames, held):
     assert {each.name for each in Path("out").iterdir() if "lock" not in each.name} == set(FILES)
 
 
-@pytest.mark.parametrize(
-    "out", [*(f"out/{name}" for name in FILES), "past.csv", "new.csv", "plan.csv"]
-)
-def test_out_replaces_nothing_that_was_read_or_saved(rows, out, capsys):
+def test_out_replaces_nothing_that_was_read_or_saved(rows, capsys):
     rows[800:804].to_csv("new.csv", index=False)
     rows[804:].to_csv("plan.csv", index=False)
     assert run("update", "out", "new.csv") == 0
     rows[:808].to_csv("new.csv", index=False)
-    before = Path(out).read_bytes()
-    assert run("forecast", "out", "--horizon", 2, "--features", "plan.csv", "--out", out) == 1
-    assert run("predict", "out/model.forelearn", "plan.csv", "--out", out) == 1
-    assert Path(out).read_bytes() == before and len(capsys.readouterr().err.splitlines()) == 2
+    for out in [*(f"out/{name}" for name in FILES), "past.csv", "new.csv", "plan.csv"]:
+        before = Path(out).read_bytes()
+        assert run("forecast", "out", "--horizon", 2, "--features", "plan.csv", "--out", out) == 1
+        assert run("predict", "out/model.forelearn", "plan.csv", "--out", out) == 1
+        assert Path(out).read_bytes() == before and len(capsys.readouterr().err.splitlines()) == 2
 
 
 def test_forecast_takes_a_plan_and_totals_it(rows, capsys):

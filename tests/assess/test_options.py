@@ -27,7 +27,8 @@ def run(table, folder, *options):
 
 def test_bounds_reach_the_saved_model_and_the_summary(stock, tmp_path):
     assert run(stock, tmp_path, "--bounds", "0", "none") == 0
-    assert json.loads((tmp_path / "out/summary.json").read_text())["table"]["bounds"] == [0, None]
+    summary = json.loads((tmp_path / "out/summary.json").read_text())
+    assert summary["table"]["bounds"] == [0, None] and summary["converged"]
     assert load(tmp_path / "out").forecast(200)["lower"].min() >= 0
 
 
@@ -81,7 +82,6 @@ def test_a_forecast_past_the_known_holidays_gets_one_line(stock, tmp_path, capsy
 
 
 def test_a_fit_that_did_not_converge_is_reported(stock, monkeypatch):
-    assert assess(stock, time="t", target="y").summary["converged"]
     fit = Terms.fit
 
     def stopped_early(self, past):

@@ -157,7 +157,7 @@ def test_the_task_follows_from_the_target(read, values, task, first):
 
 def test_a_median_threshold_comes_from_the_known_rows_alone(read):
     table = read("when,sales\n1,1\n2,2\n3,3\n4,50\n5,60\n", threshold="median")
-    assert table.labels(known=3).tolist() == [0, 0, 1, 1, 1]
+    assert table.labels(n_train=3).tolist() == [0, 0, 1, 1, 1]
 
 
 def test_new_rows_are_read_as_the_first_file_settled(read, tmp_path):

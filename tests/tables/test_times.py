@@ -201,3 +201,12 @@ def test_lengths_of_time():
     for length, dated in [("5", True), ("5m", True), ("-1d", True), ("1d", False), (-1, False)]:
         with pytest.raises(InputError, match="gap must be"):
             duration(length, dated, "gap")
+
+
+def test_iso_timestamps_are_read_as_other_spellings_are():
+    iso = pd.DataFrame({"t": ["1969-12-31 23:59:59", "2024-02-29T06:00:01", "2999-01-01"]})
+    fast, general = read_times(iso), read_times(iso.replace("-", "/", regex=True))
+    assert fast.wall.tolist() == general.wall.tolist()
+    assert (fast.offset, fast.zone, fast.form) == (general.offset, general.zone, general.form)
+    with pytest.raises(InputError, match="row 1: '2023-02-29T06:00:01' is not a date"):
+        read_times(iso.replace("2024", "2023", regex=True))

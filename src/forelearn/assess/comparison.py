@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -130,7 +131,7 @@ class Comparison:
         for k, (start, stop) in enumerate(zip(starts, [*starts[1:], n], strict=True)):
             self.folds.append(self.fold(start, stop, may_update=k % 2 == 1))
         self.progress("Looking for patterns and changes in all the rows")
-        fitted = self._predict_table(n)
+        fitted = self._predict_table(("no_time", "auto"), n)
         self.fitted_values, self.diagnostics = fitted["auto"], self._diagnose(n, fitted)
 
     @property
@@ -152,10 +153,9 @@ class Comparison:
         if may_update:
             for name in CANDIDATES:
                 models.update_in_place_of_fit(name, self.folds[-1].n_train, n_train)
-        fitted = self._predict_table(n_train)
+        fitted = self._predict_table(CANDIDATES, n_train)
         diagnostics = self._diagnose(n_train, fitted)
-        predictions = {"constant": models.predict(models.fit("constant", n_train), later)}
-        predictions |= {name: values[later] for name, values in fitted.items()}
+        predictions = {name: values[later] for name, values in fitted.items()}
         for name in self.extra_models:
             predictions[name] = models.predict(models.fit(name, n_train), later)
         recent_start = recent_start or diagnostics.recent_start
@@ -187,12 +187,11 @@ class Comparison:
         """Count the rows whose labels have arrived when the row `start` is predicted."""
         return min(int(np.searchsorted(self.t, self.t[start] - self.label_delay, "right")), start)
 
-    def _predict_table(self, n_train: int) -> dict[str, Array]:
-        """Return the predictions on every row, without time and with it."""
-        return {
-            name: self.models.predict(self.models.fit(name, n_train), slice(None))
-            for name in ("no_time", "auto")
-        }
+    def _predict_table(self, names: tuple[str, ...], n_train: int) -> dict[str, Array]:
+        """Predict every row. Without features, `no_time` and `constant` are one model."""
+        models = {name: self.models.fit(name, n_train) for name in names}
+        predict = cache(lambda model: self.models.predict(model, slice(None)))
+        return {name: predict(model) for name, model in models.items()}
 
     def _diagnose(self, n_train: int, fitted: dict[str, Array]) -> Diagnostics:
         models, features = self.models, self.table.features

@@ -115,7 +115,7 @@ class Decision:
 def decide(table: LabelledTable, settings: Settings, progress: Callable[[str], None]) -> Decision:
     forced, metric = settings.model, checked_metric(settings.metric, table.classify)
     horizon, delay = _horizon_and_delay(settings, table.times.dated)
-    _refuse_unfit_model(forced, table.times.dated)
+    _check_model_name(forced, table.times.dated)
     holidays, bounds = holiday_spec(settings.holidays, table.times), _bounds(table, settings)
     if len(table) * Encoding.fit(table.features).width > MAX_CELLS:
         raise InputError(
@@ -128,9 +128,8 @@ def decide(table: LabelledTable, settings: Settings, progress: Callable[[str], N
     flags = find_flags(table[: cutoff_rows(table.times.elapsed)[-1]] if enough_history else table)
     if settings.keep_flagged:
         flags = [replace(flag, left_out=False) for flag in flags]
-    models = Models(
-        _without_columns(table, [f.column for f in flags if f.left_out]), holidays, bounds
-    )
+    table = _without_columns(table, [flag.column for flag in flags if flag.left_out])
+    models = Models(table, holidays, bounds)
     if not enough_history:
         # A motion can be detected from few times, and the model validates it on the last ones.
         best = "auto" if _motion(models.fit("auto", len(table))) else "no_time"
@@ -141,11 +140,8 @@ def decide(table: LabelledTable, settings: Settings, progress: Callable[[str], N
     models = _without_outliers(models)
     extra = (forced,) if forced and forced not in (*CANDIDATES, "recent") else ()
     comparison = Comparison(models, metric, horizon, delay, extra, progress)
-    folds, diagnostics, late_change = (
-        comparison.folds,
-        comparison.diagnostics,
-        _late_change(comparison),
-    )
+    folds, diagnostics = comparison.folds, comparison.diagnostics
+    late_change = _late_change(comparison)
     late_fold = _late_fold(comparison, late_change)
     best = select([*folds, late_fold] if late_fold else folds, diagnostics, metric)
     progress("Backtesting from many origins")
@@ -153,10 +149,8 @@ def decide(table: LabelledTable, settings: Settings, progress: Callable[[str], N
     best = reselect(best, backtest, late_fold or folds[-1], metric)
     backtest.add(name := forced or best)
     first_row = (diagnostics.recent_start or 0) if name == "recent" else 0
-    evidence, model = (
-        gather_evidence(backtest, best, late_change),
-        models.fit(name, diagnostics.n_train, first_row),
-    )
+    evidence = gather_evidence(backtest, best, late_change)
+    model = models.fit(name, diagnostics.n_train, first_row)
     return Decision(
         models,
         flags,
@@ -182,7 +176,7 @@ def _horizon_and_delay(settings: Settings, dated: bool) -> tuple[float, float]:
     return horizon, delay
 
 
-def _refuse_unfit_model(name: str | None, dated: bool) -> None:
+def _check_model_name(name: str | None, dated: bool) -> None:
     if name is not None and name not in EMBEDDINGS:
         raise InputError(f"{option('model')} is one of {', '.join(EMBEDDINGS)}, not {name!r}.")
     if name == "calendar" and not dated:

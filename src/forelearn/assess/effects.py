@@ -84,9 +84,8 @@ def effects(decision: Decision) -> list[Effect]:
     predicted = model.output(sample.features, sample.times)
     if table.classify:
         predicted = predicted[:, model.classes_ == focus].sum(axis=1)
-    min_size = decision.focus_values.std() * max(
-        MIN_EFFECT_SIZE, MIN_STANDARD_ERRORS / np.sqrt(len(table))
-    )
+    relative_size = max(MIN_EFFECT_SIZE, MIN_STANDARD_ERRORS / np.sqrt(len(table)))
+    min_size = decision.focus_values.std() * relative_size
 
     of_time = []
     if model.embedding != "none":
@@ -115,9 +114,8 @@ def _effect(component: pd.Series, grouping: Grouping, predicted: Array, classify
     if classify:
         means = _probabilities(predicted, component.to_numpy(), *groups.to_numpy().T)
     else:
-        means = (groups["mean"] + np.mean(predicted - component)).clip(
-            lower=min(predicted.min(), 0)
-        )
+        means = groups["mean"] + np.mean(predicted - component)
+        means = means.clip(lower=min(predicted.min(), 0))
     labels, names = zip(*map(grouping.names.__getitem__, groups.index), strict=True)
     return Effect(
         grouping.title,

@@ -117,9 +117,8 @@ def gather_evidence(backtest: Backtest, best: str, late_change: int | None) -> E
         key=np.mean,
     )
     gain = frozen_no_time.mean() - min(refitted.mean(), frozen.mean())
-    updates_help = diagnostics.serial_r2 > WEAK_SERIAL_R2 and backtest.significantly_better(
-        metric, "auto", "no_time"
-    )
+    autocorrelated = diagnostics.serial_r2 > WEAK_SERIAL_R2
+    updates_help = autocorrelated and backtest.significantly_better(metric, "auto", "no_time")
     time_helps = significantly_lower(with_time, no_time)
     y = comparison.models.targets(diagnostics.n_train)
     n_minority = len(y) - np.bincount(y).max() if comparison.table.classify else len(y)

@@ -32,7 +32,7 @@ HEADLINES = {
     "motion": "Moving rule: it has followed a predictable path.",
     "upset": "Drift: something changed in the latest rows, so keep refitting.",
     "outweighed": "Drift: it changes in ways that the past did not predict, so keep refitting.",
-    "trend": "Trend: it changes steadily, and predictably.",
+    "trend": "Trend: it changes steadily and predictably.",
     "changed": "Drift: it changes in ways that the past did not predict, so keep refitting.",
     "wanders": "Drift: the level varies at random, and only the latest labels show where it is.",
     "unsure": "Too little history to tell whether time matters. Assess again with more.",
@@ -145,10 +145,8 @@ def _duration(decision: Decision, length: float) -> str:
 def expectation(decision: Decision) -> str:
     if not (backtest := decision.backtest):
         return "Its error could not be measured."
-    metric, expected = (
-        METRICS[decision.metric],
-        backtest.expected_loss(decision.metric, decision.name),
-    )
+    metric = METRICS[decision.metric]
+    expected = backtest.expected_loss(decision.metric, decision.name)
     worst = f"{'under' if decision.metric == 'auc' else 'over'} {metric.show(expected.interval[1])}"
     rescaled = ", allowing for the trend" if np.abs(backtest.error_scale - 1).max() > 0.01 else ""
     horizon = _duration(decision, backtest.horizon)

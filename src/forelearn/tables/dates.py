@@ -1,6 +1,7 @@
 """Dates and times written as text. One format must match the whole column."""
 
 import re
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import pyarrow.compute as pc
 
 from forelearn.errors import InputError, option
 from forelearn.rows import Array
-from forelearn.tables.columns import refuse_cells
+from forelearn.tables.columns import full_match, refuse_cells
 from forelearn.tables.spellings import normalise_dates, zones_to_offsets
 
 _DATE = (
@@ -23,6 +24,7 @@ _TIME_OF_DAY = (
 )
 _OFFSET = r"(?P<offset>z|utc|gmt|(?:utc|gmt)?[-+]\d\d(?::?\d\d)?)"
 TIMESTAMP = rf"(?i)^(?P<date>{_DATE})(?:[t ,_]+{_TIME_OF_DAY} ?{_OFFSET}?)?$"
+ISO_TIMESTAMP = r"[12]\d{3}-\d\d-\d\d(?:[ T](?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d)?"
 
 MONTH_AND_SHORT_YEAR = ("%b-%y", "%B-%y")
 LAST_TWO_DIGIT_YEAR = 2044
@@ -55,6 +57,11 @@ def parse_dates(
     text: pd.Series, form: str | None, zone: str | None
 ) -> tuple[Array, Array | None, str | None]:
     """Return wall-clock seconds, UTC offsets if the text has them, and the inferred format."""
+    if form is None and full_match(text, ISO_TIMESTAMP).all():
+        # A fast path. The general one names the cell if a date is impossible.
+        with suppress(pa.ArrowInvalid):
+            stamps = pc.cast(pa.array(text, pa.large_string()), pa.timestamp("s"))
+            return np.asarray(stamps).astype(float), None, None
     pattern = form if form and "%" in form else None
     parts = _extract_groups(text, TIMESTAMP)
     has_time_of_day = (parts["hour"] != "").any()

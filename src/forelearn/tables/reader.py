@@ -127,11 +127,8 @@ def read_new_rows(
     )
     inferred_mark = decimal_mark(frame[name] for name in names)
     parser = CellParser(reading.missing, inferred_mark or reading.decimal, cells.delimiter)
-    return (
-        cells,
-        _read_features(frame, reading, parser.numbers, parser),
-        _read_times(frame, reading, parser),
-    )
+    features = _read_features(frame, reading, parser.numbers, parser)
+    return cells, features, _read_times(frame, reading, parser)
 
 
 def read_new_target(cells: Cells, reading: Reading, text: bool) -> pd.Series:
