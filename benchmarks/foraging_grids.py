@@ -30,8 +30,10 @@ STEPS = {"plain": 3000} | dict.fromkeys(list(KINDS)[1:], 6000)
 
 def random_grid(rng, kind):
     rows, columns = rng.integers(2, 7, size=2).tolist()
-    patches, most = [], rows * columns - (kind in ("depletion", "all_three"))
-    for cell in rng.choice(rows * columns, min(rng.integers(2, 5), most), replace=False).tolist():
+    patches, max_patches = [], rows * columns - (kind in ("depletion", "all_three"))
+    for cell in rng.choice(
+        rows * columns, min(rng.integers(2, 5), max_patches), replace=False
+    ).tolist():
         period = int(rng.choice([6, 8, 10, 12, 15, 20, 24, 30, 40, 60]))
         patches.append(
             Patch(
@@ -71,5 +73,5 @@ if __name__ == "__main__":
         rng = np.random.default_rng(seed)
         worlds = [random_grid(rng, kind) for _ in range(50)]
         for agent in [name for name in names if name in AGENTS] or ["planner", "ppo", "random"]:
-            tried = worlds[:PPO_WORLDS] if agent == "ppo" else worlds
-            print(kind, agent, scores(agent, tried, STEPS[kind]), flush=True)
+            used = worlds[:PPO_WORLDS] if agent == "ppo" else worlds
+            print(kind, agent, scores(agent, used, STEPS[kind]), flush=True)

@@ -1,8 +1,8 @@
 """The baseline: a published actor-critic that acts in NumPy and learns in PyTorch, one life.
 
 It does what a careful user would: it acts on views of the weights, computes a window's time
-features, luck and loss at once, precomputes the loss's weights and looks ahead only as often as the
-package does.
+features, random draws and loss at once, precomputes the loss's weights and evaluates only as often
+as the package does.
 """
 
 import math
@@ -15,7 +15,7 @@ from torch import nn
 
 import forelearn.foraging  # noqa: F401 (registers the environment)
 
-LOOK_EVERY, LOOK_STEPS = 1000, 127
+EVALUATE_EVERY, EVALUATION_STEPS = 1000, 127
 
 
 class Network(nn.Module):
@@ -31,26 +31,28 @@ class Network(nn.Module):
 def act(network, env, past, times, periods, rng):
     """Return the hidden units, actions and rewards of these steps, and the past after them."""
     shared, bias, actor, actor_bias = (
-        each.detach().numpy() for each in [*network.parameters()][:4]
+        parameter.detach().numpy() for parameter in [*network.parameters()][:4]
     )
-    recall, size = np.ascontiguousarray(shared[:, : len(past)]), len(past)
+    history_weights, size = np.ascontiguousarray(shared[:, : len(past)]), len(past)
     angles = 2 * np.pi * (times[:, None] % periods) / periods
     waves = np.hstack([np.sin(angles), np.cos(angles)], dtype=np.float32)
     hidden = waves @ shared[:, size:].T + bias
-    tape = np.concatenate([past, np.empty(3 * len(times), np.float32)])
-    for step, (units, luck) in enumerate(zip(hidden, rng.random(len(times)).tolist(), strict=True)):
+    buffer = np.concatenate([past, np.empty(3 * len(times), np.float32)])
+    for step, (units, uniform) in enumerate(
+        zip(hidden, rng.random(len(times)).tolist(), strict=True)
+    ):
         now = size + 3 * step
-        units += recall.dot(tape[now - size : now])
+        units += history_weights.dot(buffer[now - size : now])
         np.maximum(units, 0, out=units)
         logits = (actor.dot(units) + actor_bias).tolist()
-        top = max(logits)
-        stay, left, right = (math.exp(logit - top) for logit in logits)
-        luck *= stay + left + right
-        action = (luck >= stay) + (luck >= stay + left)
+        max_logit = max(logits)
+        stay, left, right = (math.exp(logit - max_logit) for logit in logits)
+        uniform *= stay + left + right
+        action = (uniform >= stay) + (uniform >= stay + left)
         position, reward, *_ = env.step(action)
-        tape[now : now + 3] = reward, action, position
-    rewards, actions, _ = torch.from_numpy(tape[size:].reshape(-1, 3)).T
-    return torch.from_numpy(hidden), actions.long(), rewards, tape[-size:]
+        buffer[now : now + 3] = reward, action, position
+    rewards, actions, _ = torch.from_numpy(buffer[size:].reshape(-1, 3)).T
+    return torch.from_numpy(hidden), actions.long(), rewards, buffer[-size:]
 
 
 def live(agent, steps, seed=0):
@@ -76,18 +78,18 @@ def live(agent, steps, seed=0):
             network, env, past, np.arange(start, end), periods, rng
         )
         earned += rewards.sum().item()
-        if end % LOOK_EVERY == 0:
-            future = np.arange(end, end + LOOK_STEPS)
+        if end % EVALUATE_EVERY == 0:
+            future = np.arange(end, end + EVALUATION_STEPS)
             ahead = act(network, copy(env), past, future, periods, rng)[2]
-            rates.append((earned / LOOK_EVERY, ahead[-100:].mean().item()))
+            rates.append((earned / EVALUATE_EVERY, ahead[-100:].mean().item()))
             earned = 0.0
 
-        logs, values = network.actor(hidden).log_softmax(1), network.critic(hidden)[:, 0]
+        log_probs, values = network.actor(hidden).log_softmax(1), network.critic(hidden)[:, 0]
         advantages = discounts @ (rewards[:-1] + agent.gamma * values[1:] - values[:-1])
         losses = (
             advantages**2
-            - advantages.detach() * logs.gather(1, actions[:, None])[:, 0]
-            + agent.entropy * (logs.exp() * logs).sum(1)
+            - advantages.detach() * log_probs.gather(1, actions[:, None])[:, 0]
+            + agent.entropy * (log_probs.exp() * log_probs).sum(1)
         )
         adam.zero_grad()
         (weights * losses).mean().backward()

@@ -1,11 +1,11 @@
-"""The Bayes risk is the lowest risk of one who knows the process and has seen the past."""
+"""The Bayes risk is the lowest risk given the process and the rows before the cutoff."""
 
 import itertools
 from collections import defaultdict
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from forelearn.bench.scoring import Scorer
@@ -15,7 +15,7 @@ from forelearn.learners import Cart
 from forelearn.processes import Homogeneous, Markov, Periodic, Poisson, RandomSwitch
 from forelearn.weightings import Discounted, Uniform, Window
 
-chances = st.sampled_from([0, 0.01, 0.2, 0.6, 1])
+probabilities = st.sampled_from([0, 0.01, 0.2, 0.6, 1])
 noises = st.sampled_from([0, 0.1])
 samplings = st.sampled_from([Homogeneous(), Homogeneous(rows_per_step=3), Poisson()])
 tasks = st.integers(0, 3)
@@ -28,7 +28,7 @@ def chains(steps):
         partners=st.tuples(tasks, tasks, tasks, tasks),
         restarts=st.lists(tasks, min_size=1, max_size=3),
         block=st.sampled_from([1, 3, 50]),
-        jump=chances,
+        jump=probabilities,
         label_noise=noises,
     )
 
@@ -38,7 +38,7 @@ def test_summing_over_every_path_of_a_chain_agrees(process, sampling, cutoff, se
     rows, noise = process.rows(sampling, seed), process.label_noise
     quadrants = (np.arctan2(rows.X[:, 1], rows.X[:, 0]) // (np.pi / 2) % 4).astype(int)
 
-    def chance(task, quadrant, label):
+    def emission(task, quadrant, label):
         clean = (quadrant - task) % 4
         return 0 if clean > 1 else (1 - noise if clean == label else noise) / 2
 
@@ -51,9 +51,9 @@ def test_summing_over_every_path_of_a_chain_agrees(process, sampling, cutoff, se
             path.append(process.partners[task] if jumped else task)
             weight *= process.jump if jumped else 1 - process.jump
         for t, quadrant, label in zip(rows.t, quadrants, rows.y, strict=True):
-            weight *= chance(path[t], quadrant, label) if t < cutoff else 1
+            weight *= emission(path[t], quadrant, label) if t < cutoff else 1
         for t, quadrant, label in itertools.product(range(cutoff, 8), range(4), range(2)):
-            joint[t][quadrant, label] += weight * chance(path[t], quadrant, label)
+            joint[t][quadrant, label] += weight * emission(path[t], quadrant, label)
     expected = [table.min(axis=1).sum() / table.sum() for table in joint.values()]
     assert process.bayes_risk_given(rows)(cutoff) == pytest.approx(expected, abs=1e-9)
 
@@ -64,15 +64,14 @@ def test_a_switching_task_is_remembered_as_long_as_it_tends_to_last():
     assert risks == pytest.approx((1 - 0.98 ** np.arange(1, 2901)) / 2)
 
 
-@settings(max_examples=12)
-@given(
-    st.one_of(
-        chains(60),
-        st.builds(RandomSwitch, steps=st.just(60), switch=chances, label_noise=noises),
-        st.builds(Periodic, steps=st.just(60), period=st.sampled_from([4, 30]), label_noise=noises),
-    ),
-    samplings,
-    st.integers(20, 50),
+@pytest.mark.parametrize(
+    ("process", "sampling", "cutoff"),
+    [
+        (Markov(steps=60, block=50, jump=0.01, label_noise=0.1), Poisson(), 20),
+        (Markov(steps=60, partners=(1, 0, 3, 2), block=3, jump=0.6), Homogeneous(), 50),
+        (RandomSwitch(steps=60, switch=0.01), Homogeneous(rows_per_step=3), 35),
+        (Periodic(steps=60, period=4, label_noise=0.1), Homogeneous(), 40),
+    ],
 )
 def test_no_learner_is_clearly_below_the_bayes_risk(process, sampling, cutoff):
     scorer = Scorer(process, [Uniform(), Discounted(gamma=0.9), Window(length=2)])

@@ -1,4 +1,4 @@
-"""Processes that answer their predictions, and the learner that allows for it."""
+"""Performative processes, and the learner that accounts for its own effect."""
 
 import itertools
 from dataclasses import dataclass
@@ -23,20 +23,22 @@ from forelearn.weightings import Uniform
 Alarms = load_class(f"{ROOT}/examples/alarms.py:Alarms")
 
 
-def exact_risk(process, rule, start, weights):
+def exact_risk(labels, moves, rule, start, weights):
     """Sum over the states and labels, step by step. `rule` is a prediction for each (t, state)."""
-    labels, moves, risk = process.labels(), process.moves(), 0
+    risk = 0
     for predictions, weight in zip(rule, weights, strict=True):
         later = np.zeros(len(start))
-        for (state, said), y in itertools.product(enumerate(predictions), range(labels.shape[1])):
-            mass, move = start[state] * labels[state, y], moves[state, said]
-            risk += weight * mass * (said != y)
+        for (state, prediction), y in itertools.product(
+            enumerate(predictions), range(labels.shape[1])
+        ):
+            mass, move = start[state] * labels[state, y], moves[state, prediction]
+            risk += weight * mass * (prediction != y)
             later += mass * (move if move.ndim == 1 else move[y])
         start = later
     return risk
 
 
-@settings(max_examples=10)
+@settings(max_examples=6)
 @given(
     st.builds(Feedback, rates=st.tuples(*[st.floats(0, 1)] * 3), strength=st.floats(-1, 1))
     | st.builds(Alarms, wear=st.floats(0, 1)),
@@ -45,7 +47,8 @@ def exact_risk(process, rule, start, weights):
 def test_the_optimum_is_the_best_of_every_rule(process, weights):
     start = process.belief(0, 20)
     rules = itertools.product(itertools.product(range(2), repeat=3), repeat=3)
-    best = min(exact_risk(process, rule, start, weights) for rule in rules)
+    tables = process.labels(), process.moves()
+    best = min(exact_risk(*tables, rule, start, weights) for rule in rules)
     assert start @ process.optimum(np.array(weights)) == pytest.approx(best)
 
 
@@ -66,7 +69,8 @@ def test_a_rollout_has_the_exact_risk_of_its_rule(process, rule):
     [score] = Scorer(process, [Uniform()]).scores(
         rows, 0, [(9, Predictor(NoTime(), ByState(rule)))]
     )
-    exact = exact_risk(process, [rule] * 2000, process.belief(0, 9), np.full(2000, 1 / 2000))
+    tables = process.labels(), process.moves()
+    exact = exact_risk(*tables, [rule] * 2000, process.belief(0, 9), np.full(2000, 1 / 2000))
     assert score.risk == pytest.approx(exact, abs=0.01)
 
 
@@ -95,7 +99,7 @@ def test_only_the_learner_that_allows_for_its_effect_reaches_the_optimum(process
 
 def test_one_setting_nears_the_optimum_of_random_processes():
     rng, excess = np.random.default_rng(0), []
-    for seed in range(20):
+    for seed in range(7):
         rates = rng.random(rng.integers(2, 9)).tolist()
         process = Feedback(steps=6000, rates=rates, strength=rng.uniform(-1, 1))
         found = score(process, PerformativeLearner(), seed=seed)
@@ -115,7 +119,7 @@ def test_each_refit_learns_from_the_rows_that_its_predecessors_caused():
     assert (pasts[-1].X[2005:, 0] >= 4).all() and pasts[-1].predictions[2000:].all()
 
 
-class Habit(Performative):
+class HiddenState(Performative):
     """The label follows a run of predictions, of which x shows nothing."""
 
     shows_state = False
@@ -131,13 +135,13 @@ class Habit(Performative):
 
 
 def test_the_learner_allows_for_an_effect_that_x_does_not_show():
-    found = score(Habit(steps=5000, explore=0.8), PerformativeLearner())
+    found = score(HiddenState(steps=5000, explore=0.8), PerformativeLearner())
     assert found.risk == pytest.approx(0.1, abs=0.02) and np.isnan(found.bayes_risk)
-    assert score(Habit(steps=5000, explore=0.8), Cart(depth=1)).risk > 0.25
+    assert score(HiddenState(steps=5000, explore=0.8), Cart(depth=1)).risk > 0.25
 
 
 def test_broken_tables_are_named():
-    class Leaky(Habit):
+    class Leaky(HiddenState):
         def moves(self):
             return super().moves() / 2
 

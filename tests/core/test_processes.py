@@ -29,7 +29,8 @@ def test_bayes_risk_and_chance_equal_the_known_values(process, bayes, chance):
 
 
 def lookup_risk(keys, y):
-    _, cell = np.unique(keys, axis=0, return_inverse=True)
+    keys = keys.astype(int) - int(keys.min())
+    cell = np.ravel_multi_index(tuple(keys.T), keys.max(axis=0) + 1)
     ones, total = np.bincount(cell, y), np.bincount(cell)
     return np.minimum(ones, total - ones).sum() / len(y)
 
@@ -41,7 +42,7 @@ def lookup_risk(keys, y):
         PublishedMarkov(steps=100_000, label_noise=0.1),
     ],
 )
-def test_samples_agree_with_the_computed_law(process):
+def test_samples_agree_with_the_computed_distribution(process):
     rows = process.rows(Homogeneous(), seed=0)
     signs = rows.X > 0
     timed = np.column_stack([signs, rows.t % 20])

@@ -25,16 +25,16 @@ def test_the_prospective_weights_give_the_mean_over_r_of_the_steps_from_r(window
     assert step_weights("uniform", window) @ losses == pytest.approx(losses.mean())
 
 
-def plain_heads(heads, width):
+def unpadded(heads, width):
     return np.hstack([heads[:, :width], heads[:, -1:]])
 
 
-class PlainLearner:
+class AutogradReference:
     """The method as written, on autograd, learning from a life that is given to it."""
 
     def __init__(self, agent, networks, life):
         self.agent = agent
-        heads = plain_heads(networks.heads[life], agent.width)
+        heads = unpadded(networks.heads[life], agent.width)
         shared = networks.shared[life, :, : agent.width]
         self.shared, self.actor, self.critic = (
             torch.tensor(weights, dtype=torch.float64, requires_grad=True)
@@ -91,13 +91,13 @@ def test_training_matches_autograd_on_the_loss_as_defined(agent):
     windows = 4
     lives = SimulatedLives(World(noise=1), windows * agent.window + 1, [5, 6])
     module = ActorCritics(agent, lives)
-    plain = PlainLearner(agent, module.networks, life=1)
+    reference = AutogradReference(agent, module.networks, life=1)
     gradients, compute = [], module.gradients
 
     def recorded():
-        each = compute()
-        gradients.append(each[0])
-        return each
+        computed = compute()
+        gradients.append(computed[0])
+        return computed
 
     module.gradients = recorded
     run_trainer(module, [lives.steps])
@@ -105,17 +105,17 @@ def test_training_matches_autograd_on_the_loss_as_defined(agent):
     columns = ("action", "position", "reward")
     steps = pd.DataFrame({c: np.hstack([part[c][1] for part in lives.last_steps]) for c in columns})
     for window in range(windows):
-        plain.learn(steps, window * agent.window)
+        reference.learn(steps, window * agent.window)
 
     def heads(layer):
-        return plain_heads(layer[1], agent.width)
+        return unpadded(layer[1], agent.width)
 
-    gradient = torch.vstack([plain.actor.grad, plain.critic.grad]).numpy()
+    gradient = torch.vstack([reference.actor.grad, reference.critic.grad]).numpy()
     assert heads(gradients[-1]) == pytest.approx(gradient, rel=1e-3, abs=1e-4)
-    weights = torch.vstack([plain.actor, plain.critic]).detach().numpy()
+    weights = torch.vstack([reference.actor, reference.critic]).detach().numpy()
     assert heads(module.layers[0]) == pytest.approx(weights, abs=1e-5)
     shared = module.networks.shared[1, :, : agent.width]
-    assert shared == pytest.approx(plain.shared.detach().numpy(), abs=2e-5)
+    assert shared == pytest.approx(reference.shared.detach().numpy(), abs=2e-5)
 
 
 def test_actions_are_drawn_with_the_actors_probabilities():
@@ -124,8 +124,10 @@ def test_actions_are_drawn_with_the_actors_probabilities():
     networks.heads[:] = 0
     networks.heads[0, :3, -1] = np.log([0.2, 0.5, 0.3])
     networks.begin(1000)
-    luck = (np.arange(1000)[None] + 0.5) / 1000
-    actions, *_ = networks.run(World(), 0, np.array([1]), Chance(luck, 0 * luck, luck), True)
+    uniforms = (np.arange(1000)[None] + 0.5) / 1000
+    actions, *_ = networks.run(
+        World(), 0, np.array([1]), Chance(uniforms, np.zeros_like(uniforms), uniforms), True
+    )
     assert np.bincount(actions[0]).tolist() == [200, 500, 300]
 
 

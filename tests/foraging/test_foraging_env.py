@@ -46,7 +46,7 @@ def test_a_life_is_truncated_and_never_terminated():
 
 
 @pytest.mark.parametrize("seed", [0, [7, 7, 3, 1]])
-def test_the_vector_version_matches_single_environments_across_rebirths(seed):
+def test_the_vector_version_matches_single_environments_across_resets(seed):
     native, singles = (
         gymnasium.make_vec(ID, 4, vectorization_mode=mode, max_episode_steps=25, noise=1, **ODD)
         for mode in ("vector_entry_point", "sync")
@@ -55,8 +55,8 @@ def test_the_vector_version_matches_single_environments_across_rebirths(seed):
     for step, actions in enumerate(np.random.default_rng(0).integers(3, size=(80, 4))):
         np.testing.assert_equal(native.step(actions), singles.step(actions))
         if step in (10, 24):
-            some = np.array([True, False, step == 10, False])
-            resets = [env.reset(options={"reset_mask": some}) for env in (native, singles)]
+            mask = np.array([True, False, step == 10, False])
+            resets = [env.reset(options={"reset_mask": mask}) for env in (native, singles)]
             np.testing.assert_equal(*resets)
 
 

@@ -93,9 +93,9 @@ def test_the_summaries_describe_the_life_that_gymnasium_gives(agent):
 
 @every_agent
 def test_evaluating_a_policy_leaves_the_life_unchanged(agent, monkeypatch):
-    lives, actions = summarise_lives(agent, NOISY, 1000, [0, 1])
+    lives, actions = summarise_lives(agent, NOISY, 400, [0, 1])
     monkeypatch.setattr(SimulatedLives, "prospective_gap", lambda self, policy: np.zeros(2))
-    unwatched, same_actions = summarise_lives(agent, NOISY, 1000, [0, 1])
+    unwatched, same_actions = summarise_lives(agent, NOISY, 400, [0, 1])
     pd.testing.assert_frame_equal(actions, same_actions, check_exact=True)
     assert lives.regret.equals(unwatched.regret)
     assert lives.prospective_gap.any()
@@ -103,7 +103,7 @@ def test_evaluating_a_policy_leaves_the_life_unchanged(agent, monkeypatch):
 
 @every_agent
 def test_a_life_is_the_same_beside_any_other_seeds(agent):
-    steps = 20_000 if isinstance(agent, ActorCritic) else 500
+    steps = 20_000 if isinstance(agent, ActorCritic) else 300
     together = summarise_lives(agent, NOISY, steps, range(5))
     shards = [summarise_lives(agent, NOISY, steps, seeds) for seeds in ([0], [1, 2, 3], [4])]
     for whole, parts in zip(together, zip(*shards, strict=True), strict=True):

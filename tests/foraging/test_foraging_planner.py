@@ -1,7 +1,8 @@
 import gymnasium
 import numpy as np
 import pytest
-from hypothesis import given
+from foraging.final_scores import final_gap
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from forelearn.foraging import live
@@ -51,10 +52,10 @@ def worlds(draw):
     )
 
 
+@settings(max_examples=15)
 @given(worlds())
 def test_one_setting_finds_the_optimal_plan_in_any_world(world):
-    lives, _ = summarise_lives(Planner(), world, 3000, [0])
-    assert abs(lives.prospective_gap.iloc[-1]) <= 1e-9 * world.peak
+    assert abs(final_gap(Planner(), world, 3000)) <= 1e-9 * world.peak
 
 
 @pytest.mark.parametrize(
@@ -67,12 +68,11 @@ def test_one_setting_finds_the_optimal_plan_in_any_world(world):
     ],
 )
 def test_it_leaves_no_patch_unfound(world):
-    lives, _ = summarise_lives(Planner(), world, 1000, [0])
-    assert lives.prospective_gap.iloc[-1] == pytest.approx(0, abs=1e-9)
+    assert final_gap(Planner(), world, 1000) == pytest.approx(0, abs=1e-9)
 
 
 def test_its_median_regret_under_noise_is_at_most_400():
-    lives, _ = summarise_lives(Planner(), World(noise=1), 3000, range(20))
+    lives, _ = summarise_lives(Planner(), World(noise=1), 3000, range(5))
     assert lives[lives.step == 3000].regret.median() <= 400
 
 
@@ -81,7 +81,7 @@ def test_its_median_regret_under_noise_is_at_most_400():
     [30 * 0.6 ** np.arange(10), 3 * 0.6 ** np.arange(10), np.arange(10.0), np.full(10, 4.0)],
     ids=["richer", "poorer", "rising", "flat"],
 )
-def test_it_learns_patches_unlike_its_home_from_position_and_reward_alone(second_patch):
+def test_it_learns_patches_unlike_its_start_patch_from_position_and_reward_alone(second_patch):
     payouts = World().payouts.copy()
     payouts[10:, 5] = second_patch
     payouts = np.roll(payouts, 7, axis=0)

@@ -50,5 +50,5 @@ def test_figure_7_shows_the_median_and_the_median_life():
     assert axes[0].lines[0].get_ydata() == pytest.approx(lives.groupby("step").gap.median())
     seed = lives[lives.step == 100].sort_values(["gap", "seed"]).seed.iloc[2]
     keys = [key.get_facecolor() for key in axes[-1].get_legend().get_patches()]
-    shown = [keys.index(bar.get_facecolor()) for bar in axes[-1].containers[0]]
+    shown = [keys.index(tuple(colour)) for colour in axes[-1].collections[0].get_facecolors()]
     assert shown == list(actions[actions.seed == seed].action)

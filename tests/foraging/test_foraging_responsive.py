@@ -6,6 +6,7 @@ import gymnasium
 import numpy as np
 import pandas as pd
 import pytest
+from foraging.final_scores import final_gap
 from gymnasium.utils.env_checker import check_env
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -18,6 +19,7 @@ from forelearn.foraging import (
     Agent,
     Grid,
     GymAgent,
+    Habitat,
     Optimal,
     Patch,
     Planner,
@@ -33,7 +35,7 @@ ID = "forelearn/Foraging-v0"
 ALL_THREE = {"slip": 0.2, "regrowth": 6, "depletion": 0.5, "noise": 0.5}
 
 
-def test_a_patch_is_eaten_while_the_forager_stays_and_regrows_while_it_is_away():
+def test_a_patch_depletes_while_the_forager_stays_and_regrows_while_it_is_away():
     patch = Patch(cell=(0, 0), period=1, peak=8)
     world = Grid(rows=1, columns=2, patches=[patch], regrowth=4, depletion=0.5)
     env = gymnasium.make(ID, world=world)
@@ -66,21 +68,28 @@ def test_the_vector_environment_is_gymnasiums():
 def linear_programme(world):
     """Return the best rate over the frequencies of (state, action), from the rules as written."""
     full, patches = world.regrowth or 1, world.patch_cells
-    bite, count = max(1, round(world.depletion * full)) * bool(world.regrowth), world.moves.shape[1]
+    consumption, n_actions = (
+        max(1, round(world.depletion * full)) * bool(world.regrowth),
+        world.moves.shape[1],
+    )
     states, entries, rewards = [(0, world.start, (full,) * len(patches))], [], []
     for phase, cell, stocks in states:
-        for action in range(count):
-            odds = np.eye(count)[action]
-            odds = (1 - world.slip) * odds + world.slip / count if action else odds
+        for action in range(n_actions):
+            executed = np.eye(n_actions)[action]
+            executed = (1 - world.slip) * executed + world.slip / n_actions if action else executed
             rewards.append(0)
-            for to, probability in zip(world.moves[cell], odds, strict=True):
+            for to, probability in zip(world.moves[cell], executed, strict=True):
                 left = dict(zip(patches, stocks, strict=True))
                 rewards[-1] += probability * world.payouts[phase, to] * left.get(to, 0) / full
-                grown = (max(n - bite, 0) if p == to else min(n + 1, full) for p, n in left.items())
+                grown = (
+                    max(n - consumption, 0) if p == to else min(n + 1, full)
+                    for p, n in left.items()
+                )
                 later = ((phase + 1) % world.cycle, to, tuple(grown))
-                states += [later] * (later not in states)
+                if later not in states:
+                    states.append(later)
                 entries.append((states.index(later), len(rewards) - 1, probability))
-    flows = np.vstack([-np.eye(len(states)).repeat(count, axis=1), np.ones(len(rewards))])
+    flows = np.vstack([-np.eye(len(states)).repeat(n_actions, axis=1), np.ones(len(rewards))])
     for row, column, probability in entries:
         flows[row, column] += probability
     return -linprog(-np.array(rewards), A_eq=flows, b_eq=np.eye(len(flows))[-1]).fun
@@ -100,6 +109,15 @@ def test_the_optimum_is_that_of_a_linear_programme(shape, periods, slip, regrowt
     rates = {"slip": slip, "regrowth": regrowth, "depletion": depletion}
     world = Grid(rows=shape[0], columns=shape[1], patches=patches, **rates)
     assert optimal_rate(world) == pytest.approx(linear_programme(world), abs=1e-6)
+
+
+def test_the_optimum_allows_any_number_of_actions():
+    class FullyConnected(Habitat):
+        moves = (np.arange(9)[:, None] + np.arange(9)) % 9
+        payouts = np.eye(9)[[2, 7]]
+        slip = 0.3
+
+    assert optimal_rate(FullyConnected()) == pytest.approx(linear_programme(FullyConnected()))
 
 
 @pytest.mark.parametrize("agent", [Planner(), Random(), Optimal(), ActorCritic()], ids=type)
@@ -143,8 +161,7 @@ PATCHES = [
 @pytest.mark.parametrize("kind", ["grid", "track"])
 def test_the_planner_learns_each_kind_of_world(kind, rates):
     world = Grid(rows=3, patches=PATCHES, **rates) if kind == "grid" else World(**rates)
-    lives, _ = summarise_lives(Planner(), world, 3000, [0])
-    assert lives.prospective_gap.iloc[-1] <= 0.05 * optimal_rate(world)
+    assert final_gap(Planner(), world, 3000) <= 0.05 * optimal_rate(world)
 
 
 class Leaving(Policy):
@@ -152,7 +169,7 @@ class Leaving(Policy):
 
     goal = 1
 
-    def act(self, t, positions, luck):
+    def act(self, t, positions, uniforms):
         return np.sign(self.goal - positions) % 3 * 2 % 3
 
     def observe(self, t, actions, positions, rewards):
@@ -163,13 +180,13 @@ class Leaving(Policy):
 class Improving(Leaving):
     """It camps until it has learned from 40 steps."""
 
-    lessons = 0
+    updates = 0
 
-    def act(self, t, positions, luck):
-        return super().act(t, positions, luck) * (self.lessons >= 40)
+    def act(self, t, positions, uniforms):
+        return super().act(t, positions, uniforms) * (self.updates >= 40)
 
     def learn(self, t, actions, positions, rewards):
-        self.lessons += 1
+        self.updates += 1
 
 
 @dataclass
@@ -208,11 +225,10 @@ def test_a_frozen_policy_does_not_learn():
 
 
 @pytest.mark.parametrize(("period", "regrowth"), [(10, 9), (300, 0)])
-def test_the_planner_tells_a_bare_patch_from_a_long_period(period, regrowth):
+def test_the_planner_tells_a_depleted_patch_from_a_long_period(period, regrowth):
     patch = Patch(cell=(0, 0), period=period, lasts=5, decay=0.3)
     world = Grid(rows=2, columns=2, patches=[patch], regrowth=regrowth, depletion=0.4)
-    lives, _ = summarise_lives(Planner(), world, 3000, [0])
-    assert lives.prospective_gap.iloc[-1] == pytest.approx(0, abs=1e-6)
+    assert final_gap(Planner(), world, 3000) == pytest.approx(0, abs=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -220,7 +236,7 @@ def test_the_planner_tells_a_bare_patch_from_a_long_period(period, regrowth):
     [
         ("world: {regrowth: 100000}", "`regrowth` from 0 to 200"),
         ("world: {length: 9, patches: [0, 2, 4, 6, 8], regrowth: 40, depletion: 0.1}", "states"),
-        ("world: {length: 2, patches: [0, 1], regrowth: 3}", "a barren cell"),
+        ("world: {length: 2, patches: [0, 1], regrowth: 3}", "an empty cell"),
     ],
 )
 def test_a_world_without_an_optimum_is_refused_while_planning(settings, cause):
@@ -228,8 +244,7 @@ def test_a_world_without_an_optimum_is_refused_while_planning(settings, cause):
         read(f"foraging: {{{settings}}}")
 
 
-def test_noise_does_not_convince_the_planner_that_patches_last():
+def test_noise_does_not_convince_the_planner_that_patches_do_not_deplete():
     rates = {"noise": 1.566, "slip": 0.2, "regrowth": 18, "depletion": 0.35}
     world = World(length=11, patches=(5, 3, 9), switch_every=7, decay=0.504, **rates)
-    lives, _ = summarise_lives(Planner(), world, 6000, [5])
-    assert lives.prospective_gap.iloc[-1] <= 0.1 * optimal_rate(world)
+    assert final_gap(Planner(), world, 6000, seed=5) <= 0.1 * optimal_rate(world)

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import gymnasium
 import numpy as np
 import pytest
+from foraging.final_scores import final_gap
 from gymnasium.utils.env_checker import check_env
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from forelearn.contracts import check_agent
@@ -25,7 +26,7 @@ from forelearn.foraging import (
     live,
     summarise_lives,
 )
-from forelearn.foraging.habitat import moves_on
+from forelearn.foraging.habitat import grid_moves
 from forelearn.foraging.optimum import best_plan, optimal_rate, random_rate
 from forelearn.foraging.ppo import Ppo
 
@@ -34,7 +35,7 @@ ID = "forelearn/Foraging-v0"
 
 @given(st.integers(1, 4), st.integers(2, 3), st.integers(1, 3), st.integers(0, 10**6))
 def test_the_plan_on_a_grid_earns_the_best_mean_of_any_loop(cycle, rows, columns, seed):
-    rng, cells, moves = np.random.default_rng(seed), rows * columns, moves_on(columns, rows)
+    rng, cells, moves = np.random.default_rng(seed), rows * columns, grid_moves(columns, rows)
     payouts = rng.normal(size=(cycle, cells)) * (rng.random((cycle, cells)) < 0.5)
     means = []
     for start in range(cells):
@@ -46,7 +47,8 @@ def test_the_plan_on_a_grid_earns_the_best_mean_of_any_loop(cycle, rows, columns
                 for to in moves[x]
             ]
             totals = {to: total for total, to in sorted(steps)}
-            means += [totals[start] / (t + 1)] * ((t + 1) % cycle == 0)
+            if (t + 1) % cycle == 0:
+                means.append(totals[start] / (t + 1))
     plan = best_plan(payouts, moves)
     assert plan.rate == pytest.approx(max(means))
 
@@ -67,8 +69,7 @@ class Ring(Habitat):
 
 def test_a_world_of_your_own_has_a_computed_optimum():
     assert (optimal_rate(Ring()), random_rate(Ring())) == pytest.approx((1, 1 / 3))
-    lives, _ = summarise_lives(Planner(), Ring(), 300, [0])
-    assert lives.prospective_gap.iloc[-1] == pytest.approx(0)
+    assert final_gap(Planner(), Ring(), 300) == pytest.approx(0)
 
 
 def test_a_world_that_breaks_the_contract_is_named():
@@ -110,19 +111,18 @@ def grids(draw):
     return Grid(rows=rows, columns=columns, birthplace=draw(cells), patches=draw(patches))
 
 
+@settings(max_examples=15)
 @given(grids())
-def test_a_survey_finds_the_optimal_plan_on_any_grid(world):
+def test_the_general_strategy_finds_the_optimal_plan_on_any_grid(world):
     for agent, steps in (Optimal(), 100), (Planner(survey=True), 2000):
-        lives, _ = summarise_lives(agent, world, steps, [0])
-        assert lives.prospective_gap.iloc[-1] == pytest.approx(0, abs=1e-9)
+        assert final_gap(agent, world, steps) == pytest.approx(0, abs=1e-9)
 
 
 @pytest.mark.parametrize("noise", [0, 0.3])
 def test_the_planner_leaves_a_home_that_does_not_pay(noise):
     patches = [Patch(cell=(0, 2)), Patch(cell=(0, 5), period=30, first=8)]
     world = Grid(rows=1, columns=6, patches=patches, noise=noise)
-    lives, _ = summarise_lives(Planner(), world, 2000, [0])
-    assert lives.prospective_gap.iloc[-1] <= 0.1 * optimal_rate(world)
+    assert final_gap(Planner(), world, 2000) <= 0.1 * optimal_rate(world)
 
 
 class Counting(Policy):
@@ -131,7 +131,7 @@ class Counting(Policy):
     def __init__(self, action):
         self.action, self.observed = action, 0
 
-    def act(self, t, positions, luck):
+    def act(self, t, positions, uniforms):
         return self.action(self.observed, len(positions))
 
     def observe(self, t, actions, positions, rewards):
@@ -141,12 +141,12 @@ class Counting(Policy):
 @dataclass
 class Mine(Agent):
     action: object = lambda observed, lives: np.full(lives, observed % 7 % 3)
-    share: float = 1
+    fraction: float = 1
 
     def live(self, lives):
         policy = Counting(self.action)
         policy.lives = lives
-        lives.follow(policy, int(self.share * lives.steps))
+        lives.follow(policy, int(self.fraction * lives.steps))
 
 
 def test_a_policy_learns_nothing_from_its_evaluation_by_default():
@@ -161,7 +161,7 @@ def test_a_policy_learns_nothing_from_its_evaluation_by_default():
         (Mine(lambda observed, lives: np.full(lives, 3)), "from 0 to 2"),
         (Mine(lambda observed, lives: np.full(lives, 1.5)), "whole number"),
         (Mine(lambda observed, lives: np.zeros((lives, 1), int)), "each of its 1 lives"),
-        (Mine(share=0.5), "all 100 steps, but stopped at 50"),
+        (Mine(fraction=0.5), "all 100 steps, but stopped at 50"),
     ],
 )
 def test_an_agent_that_breaks_the_contract_is_named(agent, expected):

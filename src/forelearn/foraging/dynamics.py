@@ -1,4 +1,4 @@
-"""A world's states: the forager's cell, and how much each patch lacks of being full."""
+"""The transition tables of a world. A state is the agent's cell and each patch's deficit."""
 
 from collections.abc import Sequence
 
@@ -8,46 +8,42 @@ from forelearn.errors import InputError
 from forelearn.rows import Array
 
 STAY = 0
-MOST_STATES = 300_000
+MAX_STATES = 300_000
 
 
-def slipped(actions: Array, draws: Array, slip: float, count: int) -> Array:
-    """Return the actions that take effect, given uniform draws. A move that slips becomes any of
-    the `count` actions, and staying never slips.
+def apply_slip(actions: Array, uniforms: Array, slip: float, n_actions: int) -> Array:
+    """Return the actions that are executed. With probability `slip`, any action but staying is
+    replaced by a uniformly random one.
     """
-    if not slip:
-        return actions
-    return np.where((draws < slip) & (actions != STAY), draws / slip * count, actions).astype(
-        np.intp
-    )
+    slipped = (uniforms < slip) & (actions != STAY)
+    # Given a slip, `uniforms / slip` is again uniform on [0, 1).
+    return np.where(slipped, uniforms / slip * n_actions, actions).astype(np.intp)
 
 
 class Dynamics:
-    """The states that a forager can reach. The first are the cells, with every patch full.
+    """The reachable states and their transitions, without slip.
 
-    A patch holds `regrowth` portions. It pays its reward times the share that is left, loses `bite`
-    portions in each step that the forager ends on it, and regains one in any other.
+    A full patch holds `regrowth` units, and its deficit is the number that it lacks. It pays its
+    reward times the fraction that remains. It loses `consumption` units in each step that the agent
+    ends on it, and regains one in any other. The first states are the cells, with every patch full.
     """
 
     def __init__(
-        self, moves: Array, patches: Sequence[int] = (), regrowth: int = 0, bite: int = 0
+        self, moves: Array, patches: Sequence[int] = (), regrowth: int = 0, consumption: int = 0
     ) -> None:
-        self.moves, self.regrowth, self.bite = moves, regrowth, bite
+        self.moves, self.regrowth, self.consumption = moves, regrowth, consumption
         self.patches = np.array(patches if regrowth else (), dtype=np.intp)
         if len(moves) * (regrowth + 1) ** len(self.patches) >= 2**63:
             raise InputError("too many patches for so slow a regrowth")
-        # A state's key has its cell as the last digit, and each patch's lack as a further one.
-        self._places = len(moves) * (regrowth + 1) ** np.arange(len(self.patches))
-        keys = frontier = np.arange(len(moves))
-        while len(frontier := np.setdiff1d(self._onward(frontier)[0], keys)):
-            if len(keys := np.union1d(keys, frontier)) > MOST_STATES:
-                raise InputError(
-                    f"over {MOST_STATES:,} states; give fewer patches or a quicker regrowth"
-                )
-        self.keys, self.cell = keys, keys % len(moves)
-        onward, self.share = self._onward(keys)
-        self.following = np.searchsorted(keys, onward)
-        """The state that each (state, action) leads to. `share` is that of the reward there."""
+        # A state's key is a mixed-radix number: the cell, then one digit for each patch's deficit.
+        self._place_values = len(moves) * (regrowth + 1) ** np.arange(len(self.patches))
+        self.keys = self._reachable_keys()
+        self.cell = self.keys % len(moves)
+        next_keys, fractions = self._transitions(self.keys)
+        self.next_state = np.searchsorted(self.keys, next_keys)
+        """The state that each (state, action) leads to."""
+        self.reward_fraction = fractions
+        """The fraction of the full reward that each (state, action) collects."""
 
     @property
     def depletes(self) -> bool:
@@ -58,21 +54,38 @@ class Dynamics:
         if not self.depletes:
             return positions
         leads_there = self.moves[self.cell[states]] == positions[:, None]
-        return self.following[states, leads_there.argmax(axis=1)]
+        return self.next_state[states, leads_there.argmax(axis=1)]
 
-    def left(self, state: int) -> Array:
-        """Return the share that each cell has left."""
-        shares = np.ones(len(self.moves))
-        shares[self.patches] -= self._lacks(self.keys[[state]])[0] / max(self.regrowth, 1)
-        return shares
+    def remaining(self, state: int) -> Array:
+        """Return the fraction of each cell's food that remains."""
+        fractions = np.ones(len(self.moves))
+        fractions[self.patches] -= self._deficits(self.keys[[state]])[0] / max(self.regrowth, 1)
+        return fractions
 
-    def _lacks(self, keys: Array) -> Array:
-        return keys[:, None] // self._places % (self.regrowth + 1)
+    def _reachable_keys(self) -> Array:
+        """Return the sorted keys that a breadth-first search finds."""
+        keys = frontier = np.arange(len(self.moves))
+        while len(frontier):
+            # Sorting and bisecting is several times faster here than `np.setdiff1d`.
+            found = np.sort(self._transitions(frontier)[0], axis=None)
+            found = found[np.diff(found, prepend=-1) > 0]
+            frontier = found[keys.take(keys.searchsorted(found), mode="clip") != found]
+            keys = np.insert(keys, keys.searchsorted(frontier), frontier)
+            if len(keys) > MAX_STATES:
+                raise InputError(
+                    f"over {MAX_STATES:,} states; give fewer patches or a quicker regrowth"
+                )
+        return keys
 
-    def _onward(self, keys: Array) -> tuple[Array, Array]:
-        arrived, lacks = self.moves[keys % len(self.moves)], self._lacks(keys)[:, None]
-        here = arrived[:, :, None] == self.patches
-        later = np.clip(lacks + np.where(here, self.bite, -1), 0, self.regrowth)
-        return arrived + later @ self._places, 1 - (here * lacks).sum(axis=2) / max(
-            self.regrowth, 1
-        )
+    def _deficits(self, keys: Array) -> Array:
+        return keys[:, None] // self._place_values % (self.regrowth + 1)
+
+    def _transitions(self, keys: Array) -> tuple[Array, Array]:
+        """Return the next key and the reward fraction of each (key, action)."""
+        next_cell, deficits = self.moves[keys % len(self.moves)], self._deficits(keys)[:, None]
+        on_patch = next_cell[:, :, None] == self.patches
+        change = np.where(on_patch, self.consumption, -1)
+        next_deficits = np.clip(deficits + change, 0, self.regrowth)
+        deficit_there = np.where(on_patch, deficits, 0).sum(axis=2)
+        fractions = 1 - deficit_there / max(self.regrowth, 1)
+        return next_cell + next_deficits @ self._place_values, fractions

@@ -13,8 +13,8 @@ from gymnasium.vector.utils import batch_space
 from pydantic import ValidationError
 
 from forelearn.errors import InputError
-from forelearn.foraging.dynamics import slipped
-from forelearn.foraging.habitat import ACTION_NAMES, Habitat, moves_on
+from forelearn.foraging.dynamics import apply_slip
+from forelearn.foraging.habitat import ACTION_NAMES, Habitat, grid_moves
 from forelearn.foraging.rendering import RENDERERS
 from forelearn.foraging.world import World
 from forelearn.rows import Array
@@ -63,15 +63,16 @@ class ForagingEnv(Env):
     ) -> tuple[int, dict[str, Any]]:
         super().reset(seed=seed)
         self.t, self.state = 0, self.world.start
-        self.slips = self.np_random.spawn(1)[0]
+        # Slips have their own stream, so that they leave the reward noise as it is.
+        self.slip_rng = self.np_random.spawn(1)[0]
         return self.position, {"t": self.t}
 
     def step(self, action: Any) -> tuple[int, float, bool, bool, dict[str, Any]]:
         if not self.action_space.contains(action):
-            raise InputError(f"an action must be {_actions(self.world)}, not {action!r}")
+            raise InputError(f"an action must be {_describe_actions(self.world)}, not {action!r}")
         if self.world.slip:
-            draw, count = np.array(self.slips.random()), self.world.moves.shape[1]
-            action = slipped(np.array(action), draw, self.world.slip, count)
+            uniform, n_actions = np.array(self.slip_rng.random()), self.world.moves.shape[1]
+            action = apply_slip(np.array(action), uniform, self.world.slip, n_actions)
         state, reward = self.world.step(self.t, self.state, int(action))
         self.t, self.state = self.t + 1, int(state)
         reward = reward + self.world.noise * self.np_random.standard_normal()
@@ -105,8 +106,8 @@ class ForagingVectorEnv(VectorEnv):
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
         self.t, self.states = np.zeros((2, num_envs), dtype=np.int64)
-        self.generators: dict[int, np.random.Generator] = {}
-        self.slips: dict[int, np.random.Generator] = {}
+        self.noise_rngs: dict[int, np.random.Generator] = {}
+        self.slip_rngs: dict[int, np.random.Generator] = {}
 
     @property
     def positions(self) -> Array:
@@ -118,46 +119,48 @@ class ForagingVectorEnv(VectorEnv):
         seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
     ) -> tuple[Array, dict[str, Any]]:
-        lives = range(self.num_envs)
         if isinstance(seed, int):
             super().reset(seed=seed)
-            seed = [seed + life for life in lives]
+            seed = [seed + life for life in range(self.num_envs)]
         seeds = [None] * self.num_envs if seed is None else seed
-        reborn = np.asarray((options or {}).get("reset_mask", np.ones(self.num_envs, dtype=bool)))
+        reset_mask = np.asarray(
+            (options or {}).get("reset_mask", np.ones(self.num_envs, dtype=bool))
+        )
         if len(seeds) != self.num_envs:
             raise InputError(f"give one seed, or a list of {self.num_envs}, not {seed!r}")
-        if reborn.shape != (self.num_envs,) or reborn.dtype != bool or not reborn.any():
+        if reset_mask.shape != (self.num_envs,) or reset_mask.dtype != bool or not reset_mask.any():
             raise InputError(f"reset_mask must be {self.num_envs} booleans, at least one true")
-        for life in lives:
-            if reborn[life] and (seeds[life] is not None or life not in self.generators):
-                self.generators[life] = np_random(seeds[life])[0]
-            if reborn[life]:
-                self.slips[life] = self.generators[life].spawn(1)[0]
-        self.t[reborn], self.states[reborn] = 0, self.world.start
-        return self.positions, {"t": self.t * reborn, "_t": reborn.copy()}
+        for life in np.flatnonzero(reset_mask).tolist():
+            if seeds[life] is not None or life not in self.noise_rngs:
+                self.noise_rngs[life] = np_random(seeds[life])[0]
+            self.slip_rngs[life] = self.noise_rngs[life].spawn(1)[0]
+        self.t[reset_mask], self.states[reset_mask] = 0, self.world.start
+        return self.positions, {"t": np.zeros_like(self.t), "_t": reset_mask.copy()}
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
-        if len(self.generators) < self.num_envs:
+        if len(self.noise_rngs) < self.num_envs:
             raise ResetNeeded("Call reset() before step()")
         if not self.action_space.contains(np.asarray(actions)):
-            raise InputError(
-                f"give {self.num_envs} actions, each {_actions(self.world)}, not {actions!r}"
-            )
-        living = self.t != self.max_episode_steps
+            valid = _describe_actions(self.world)
+            raise InputError(f"give {self.num_envs} actions, each {valid}, not {actions!r}")
+        # A life that was truncated by the last step is reset by this one.
+        running = self.t != self.max_episode_steps
         actions = np.asarray(actions, dtype=np.intp)
         if self.world.slip:
-            draws = np.array([self.slips[life].random() for life in range(self.num_envs)])
-            actions = slipped(actions, draws, self.world.slip, self.world.moves.shape[1])
-            for life in np.flatnonzero(~living).tolist():
-                self.slips[life] = self.generators[life].spawn(1)[0]
-        moved, rewards = self.world.step(self.t, self.states, actions)
-        self.t = (self.t + 1) * living
-        self.states = np.where(living, moved, self.world.start)
-        for life in np.flatnonzero(living).tolist() if self.world.noise else ():
-            rewards[life] += self.world.noise * self.generators[life].standard_normal()
-        terminated, truncated = np.zeros_like(living), self.t == self.max_episode_steps
-        info = {"t": self.t.copy(), "_t": ~terminated}
-        return self.positions, rewards * living, terminated, truncated, info
+            uniforms = np.array([self.slip_rngs[life].random() for life in range(self.num_envs)])
+            actions = apply_slip(actions, uniforms, self.world.slip, self.world.moves.shape[1])
+            for life in np.flatnonzero(~running).tolist():
+                self.slip_rngs[life] = self.noise_rngs[life].spawn(1)[0]
+        next_states, rewards = self.world.step(self.t, self.states, actions)
+        self.t = np.where(running, self.t + 1, 0)
+        self.states = np.where(running, next_states, self.world.start)
+        rewards = np.where(running, rewards, 0.0)
+        if self.world.noise:
+            for life in np.flatnonzero(running).tolist():
+                rewards[life] += self.world.noise * self.noise_rngs[life].standard_normal()
+        terminated, truncated = np.zeros_like(running), self.t == self.max_episode_steps
+        info = {"t": self.t.copy(), "_t": np.ones_like(running)}
+        return self.positions, rewards, terminated, truncated, info
 
     def render(self) -> Any:
         if self.render_mode is None:
@@ -166,11 +169,11 @@ class ForagingVectorEnv(VectorEnv):
         return tuple(RENDERERS[self.render_mode](self.world, *life) for life in lives)
 
 
-def _actions(world: Habitat) -> str:
-    count = world.moves.shape[1]
-    if not np.array_equal(world.moves, moves_on(*world.shape[::-1])):
-        return f"a whole number from 0 (stay) to {count - 1}"
-    return " or ".join(f"{action} ({name})" for action, name in enumerate(ACTION_NAMES[:count]))
+def _describe_actions(world: Habitat) -> str:
+    n_actions = world.moves.shape[1]
+    if not np.array_equal(world.moves, grid_moves(*world.shape[::-1])):
+        return f"a whole number from 0 (stay) to {n_actions - 1}"
+    return " or ".join(f"{action} ({name})" for action, name in enumerate(ACTION_NAMES[:n_actions]))
 
 
 def _checked_world(render_mode: str | None, settings: dict[str, Any]) -> Habitat:
@@ -182,8 +185,8 @@ def _checked_world(render_mode: str | None, settings: dict[str, Any]) -> Habitat
     try:
         world = World(**settings)
     except ValidationError as error:
-        faults = (": ".join([*map(str, e["loc"]), e["msg"]]) for e in error.errors())
-        raise InputError("; ".join(faults).replace("Value error, ", "")) from None
+        problems = (": ".join([*map(str, e["loc"]), e["msg"]]) for e in error.errors())
+        raise InputError("; ".join(problems).replace("Value error, ", "")) from None
     if world.regrowth:
         world.check()
     return world

@@ -8,12 +8,18 @@ import numpy as np
 from pydantic import Field
 
 from forelearn.errors import InputError
-from forelearn.foraging.habitat import LARGEST_SEARCH, LARGEST_TABLE, Habitat, fits, moves_on
+from forelearn.foraging.habitat import (
+    MAX_GRAPH_COST,
+    MAX_TABLE_SIZE,
+    Habitat,
+    grid_moves,
+    is_tractable,
+)
 from forelearn.rows import Array
 from forelearn.settings import Count, NonNegative, Positive, Probability, Whole, settings
 
 Side = Annotated[int, Field(ge=1, le=1000)]
-MOST_CELLS = 1000
+MAX_CELLS = 1000
 
 
 @settings
@@ -42,7 +48,7 @@ class Patch:
     def rewards(self, t: Array) -> Array:
         """Return what the patch pays at each of these steps."""
         age = (t - self.first) % self.period
-        return self.peak * self.decay**age * (age < self.lasts)
+        return np.where(age < self.lasts, self.peak * self.decay**age, 0.0)
 
 
 @settings
@@ -56,14 +62,15 @@ class Grid(Habitat):
     rows, columns : int, default 4
     patches : tuple of Patch
     birthplace : tuple of two int, default (0, 0)
+        The row and column of the start.
     noise : float, default 0
         The standard deviation of normal noise on every reward.
     slip : float, default 0
         The probability that a move is replaced by any of the actions.
     regrowth : int, default 0
-        The steps in which a bare patch grows full. With 0, patches never deplete.
+        The steps in which an empty patch refills. With 0, patches never deplete.
     depletion : float, default 1
-        The share of a full patch that one step on it eats.
+        The fraction of a full patch that one step on it consumes.
 
     Examples
     --------
@@ -90,11 +97,11 @@ class Grid(Habitat):
                 size = f"{self.rows} x {self.columns}"
                 raise InputError(f"cell [{row}, {column}] is off the {size} grid; count from 0")
         cells = self.rows * self.columns
-        if cells > MOST_CELLS or not fits(self.cycle, cells, line=self.rows == 1):
+        if cells > MAX_CELLS or not is_tractable(self.cycle, cells, line=self.rows == 1):
             raise InputError(
                 f"{cells:,} cells whose periods repeat together after {self.cycle:,} steps are "
-                f"above a limit: {MOST_CELLS:,} cells, {LARGEST_TABLE:,} for cells x steps, and "
-                f"with several rows {LARGEST_SEARCH:,} for cells x cells x steps"
+                f"above a limit: {MAX_CELLS:,} cells, {MAX_TABLE_SIZE:,} for cells x steps, and "
+                f"with several rows {MAX_GRAPH_COST:,} for cells x cells x steps"
             )
 
     @property
@@ -103,7 +110,7 @@ class Grid(Habitat):
 
     @property
     def start(self) -> int:
-        return self._number(self.birthplace)
+        return self._index(self.birthplace)
 
     @cached_property
     def cycle(self) -> int:
@@ -111,14 +118,14 @@ class Grid(Habitat):
 
     @cached_property
     def moves(self) -> Array:
-        return moves_on(self.columns, self.rows)
+        return grid_moves(self.columns, self.rows)
 
     @cached_property
     def payouts(self) -> Array:
         table = np.zeros((self.cycle, self.rows * self.columns))
         for patch in self.patches:
-            table[:, self._number(patch.cell)] += patch.rewards(np.arange(self.cycle))
+            table[:, self._index(patch.cell)] += patch.rewards(np.arange(self.cycle))
         return table
 
-    def _number(self, cell: tuple[int, int]) -> int:
+    def _index(self, cell: tuple[int, int]) -> int:
         return cell[0] * self.columns + cell[1]

@@ -3,20 +3,19 @@
 from abc import abstractmethod
 from contextlib import suppress
 from copy import deepcopy
-from typing import Annotated, Any, ClassVar
+from typing import Any, ClassVar
 
 import gymnasium
 import numpy as np
-from pydantic import Field
 
 from forelearn.embeddings.fourier import waves
-from forelearn.foraging.agent import Agent, Lives, Policy
+from forelearn.foraging.agent import Agent, Lives, Policy, TimeFeatures
 from forelearn.rows import Array
 from forelearn.settings import settings
 
 
-class _LifeOver(BaseException):
-    """Stops an agent that would learn on after its last step."""
+class _Truncated(BaseException):
+    """Stops an agent that steps on after truncation. Its own `except Exception` cannot catch it."""
 
 
 @settings
@@ -24,7 +23,7 @@ class GymAgent(Agent):
     """Each life gets a fresh copy of the agent, so `learn` may keep its model on `self`."""
 
     lives_alone: ClassVar[bool] = True
-    time_features: Annotated[int, Field(ge=0, multiple_of=2)] = 0
+    time_features: TimeFeatures = 0
     """With 0, the observation is the position and `info["t"]` the time. Otherwise it is a vector:
     the position, one-hot, and then this many Fourier features of the time."""
 
@@ -44,14 +43,16 @@ class GymAgent(Agent):
         """
 
     def live(self, lives: Lives) -> None:
-        newborn = deepcopy(self)
-        with suppress(_LifeOver):
-            newborn.learn(_OneLife(newborn, lives), lives.seeds[0])
+        agent = deepcopy(self)
+        with suppress(_Truncated):
+            agent.learn(_LifeEnv(agent, lives), lives.seeds[0])
 
 
-class _OneLife(gymnasium.Env):
+class _LifeEnv(gymnasium.Env):
+    """Presents a batch of one life as an environment."""
+
     def __init__(self, agent: GymAgent, lives: Lives) -> None:
-        self.lives, self.relay = lives, _Relay(agent, lives.length)
+        self.lives, self.policy = lives, _StepPolicy(agent, lives.length)
         self.action_space = gymnasium.spaces.Discrete(lives.moves.shape[1])
         self.observation_space = gymnasium.spaces.Discrete(lives.length)
         if agent.time_features:
@@ -60,47 +61,50 @@ class _OneLife(gymnasium.Env):
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
-        return self.relay.observation(self.lives.t, self.lives.positions), {"t": self.lives.t}
+        return self.policy.observation(self.lives.t, self.lives.positions), {"t": self.lives.t}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         lives = self.lives
         if lives.t >= lives.steps:
-            raise _LifeOver
-        self.relay.action = action
-        lives.follow(self.relay, 1)
-        observation = self.relay.observation(lives.t, lives.positions)
-        return observation, self.relay.reward, False, lives.t >= lives.steps, {"t": lives.t}
+            raise _Truncated
+        self.policy.action = action
+        lives.follow(self.policy, 1)
+        observation = self.policy.observation(lives.t, lives.positions)
+        return observation, self.policy.reward, False, lives.t >= lives.steps, {"t": lives.t}
 
 
-class _Relay(Policy):
+class _StepPolicy(Policy):
     """Takes the action that the agent gave `env.step`, and keeps the reward for it."""
 
     def __init__(self, agent: GymAgent, cells: int) -> None:
         self.agent, self.cells = agent, cells
         self.action: Any = None
-        self.reward, self.remembers = 0.0, type(agent).observe is not GymAgent.observe
+        self.reward = 0.0
+        self.has_memory = type(agent).observe is not GymAgent.observe
 
     def observation(self, t: int, positions: Array) -> Any:
         if not self.agent.time_features:
             return int(positions[0])
-        [clock] = waves(np.array([t]), np.arange(2, self.agent.time_features + 1, 2))
-        return np.concatenate([np.arange(self.cells) == positions[0], clock], dtype=np.float32)
+        [features] = waves(np.array([t]), np.arange(2, self.agent.time_features + 1, 2))
+        return np.concatenate([np.arange(self.cells) == positions[0], features], dtype=np.float32)
 
-    def act(self, t: int, positions: Array, luck: Array) -> Array:
+    def act(self, t: int, positions: Array, uniforms: Array) -> Array:
         return self.action
 
     def observe(self, t: int, actions: Array, positions: Array, rewards: Array) -> None:
         self.reward = float(rewards[0])
-        if self.remembers:
+        if self.has_memory:
             self.agent.observe(int(actions[0]), self.observation(t + 1, positions), self.reward, t)
 
     def frozen(self, steps: int) -> Policy | None:
         if type(self.agent).act is GymAgent.act:
             return None
-        asking = _Asking(self.agent, self.cells)
-        return Policy.frozen(asking, steps) if self.remembers else asking
+        frozen = _FrozenPolicy(self.agent, self.cells)
+        return Policy.frozen(frozen, steps) if self.has_memory else frozen
 
 
-class _Asking(_Relay):
-    def act(self, t: int, positions: Array, luck: Array) -> Any:
+class _FrozenPolicy(_StepPolicy):
+    """Takes its actions from the agent's `act`, for evaluation."""
+
+    def act(self, t: int, positions: Array, uniforms: Array) -> Any:
         return self.agent.act(self.observation(t, positions), t)

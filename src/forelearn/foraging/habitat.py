@@ -12,15 +12,16 @@ from forelearn.foraging.dynamics import STAY, Dynamics
 from forelearn.rows import Array
 
 ACTION_NAMES = ("stay", "left", "right", "up", "down")
-LARGEST_TABLE = 2_000_000
-# Off a line, the best plan takes cycle x cells x cells steps to find.
-LARGEST_SEARCH = 200_000_000
-# With slip or depletion, the best plan holds a value for each phase and state.
-MOST_VALUES = 20_000_000
-LONGEST_REGROWTH = 200
+# The limit on cycle x cells, the size of the reward table.
+MAX_TABLE_SIZE = 2_000_000
+# The limit on cycle x cells x cells, the cost of the optimal plan off a line.
+MAX_GRAPH_COST = 200_000_000
+# The limit on cycle x states, the size of the value function where patches deplete.
+MAX_VALUES = 20_000_000
+MAX_REGROWTH = 200
 
 
-def moves_on(columns: int, rows: int = 1) -> Array:
+def grid_moves(columns: int, rows: int = 1) -> Array:
     """Return the cell that each (cell, action) leads to. Walls block, and a line has 3 actions."""
     row, column = np.divmod(np.arange(rows * columns)[:, None], columns)
     row = np.clip(row + np.array([0, 0, 0, -1, 1]), 0, rows - 1)
@@ -29,26 +30,26 @@ def moves_on(columns: int, rows: int = 1) -> Array:
 
 
 def is_line(moves: Array) -> bool:
-    return np.array_equal(moves, moves_on(len(moves)))
+    return np.array_equal(moves, grid_moves(len(moves)))
 
 
-def fits(cycle: int, cells: int, line: bool) -> bool:
-    """Say whether the best plan for a world of this size can be computed."""
-    return cycle * cells <= LARGEST_TABLE and (line or cycle * cells**2 <= LARGEST_SEARCH)
+def is_tractable(cycle: int, cells: int, line: bool) -> bool:
+    """Return whether the optimal plan for a world of this size can be computed."""
+    return cycle * cells <= MAX_TABLE_SIZE and (line or cycle * cells**2 <= MAX_GRAPH_COST)
 
 
 class Habitat(ABC):
-    """Cells whose rewards repeat. Cache `moves` and `payouts`, since every step reads them."""
+    """Cells with periodic rewards. Cache `moves` and `payouts`, since every step reads them."""
 
     noise: float = 0.0
     """The standard deviation of the normal noise on every step's reward, on or off a patch."""
     slip: float = 0.0
     """The probability that a move is replaced by any of the actions. Staying never slips."""
     regrowth: int = 0
-    """The steps in which a bare patch grows full while the forager is elsewhere. With 0, patches
-    never deplete. Otherwise a patch pays its reward times the share of it that is left."""
+    """The steps in which an empty patch refills while the agent is elsewhere. With 0, patches
+    never deplete. Otherwise a patch pays its reward times the fraction of it that remains."""
     depletion: float = 1.0
-    """The share of a full patch that one step on it eats, rounded to whole steps of regrowth."""
+    """The fraction of a full patch that a step on it consumes, in whole steps of regrowth."""
 
     @property
     @abstractmethod
@@ -80,9 +81,9 @@ class Habitat(ABC):
 
     @cached_property
     def dynamics(self) -> Dynamics:
-        """Its states. Without depletion they are the cells."""
-        bite = max(1, round(self.depletion * self.regrowth))
-        return Dynamics(self.moves, self.patch_cells, self.regrowth, bite)
+        """The states and their transitions. Without depletion, the states are the cells."""
+        consumption = max(1, round(self.depletion * self.regrowth))
+        return Dynamics(self.moves, self.patch_cells, self.regrowth, consumption)
 
     @property
     def is_plain(self) -> bool:
@@ -95,8 +96,9 @@ class Habitat(ABC):
     def step(self, t: Any, states: Any, actions: Any) -> tuple[Array, Array]:
         """Move without slipping, then collect. Return the states and the rewards before noise."""
         dynamics = self.dynamics
-        reached = dynamics.following[states, actions]
-        return reached, self.payout(t, dynamics.cell[reached]) * dynamics.share[states, actions]
+        next_states = dynamics.next_state[states, actions]
+        full_rewards = self.payout(t, dynamics.cell[next_states])
+        return next_states, full_rewards * dynamics.reward_fraction[states, actions]
 
     def check(self) -> None:
         """Refuse tables that break this contract."""
@@ -112,8 +114,8 @@ class Habitat(ABC):
                 "set `slip`, `regrowth` and `depletion` instead",
             )
         require(0 <= self.slip <= 1 and 0 < self.depletion <= 1, "a `slip` and `depletion` up to 1")
-        whole = isinstance(self.regrowth, Integral) and 0 <= self.regrowth <= LONGEST_REGROWTH
-        require(whole, f"a whole `regrowth` from 0 to {LONGEST_REGROWTH}")
+        in_range = isinstance(self.regrowth, Integral) and 0 <= self.regrowth <= MAX_REGROWTH
+        require(in_range, f"a whole `regrowth` from 0 to {MAX_REGROWTH}")
         moves, payouts = self.moves, self.payouts
         require(
             isinstance(moves, np.ndarray) and moves.ndim == 2 and moves.dtype.kind == "i",
@@ -127,21 +129,29 @@ class Habitat(ABC):
             f"`payouts` shaped (cycle, {len(cells)})",
         )
         require(np.isfinite(payouts).all(), "finite `payouts`")
-        require(fits(self.cycle, len(cells), is_line(moves)), "a shorter cycle or fewer cells")
-        home = np.isfinite(distances_to(self.start, moves)).all()
-        reached = cells == self.start
-        for _ in cells:
-            reached[moves[reached]] = True
-        require(home and reached.all(), "`moves` that lead from every cell to every other")
+        require(
+            is_tractable(self.cycle, len(cells), is_line(moves)), "a shorter cycle or fewer cells"
+        )
+        require(
+            _is_connected(moves, self.start), "`moves` that lead from every cell to every other"
+        )
         if self.regrowth:
-            require(len(self.patch_cells) < len(cells), "a barren cell, where patches can regrow")
+            require(len(self.patch_cells) < len(cells), "an empty cell, where patches can regrow")
             values = self.cycle * len(self.dynamics.cell)
-            require(values <= MOST_VALUES, "a shorter cycle, fewer patches or a quicker `regrowth`")
+            require(values <= MAX_VALUES, "a shorter cycle, fewer patches or a quicker `regrowth`")
+
+
+def _is_connected(moves: Array, start: int) -> bool:
+    """Return whether every cell can be reached from `start`, and can reach it."""
+    reached = np.arange(len(moves)) == start
+    for _ in moves:
+        reached[moves[reached]] = True
+    return bool(reached.all() and np.isfinite(distances_to(start, moves)).all())
 
 
 def distances_to(goal: int, moves: Array) -> Array:
     """Return the fewest steps from each cell to the goal."""
     steps = np.where(np.arange(len(moves)) == goal, 0, np.inf)
-    while not np.array_equal(steps, nearer := np.minimum(steps, 1 + steps[moves].min(axis=1))):
-        steps = nearer
+    while not np.array_equal(steps, relaxed := np.minimum(steps, 1 + steps[moves].min(axis=1))):
+        steps = relaxed
     return steps

@@ -16,7 +16,7 @@ AGENTS = {
     "ppo": "forelearn.foraging.ppo:Ppo",
 }
 
-# The labels of the 2 x 2, by (loss, whether time is an input).
+# The repaired actor-critics' labels, by (loss, whether time is an input).
 REPAIRED = {
     ("uniform", False): "repaired_uniform",
     ("prospective", False): "repaired_prospective",
@@ -25,9 +25,11 @@ REPAIRED = {
 }
 
 
-def describe_world(ran: Mapping[str, Any]) -> str:
+def describe_world(settings: Mapping[str, Any]) -> str:
     """Name the world in a table's provenance, with whichever of slip, noise and regrowth it has."""
-    target, given = ran.get("world_class", WORLDS["track"]), ran["world"]
+    target, world = settings.get("world_class", WORLDS["track"]), settings["world"]
     kind = {target: kind for kind, target in WORLDS.items()}.get(target, target.rpartition(":")[2])
-    names = ["slip", "noise", "regrowth", *["depletion"] * bool(given.get("regrowth"))]
-    return ", ".join([kind, *(f"{name} {given[name]}" for name in names if given.get(name))])
+    names = ["slip", "noise"]
+    if world.get("regrowth"):
+        names += ["regrowth", "depletion"]
+    return ", ".join([kind, *(f"{name} {world[name]}" for name in names if world.get(name))])

@@ -1,10 +1,11 @@
-"""Stable-Baselines3's PPO, as a peer."""
+"""Stable-Baselines3's PPO, as a baseline."""
 
 from typing import Annotated, Any, ClassVar
 
 import gymnasium
 from pydantic import Field
 
+from forelearn.foraging.agent import TimeFeatures
 from forelearn.foraging.gym_agent import GymAgent
 from forelearn.settings import Count, NonNegative, Positive, Probability, settings
 
@@ -14,7 +15,7 @@ class Ppo(GymAgent):
     """With running normalisation of the rewards, and rollouts short enough for a short life."""
 
     requires: ClassVar[str | None] = "stable_baselines3"
-    time_features: Annotated[int, Field(ge=0, multiple_of=2)] = 128
+    time_features: TimeFeatures = 128
     rollout: Annotated[int, Field(ge=2)] = 128
     batch_size: Annotated[int, Field(ge=2)] = 64
     epochs: Count = 10

@@ -1,4 +1,4 @@
-"""The floor and the ceiling against which learners are read."""
+"""The reference agents: uniformly random, and optimal."""
 
 from copy import copy
 
@@ -13,30 +13,24 @@ from forelearn.settings import settings
 
 
 class RandomPolicy(Policy):
-    def __init__(self, actions: int) -> None:
-        self.actions = actions
+    def __init__(self, n_actions: int) -> None:
+        self.n_actions = n_actions
 
-    def act(self, t: int, positions: Array, luck: Array) -> Array:
-        return (self.actions * luck).astype(int)
+    def act(self, t: int, positions: Array, uniforms: Array) -> Array:
+        return (self.n_actions * uniforms).astype(int)
 
 
 class PlanPolicy(Policy):
-    """Follows an action for each (phase, state), and tells the state from its own path."""
+    """A table of actions by (phase, state). It tracks the state from the positions."""
 
     def __init__(self, actions: Array, dynamics: Dynamics, states: Array) -> None:
         self.actions, self.dynamics, self.states = actions, dynamics, states
 
-    def actions_at(self, t: int) -> Array:
+    def act(self, t: int, positions: Array, uniforms: Array) -> Array:
         return self.actions[t % len(self.actions), self.states]
 
-    def arrive(self, positions: Array) -> None:
-        self.states = self.dynamics.after(self.states, positions)
-
-    def act(self, t: int, positions: Array, luck: Array) -> Array:
-        return self.actions_at(t)
-
     def observe(self, t: int, actions: Array, positions: Array, rewards: Array) -> None:
-        self.arrive(positions)
+        self.states = self.dynamics.after(self.states, positions)
 
     def frozen(self, steps: int) -> Policy:
         return copy(self)
@@ -52,7 +46,7 @@ class Random(Agent):
 
 @settings
 class Optimal(Agent):
-    """Is told the world and follows the best plan for it."""
+    """An oracle: it is given the world, and follows its optimal plan."""
 
     def live(self, lives: Lives) -> None:
         world = lives.reveal()
@@ -60,30 +54,31 @@ class Optimal(Agent):
         lives.follow(policy, lives.steps)
 
 
-class OptimalLife:
-    """The optimal life if no move slips: it walks to its round trip and repeats that."""
+class OptimalTrajectory:
+    """The optimal policy's trajectory if no move slips: a transient, and then a limit cycle."""
 
     def __init__(self, world: Habitat) -> None:
         plan, state = optimal_plan(world).actions, world.start
         steps: list[tuple[int, Array]] = []
-        starts: dict[int, int] = {}
-        while state not in starts:
-            starts[state] = len(steps)
+        # The first time at which each state began a cycle.
+        first_seen: dict[int, int] = {}
+        while state not in first_seen:
+            first_seen[state] = len(steps)
             for t in range(world.cycle):
                 action = plan[t, state]
-                reached, reward = world.step(t, state, action)
-                state = int(reached)
+                next_state, reward = world.step(t, state, action)
+                state = int(next_state)
                 steps.append((action, reward))
         self._actions, self._rewards = map(np.array, zip(*steps, strict=True))
-        self.lead_in = starts[state]
-        self.period = len(steps) - self.lead_in
-        """The steps of its round trip: one cycle or, off a plain line, perhaps several."""
+        self.transient = first_seen[state]
+        self.period = len(steps) - self.transient
+        """The steps of the limit cycle: one cycle of the rewards or, off a plain line, several."""
 
     def actions(self, t: Array) -> Array:
-        return self._actions[self._equivalent(t)]
+        return self._actions[self._index(t)]
 
     def rewards(self, t: Array) -> Array:
-        return self._rewards[self._equivalent(t)]
+        return self._rewards[self._index(t)]
 
-    def _equivalent(self, t: Array) -> Array:
-        return np.minimum(t, self.lead_in + (t - self.lead_in) % self.period)
+    def _index(self, t: Array) -> Array:
+        return np.minimum(t, self.transient + (t - self.transient) % self.period)

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from forelearn.errors import InputError
-from forelearn.foraging.habitat import LARGEST_TABLE, Habitat, moves_on
+from forelearn.foraging.habitat import MAX_TABLE_SIZE, Habitat, grid_moves
 from forelearn.rows import Array
 from forelearn.settings import Count, NonNegative, Positive, Probability, Whole, settings
 
@@ -33,9 +33,9 @@ class World(Habitat):
     slip : float, default 0
         The probability that a move is replaced by any of the actions.
     regrowth : int, default 0
-        The steps in which a bare patch grows full. With 0, patches never deplete.
+        The steps in which an empty patch refills. With 0, patches never deplete.
     depletion : float, default 1
-        The share of a full patch that one step on it eats.
+        The fraction of a full patch that one step on it consumes.
 
     Examples
     --------
@@ -64,10 +64,10 @@ class World(Habitat):
             raise InputError(
                 f"patches {self.patches} must lie on the track, in cells 0 to {self.length - 1}"
             )
-        if self.cycle * self.length > LARGEST_TABLE:
+        if self.cycle * self.length > MAX_TABLE_SIZE:
             raise InputError(
                 f"length x switch_every x the number of patches is {self.cycle * self.length:,}, "
-                f"above the limit of {LARGEST_TABLE:,}"
+                f"above the limit of {MAX_TABLE_SIZE:,}"
             )
 
     @property
@@ -80,7 +80,7 @@ class World(Habitat):
 
     @cached_property
     def moves(self) -> Array:
-        return moves_on(self.length)
+        return grid_moves(self.length)
 
     @cached_property
     def payouts(self) -> Array:

@@ -1,4 +1,4 @@
-"""What emits rows (x, y, t)."""
+"""Data-generating processes, which emit rows (x, y, t)."""
 
 import lazy_loader
 

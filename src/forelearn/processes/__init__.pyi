@@ -3,9 +3,9 @@ from .base import Simulated as Simulated
 from .chain import Chain as Chain
 from .cycle_drift import CycleWithDrift as CycleWithDrift
 from .digits import DigitCycle as DigitCycle
+from .distributions import Law as Law
 from .feedback import Feedback as Feedback
 from .images import Images as Images
-from .law import Law as Law
 from .linear import Linear as Linear
 from .markov import Markov as Markov
 from .markov import PublishedMarkov as PublishedMarkov

@@ -10,20 +10,20 @@ from pydantic import Field
 
 from forelearn.losses import LOSSES
 from forelearn.processes.chain import Chain, Filter, Prior
-from forelearn.processes.law import JointAfter, Law, Marginals
+from forelearn.processes.distributions import JointAfter, Law, Marginals
 from forelearn.processes.sampling import Sampling
 from forelearn.rows import Array, Rows
 from forelearn.settings import Count, Probability, settings
 
 FRESH_SAMPLES = 500
-# Tasks that are the same on this many seeds count as a schedule.
-PATHS = 20
+# Tasks that are the same on this many seeds count as deterministic.
+DETERMINISM_SEEDS = 20
 # Separate streams, so that (say) label noise leaves a seed's inputs as they were.
 _TASKS, _COUNTS, _ROWS, _FRESH = range(4)
 
 
 class Process(ABC):
-    """What emits rows (x, y, t). A subclass gives `steps` and `rows`; the rest is optional.
+    """A data-generating process. A subclass gives `steps` and `rows`; the rest is optional.
 
     `Simulated` is the easier base for a process that you draw yourself.
     """
@@ -38,7 +38,7 @@ class Process(ABC):
         """Return the whole sequence, past and future."""
 
     def scored_rows(self, rows: Rows, seed: int) -> Rows:
-        """Return the rows whose future is scored: the sequence, or a twin on unseen inputs."""
+        """Return the rows whose future is scored: the sequence, or one with held-out inputs."""
         return rows
 
     def fresh_rows(self, seed: int) -> Callable[[int], Rows] | None:
@@ -46,18 +46,18 @@ class Process(ABC):
         return None
 
     def bayes_risk(self) -> Array | None:
-        """Return the lowest risk at each step for one who has seen no rows, if it is known."""
+        """Return the Bayes risk at each step, not conditioned on any rows, if it is known."""
         return None
 
     def bayes_risk_given(self, rows: Rows) -> Callable[[int], Array] | None:
-        """Return the function from a cutoff to the lowest risk at each step from there on, for one
-        who has seen this sequence up to the cutoff. Override it if the past tells of the future.
+        """Return the function from a cutoff to the Bayes risk at each later step, conditioned on
+        the rows before the cutoff. Override it if the future depends on the past.
         """
         risk = self.bayes_risk()
         return None if risk is None else lambda cutoff: risk[cutoff:]
 
     def bayes_risk_under(self, loss: str) -> Array | None:
-        """Return the lowest risk at each step under a loss other than the default, if it is known.
+        """Return the Bayes risk at each step under a loss other than the default, if it is known.
 
         Where the Bayes risk is always 0, y is certain and so every loss is 0.
         """
@@ -65,8 +65,9 @@ class Process(ABC):
         return None if risk is None or risk.any() else risk
 
     def joint_given(self, rows: Rows) -> JointAfter | None:
-        """Return the law of the future for one who has seen this sequence up to a cutoff, if it is
-        known. It gives chance, and the Bayes risk under every loss.
+        """Return the distribution of the future given the rows before a cutoff, if it is known.
+
+        It gives chance, and the Bayes risk under every loss.
         """
         return None
 
@@ -86,9 +87,9 @@ class Simulated(Process):
     steps : int, default 10000
         The length of the sequence, past and future.
     noise_columns : int, default 0
-        Further columns of x, standard normal, that say nothing of y.
+        Further columns of x, standard normal, independent of y.
     label_noise : float, default 0
-        The chance that a label is replaced by another class.
+        The probability that a label is replaced by another class.
     scale_inputs : bool, default False
         Whether learners get x min-max scaled on their past.
 
@@ -126,11 +127,11 @@ class Simulated(Process):
         """Draw one row of X and one label for each entry of `task`."""
 
     def law(self) -> Law | None:
-        """Return the marginal before label noise, from which Bayes risk and chance follow."""
+        """Return each step's distribution before label noise, for the Bayes risk and chance."""
         return None
 
     def chain(self) -> Chain | None:
-        """Return the law of tasks that are random. Without it, their Bayes risk is unknown."""
+        """Return the Markov model of random tasks. Without it, their Bayes risk is unknown."""
         return None
 
     def task_path(self, seed: int) -> Array:
@@ -149,60 +150,65 @@ class Simulated(Process):
         )
 
     def bayes_risk(self) -> Array | None:
-        return None if self._marginals is None else self._marginals.errors()
+        return None if self._marginals is None else self._marginals.bayes_errors()
 
     def bayes_risk_given(self, rows: Rows) -> Callable[[int], Array] | None:
         if self._prior:
-            return Filter(self._prior, rows).errors
-        risk = self._scheduled_risk
+            return Filter(self._prior, rows).bayes_errors
+        risk = self._deterministic_risk
         return None if risk is None else lambda cutoff: risk[cutoff:]
 
     def bayes_risk_under(self, loss: str) -> Array | None:
-        return super().bayes_risk_under(loss) if self._scheduled else None
+        return super().bayes_risk_under(loss) if self._deterministic else None
 
     def joint_given(self, rows: Rows) -> JointAfter | None:
         if self._prior:
             return Filter(self._prior, rows).joint
-        if (marginals := self._marginals) is None or not self._scheduled:
+        if (marginals := self._marginals) is None or not self._deterministic:
             return None
-        return lambda cutoff, steps, weights: marginals.over(steps, weights)
+        return lambda cutoff, steps, weights: marginals.mixture(steps, weights)
 
     def chance(self) -> float | None:
         if self._marginals is None:
             return None
-        joint = self._marginals.over(np.arange(self.steps), np.full(self.steps, 1 / self.steps))
+        joint = self._marginals.mixture(np.arange(self.steps), np.full(self.steps, 1 / self.steps))
         return LOSSES["error"].lowest(joint.without_time())
 
     @cached_property
-    def _scheduled(self) -> bool:
-        """The past says nothing new about tasks that follow a schedule, so the marginal will do."""
+    def _deterministic(self) -> bool:
+        """Whether the tasks are deterministic, so that conditioning on the past changes nothing."""
         first = self.task_path(0)
-        return all(np.array_equal(first, self.task_path(seed)) for seed in range(1, PATHS))
+        return all(
+            np.array_equal(first, self.task_path(seed)) for seed in range(1, DETERMINISM_SEEDS)
+        )
 
     @cached_property
-    def _scheduled_risk(self) -> Array | None:
-        return self.bayes_risk() if self._scheduled else None
+    def _deterministic_risk(self) -> Array | None:
+        return self.bayes_risk() if self._deterministic else None
 
     @cached_property
     def _marginals(self) -> Marginals | None:
         law = self.law()
-        return None if law is None else Marginals(law, self.steps, self.n_classes, self._with_noise)
+        if law is None:
+            return None
+        return Marginals(law, self.steps, self.n_classes, self._add_label_noise)
 
     @cached_property
     def _prior(self) -> Prior | None:
         if (chain := self.chain()) is None:
             return None
-        return Prior(chain._replace(outcomes=self._with_noise(chain.outcomes)), self.steps)
+        return Prior(chain._replace(outcomes=self._add_label_noise(chain.outcomes)), self.steps)
 
     def _draw(self, tasks: Array, t: Array, rng: np.random.Generator) -> Rows:
         X, y = self.emit(tasks[t], rng)
         X = np.hstack([X, rng.standard_normal((len(t), self.noise_columns))])
         if self.label_noise:
             flipped = rng.random(len(t)) < self.label_noise
-            y = (y + flipped * rng.integers(1, self.n_classes, len(t))) % self.n_classes
+            shift = np.where(flipped, rng.integers(1, self.n_classes, len(t)), 0)
+            y = (y + shift) % self.n_classes
         return Rows(X, y.astype(np.int64 if self.n_classes else float), t, self.n_classes)
 
-    def _with_noise(self, joint: Array) -> Array:
+    def _add_label_noise(self, joint: Array) -> Array:
         """Apply the label noise to probabilities whose last axis is the label."""
         others = (joint.sum(axis=-1, keepdims=True) - joint) / (self.n_classes - 1)
         return (1 - self.label_noise) * joint + self.label_noise * others

@@ -1,17 +1,20 @@
-"""The future under a hidden Markov chain, given the rows before a cutoff."""
+"""Filtering and prediction in a hidden Markov model, given the rows before a cutoff."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from forelearn.processes.law import Joint
+from forelearn.processes.distributions import Joint
 from forelearn.rows import Array, Rows
 
-FORGOTTEN = 1e-12
+# The chain has mixed once the rows of its n-step transition matrix differ by less than this.
+MIXING_TOLERANCE = 1e-12
 
 
 class Chain(NamedTuple):
+    """A hidden Markov model whose state is the task."""
+
     start: Array
     """The probability of each task just before step 0."""
     moves: Array
@@ -23,53 +26,54 @@ class Chain(NamedTuple):
 
 
 class Prior:
-    """What is known of a chain's tasks before any row is seen."""
+    """The marginal distribution of the task at each step, before any row is observed."""
 
     def __init__(self, chain: Chain, steps: int) -> None:
-        self.chain, self.tasks = chain, np.empty((steps, len(chain.start)))
+        self.chain, self.marginals = chain, np.empty((steps, len(chain.start)))
         belief = chain.start
         for t in range(steps):
-            belief = self.tasks[t] = belief @ chain.moves[t % len(chain.moves)]
-        self.errors = self.errors_under(self.tasks)
-        self._products: dict[int, Array] = {}
+            belief = self.marginals[t] = belief @ chain.moves[t % len(chain.moves)]
+        self.bayes_errors = self.bayes_errors_under(self.marginals)
+        self._transitions: dict[int, Array] = {}
 
-    def errors_under(self, beliefs: Array) -> Array:
+    def bayes_errors_under(self, beliefs: Array) -> Array:
         joint = np.tensordot(beliefs, self.chain.outcomes, 1)
         return (joint.sum(axis=2) - joint.max(axis=2)).sum(axis=1)
 
-    def remembered(self, cutoff: int) -> Array:
-        """Return the moves over 1, 2, ... steps from a cutoff, while the start still matters."""
+    def transitions_from(self, cutoff: int) -> Array:
+        """Return the 1, 2, ...-step transition matrices from a cutoff, until the chain mixes."""
         moves = self.chain.moves
-        if (phase := cutoff % len(moves)) not in self._products:
+        if (phase := cutoff % len(moves)) not in self._transitions:
             products = [moves[phase]]
-            for t in range(phase + 1, len(self.tasks)):
-                if np.ptp(products[-1], axis=0).max() < FORGOTTEN:
+            for t in range(phase + 1, len(self.marginals)):
+                if np.ptp(products[-1], axis=0).max() < MIXING_TOLERANCE:
                     break
                 products.append(products[-1] @ moves[t % len(moves)])
-            self._products[phase] = np.array(products)
-        return self._products[phase][: len(self.tasks) - cutoff]
+            self._transitions[phase] = np.array(products)
+        return self._transitions[phase][: len(self.marginals) - cutoff]
 
 
 class Filter:
-    """Follows the hidden task along a sequence, and carries that belief into the future."""
+    """The forward algorithm along one sequence, and its predictive distributions."""
 
     def __init__(self, prior: Prior, rows: Rows) -> None:
         self.prior, self.chain, self.beliefs = prior, prior.chain, [prior.chain.start]
-        evidence = np.zeros(prior.tasks.shape)
+        log_likelihoods = np.zeros(prior.marginals.shape)
         with np.errstate(divide="ignore"):
-            seen = self.chain.outcomes[:, self.chain.cell(rows.X), rows.y]
-            np.add.at(evidence, rows.t, np.log(seen.T))
-        self.likelihoods = np.exp(evidence - evidence.max(axis=1, keepdims=True))
+            emissions = self.chain.outcomes[:, self.chain.cell(rows.X), rows.y]
+            np.add.at(log_likelihoods, rows.t, np.log(emissions.T))
+        self.likelihoods = np.exp(log_likelihoods - log_likelihoods.max(axis=1, keepdims=True))
 
-    def errors(self, cutoff: int) -> Array:
+    def bayes_errors(self, cutoff: int) -> Array:
         """Return the lowest 0-1 risk at each step from the cutoff on."""
-        near = self.prior.errors_under(self._belief(cutoff) @ self.prior.remembered(cutoff))
-        return np.concatenate([near, self.prior.errors[cutoff + len(near) :]])
+        beliefs = self._belief(cutoff) @ self.prior.transitions_from(cutoff)
+        unmixed = self.prior.bayes_errors_under(beliefs)
+        return np.concatenate([unmixed, self.prior.bayes_errors[cutoff + len(unmixed) :]])
 
     def joint(self, cutoff: int, steps: Array, weights: Array) -> Joint:
-        beliefs, moves = self.prior.tasks[steps], self.prior.remembered(cutoff)
-        near = steps - cutoff < len(moves)
-        beliefs[near] = self._belief(cutoff) @ moves[steps[near] - cutoff]
+        beliefs, moves = self.prior.marginals[steps], self.prior.transitions_from(cutoff)
+        unmixed = steps - cutoff < len(moves)
+        beliefs[unmixed] = self._belief(cutoff) @ moves[steps[unmixed] - cutoff]
         mass = np.tensordot(weights[:, None] * beliefs, self.chain.outcomes, 1)
         return Joint(np.tile(np.arange(mass.shape[1]), len(steps)), mass.reshape(-1, mass.shape[2]))
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from forelearn.processes.law import Law
+from forelearn.processes.distributions import Law
 from forelearn.processes.linear import Linear
 from forelearn.rows import Array
 from forelearn.settings import Positive, settings

@@ -48,6 +48,6 @@ class DigitCycle(Simulated):
     def emit(self, task: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         pixels, digit = _digits()
         half = len(digit) // 2
-        image = rng.integers(half, size=len(task)) + half * (task >= self.unseen_from)
+        image = rng.integers(half, size=len(task)) + np.where(task >= self.unseen_from, half, 0)
         shift = (task % self.period * self.n_tasks // self.period).astype(int)
         return pixels[image], (digit[image] + shift) % 10

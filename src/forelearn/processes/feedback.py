@@ -1,11 +1,11 @@
-"""Scenario 4: a prophecy that fulfils or defeats itself."""
+"""Scenario 4: performative prediction, with self-fulfilling or self-defeating predictions."""
 
 from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
-from forelearn.processes.performative import MOST_STATES, Performative
+from forelearn.processes.performative import MAX_STATES, Performative
 from forelearn.rows import Array
 from forelearn.settings import Probability, settings
 
@@ -15,7 +15,7 @@ class Feedback(Performative):
     """A level that predictions push up or down. x is the level plus a uniform fraction.
 
     At the default rates, the likelier label at a low level is 0. Predicting it keeps the level low,
-    where labels are hard to foresee; erring a few times instead leads to where they are easy.
+    where labels are hard to predict; erring a few times instead leads to where they are easy.
 
     Parameters
     ----------
@@ -28,7 +28,7 @@ class Feedback(Performative):
         The other parameters are `Performative`'s.
     """
 
-    rates: Annotated[tuple[Probability, ...], Field(min_length=2, max_length=MOST_STATES)] = (
+    rates: Annotated[tuple[Probability, ...], Field(min_length=2, max_length=MAX_STATES)] = (
         0.3,
         0.35,
         0.4,
@@ -42,13 +42,14 @@ class Feedback(Performative):
         return np.column_stack([1 - np.array(self.rates), self.rates])
 
     def moves(self) -> Array:
-        count = len(self.rates)
-        levels = np.arange(count)
-        down, same, up = (np.eye(count)[np.clip(levels + by, 0, count - 1)] for by in (-1, 0, 1))
-        pushed = np.stack([down, up] if self.strength > 0 else [up, down], axis=1)
-        return (
-            abs(self.strength) * pushed + (1 - abs(self.strength)) * (down + same + up)[:, None] / 3
+        n_levels = len(self.rates)
+        levels = np.arange(n_levels)
+        down, same, up = (
+            np.eye(n_levels)[np.clip(levels + shift, 0, n_levels - 1)] for shift in (-1, 0, 1)
         )
+        pushed = np.stack([down, up] if self.strength > 0 else [up, down], axis=1)
+        any_direction, weight = (down + same + up)[:, None], abs(self.strength)
+        return weight * pushed + (1 - weight) * any_direction / 3
 
     def inputs(self, state: Array, rng: np.random.Generator) -> Array:
         noise = rng.standard_normal((len(state), self.noise_columns))

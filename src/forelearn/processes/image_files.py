@@ -34,21 +34,21 @@ def read_folder(folder: Path) -> tuple[Pool, Pool]:
     """Return the training and the test images, from anywhere below the folder."""
     try:
         if any(folder.rglob("data_batch_1*")):
-            seen, unseen = _cifar(folder, "data_batch_[1-5]"), _cifar(folder, "test_batch")
+            train, test = _cifar(folder, "data_batch_[1-5]"), _cifar(folder, "test_batch")
         else:
-            seen, unseen = _mnist(folder, "train"), _mnist(folder, "t10k")
+            train, test = _mnist(folder, "train"), _mnist(folder, "t10k")
     except InputError:
         raise
     except (ValueError, KeyError, EOFError, OSError, zlib.error, pickle.UnpicklingError) as error:
         raise InputError(f"an image file in {folder} is damaged: {error}") from None
-    for pool in seen, unseen:
+    for pool in train, test:
         if len(pool.pixels) != len(pool.classes) or set(pool.classes.tolist()) != set(range(10)):
             raise InputError(f"{folder} must hold a label for each image, and all classes 0 to 9")
-    return seen, unseen
+    return train, test
 
 
 def _find(folder: Path, *patterns: str) -> list[Path]:
-    """Return the files that match the first pattern that any does."""
+    """Return the files that match the first pattern with any match."""
     for pattern in patterns:
         if found := sorted(path for path in folder.rglob(pattern) if path.is_file()):
             if len({path.parent for path in found}) > 1:

@@ -16,10 +16,10 @@ from forelearn.processes.sampling import Sampling
 from forelearn.rows import Array, Rows
 from forelearn.settings import Count, settings
 
-# Task k draws evenly from SIZES[k] classes, from FIRST[k] on. A label is a class's place there.
-FIRST, SIZES = np.array([0, 3, 5, 7]), np.array([5, 4, 4, 3])
-HELD_OUT = 0.2
-_COUNTS, _SPLIT, _SEEN, _SCORED, _FRESH = range(1, 6)
+# Task k draws evenly from CLASS_COUNTS[k] classes from FIRST_CLASS[k] on, labelled from 0.
+FIRST_CLASS, CLASS_COUNTS = np.array([0, 3, 5, 7]), np.array([5, 4, 4, 3])
+TEST_FRACTION = 0.2
+_COUNTS, _SPLIT, _TRAIN, _TEST, _FRESH = range(1, 6)
 
 
 @settings
@@ -44,15 +44,15 @@ class ImageProcess(Process):
     def rows(self, sampling: Sampling, seed: int) -> Rows:
         counts = sampling.counts(self.steps, np.random.default_rng([seed, _COUNTS]))
         t = np.repeat(np.arange(self.steps), counts)
-        return self.draw(self._pools(seed)[0], t, seed, np.random.default_rng([seed, _SEEN]))
+        return self.draw(self._pools(seed)[0], t, seed, np.random.default_rng([seed, _TRAIN]))
 
     def scored_rows(self, rows: Rows, seed: int) -> Rows:
-        return self.draw(self._pools(seed)[1], rows.t, seed, np.random.default_rng([seed, _SCORED]))
+        return self.draw(self._pools(seed)[1], rows.t, seed, np.random.default_rng([seed, _TEST]))
 
     def fresh_rows(self, seed: int) -> Callable[[int], Rows]:
-        unseen = self._pools(seed)[1]
+        test = self._pools(seed)[1]
         return lambda step: self.draw(
-            unseen, np.full(FRESH_SAMPLES, step), seed, np.random.default_rng([seed, _FRESH, step])
+            test, np.full(FRESH_SAMPLES, step), seed, np.random.default_rng([seed, _FRESH, step])
         )
 
     @cached_property
@@ -60,22 +60,22 @@ class ImageProcess(Process):
         return read_folder(Path(self.folder)) if self.folder else (packaged_mnist(),)
 
     def _pools(self, seed: int) -> tuple[Pool, ...]:
-        """Return the images that learners see, and those on which they are scored."""
+        """Return the training and the test images."""
         if len(self._files) == 2:
             return self._files
         [(pixels, classes)] = self._files
         order = np.random.default_rng([seed, _SPLIT]).permutation(len(classes))
-        parts = np.split(order, [math.ceil((1 - HELD_OUT) * len(order))])
+        parts = np.split(order, [math.ceil((1 - TEST_FRACTION) * len(order))])
         return tuple(Pool(pixels[part], classes[part]) for part in parts)
 
 
-def picked(pool: Pool, classes: Array, rng: np.random.Generator) -> Array:
-    """Return an image of each class, from 0 to 1. None comes twice before all of its class have."""
-    picks = np.empty(len(classes), dtype=int)
-    for each in np.unique(classes):
-        members = rng.permutation(np.flatnonzero(pool.classes == each))
-        picks[classes == each] = np.resize(members, np.sum(classes == each))
-    return pool.pixels[picks] / np.float32(255)
+def sample_images(pool: Pool, classes: Array, rng: np.random.Generator) -> Array:
+    """Draw an image of each class, scaled to [0, 1], without replacement while any is left."""
+    indices = np.empty(len(classes), dtype=int)
+    for label in np.unique(classes):
+        members = rng.permutation(np.flatnonzero(pool.classes == label))
+        indices[classes == label] = np.resize(members, np.sum(classes == label))
+    return pool.pixels[indices] / np.float32(255)
 
 
 @settings
@@ -96,7 +96,9 @@ class Images(ImageProcess):
     dependent: bool = False
 
     def draw(self, pool: Pool, t: Array, seed: int, rng: np.random.Generator) -> Rows:
-        tasks = Markov(steps=self.steps).task_path(seed)[t] if self.dependent else t % len(FIRST)
-        y = rng.integers(SIZES[tasks])
-        X = picked(pool, FIRST[tasks] + y, rng).reshape(len(t), pool.pixels[0].size)
-        return Rows(X, y, t, int(SIZES.max()), input_shape=pool.pixels.shape[1:])
+        tasks = (
+            Markov(steps=self.steps).task_path(seed)[t] if self.dependent else t % len(FIRST_CLASS)
+        )
+        y = rng.integers(CLASS_COUNTS[tasks])
+        X = sample_images(pool, FIRST_CLASS[tasks] + y, rng).reshape(len(t), pool.pixels[0].size)
+        return Rows(X, y, t, int(CLASS_COUNTS.max()), input_shape=pool.pixels.shape[1:])

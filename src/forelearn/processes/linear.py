@@ -3,7 +3,7 @@
 import numpy as np
 
 from forelearn.processes.base import Simulated
-from forelearn.processes.law import Law
+from forelearn.processes.distributions import Law
 from forelearn.rows import Array
 from forelearn.settings import Count, settings
 

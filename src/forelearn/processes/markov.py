@@ -1,5 +1,6 @@
 """Scenario 3: four tasks under a hierarchical Markov chain."""
 
+import math
 from typing import Annotated
 
 import numpy as np
@@ -7,7 +8,7 @@ from pydantic import Field
 
 from forelearn.processes.base import Simulated
 from forelearn.processes.chain import Chain
-from forelearn.processes.law import Law
+from forelearn.processes.distributions import Law
 from forelearn.rows import Array
 from forelearn.settings import Count, Probability, settings
 
@@ -32,7 +33,7 @@ class Markov(Simulated):
     block : int, default 10
         The steps in a block.
     jump : float, default 0.2
-        The chance of a jump at each step.
+        The probability of a jump at each step.
     """
 
     partners: tuple[Task, Task, Task, Task] = (2, 3, 0, 1)
@@ -41,7 +42,7 @@ class Markov(Simulated):
     jump: Probability = 0.2
 
     def tasks(self, rng: np.random.Generator) -> Array:
-        blocks = -(-self.steps // self.block)
+        blocks = math.ceil(self.steps / self.block)
         jumps = rng.random((blocks, self.block)) < self.jump
         path = np.empty(jumps.shape, dtype=int)
         task = np.resize(self.restarts, blocks)
@@ -54,23 +55,23 @@ class Markov(Simulated):
         return QUADRANT_SIGNS[(task + y) % 4] * rng.uniform(1, 2, (len(task), 2)), y
 
     def law(self) -> Law:
-        cycle = [
-            np.linalg.matrix_power(self._move(), step + 1)[restart]
+        marginals = [
+            np.linalg.matrix_power(self._transition_matrix(), step + 1)[restart]
             for restart in self.restarts
             for step in range(self.block)
         ]
         task, label = np.divmod(np.arange(8), 2)
-        return Law((task + label) % 4, label, np.resize(cycle, (self.steps, 4))[:, task] / 2)
+        return Law((task + label) % 4, label, np.resize(marginals, (self.steps, 4))[:, task] / 2)
 
     def chain(self) -> Chain:
-        moves = np.tile(self._move(), (len(self.restarts) * self.block, 1, 1))
-        moves[:: self.block] = self._move()[list(self.restarts), None]
+        moves = np.tile(self._transition_matrix(), (len(self.restarts) * self.block, 1, 1))
+        moves[:: self.block] = self._transition_matrix()[list(self.restarts), None]
         task, label = np.divmod(np.arange(8), 2)
         outcomes = np.zeros((4, 4, 2))
         outcomes[task, (task + label) % 4, label] = 0.5
         return Chain(np.full(4, 0.25), moves, outcomes, _quadrant)
 
-    def _move(self) -> Array:
+    def _transition_matrix(self) -> Array:
         return (1 - self.jump) * np.eye(4) + self.jump * np.eye(4)[list(self.partners)]
 
 

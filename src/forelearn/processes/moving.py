@@ -1,4 +1,4 @@
-"""Processes whose rule moves. All share the way in which the motion goes on."""
+"""Processes with concept drift: the decision boundary moves, on a time course that they share."""
 
 from abc import abstractmethod
 from typing import Literal
@@ -10,13 +10,13 @@ from forelearn.processes.base import Simulated
 from forelearn.rows import Array
 from forelearn.settings import Count, Positive, settings
 
-GRID = 150
+GRID_POINTS = 150
 """Cells along each axis, where a Bayes risk is an integral."""
 
 
 @settings
 class Moving(Simulated):
-    """A rule that a motion carries along. A subclass gives `emit`, whose task is the progress.
+    """A decision rule that drifts. A subclass gives `emit`, whose task is the progress so far.
 
     Parameters
     ----------
@@ -24,7 +24,7 @@ class Moving(Simulated):
         A factor on the process's own speed.
     course : {"steady", "slowing", "stopping", "swinging"}, default "steady"
     span : float, default 100
-        The steps in which it slows by a factor e, after which it stops, or that one swing takes.
+        In steps: the time constant of slowing, the time of stopping, or the period of swinging.
     """
 
     steps: Count = 400
@@ -55,25 +55,28 @@ class Moving(Simulated):
         clean = self.clean_risk(self.task_path(0))
         if not self.n_classes:
             return clean
-        kept, strayed = 1 - self.label_noise, self.label_noise / (self.n_classes - 1)
+        p_keep, p_other = 1 - self.label_noise, self.label_noise / (self.n_classes - 1)
         # Under more noise than this, the likeliest label is no longer the likeliest class.
-        return 1 - (1 - clean) * kept - clean * strayed if kept >= strayed else None
+        return 1 - (1 - clean) * p_keep - clean * p_other if p_keep >= p_other else None
 
 
 def turned(X: Array, degrees: Array) -> Array:
+    """Rotate each row of two columns anticlockwise about the origin."""
     z = (X[:, 0] + 1j * X[:, 1]) * np.exp(1j * np.radians(degrees))
     return np.column_stack([z.real, z.imag])
 
 
-def _overlap(centres: Array, spread: float) -> float:
-    """Return the Bayes risk of equally likely classes, each an even mixture of round Gaussians
-    whose centres are shaped (classes, components, 2)."""
+def _mixture_bayes_risk(centres: Array, spread: float) -> float:
+    """Return the Bayes risk of equally likely classes, each a mixture of isotropic Gaussians.
+
+    `centres` is shaped (classes, components, 2). The integral is a sum over a grid.
+    """
     low, high = centres.min(axis=(0, 1)) - 5 * spread, centres.max(axis=(0, 1)) + 5 * spread
-    axes = np.linspace(low, high, GRID).T
-    across, up = np.exp(
-        -(((axes[:, None, None] - centres.transpose(2, 0, 1)[..., None]) / spread) ** 2) / 2
-    )
-    density = across.mT @ up
+    grids = np.linspace(low, high, GRID_POINTS).T
+    z_scores = (grids[:, None, None] - centres.transpose(2, 0, 1)[..., None]) / spread
+    # An isotropic density is the product of one factor for each axis.
+    x_density, y_density = np.exp(-(z_scores**2) / 2)
+    density = x_density.mT @ y_density
     return float(1 - density.max(axis=0).sum() / density.sum())
 
 
@@ -95,18 +98,20 @@ class Moons(Moving):
         return turned(X, 1.5 * task), y
 
     def clean_risk(self, progress: Array) -> Array:
-        along = (np.arange(200) + 0.5) * np.pi / 200
-        return np.full(len(progress), _overlap(_moon(np.arange(2)[:, None], along), self.spread))
+        angle = (np.arange(200) + 0.5) * np.pi / 200
+        return np.full(
+            len(progress), _mixture_bayes_risk(_moon(np.arange(2)[:, None], angle), self.spread)
+        )
 
 
-def _moon(y: Array, along: Array) -> Array:
+def _moon(y: Array, angle: Array) -> Array:
     sign = 1 - 2 * y
-    return np.stack([y + sign * np.cos(along), y / 2 + sign * np.sin(along)], axis=-1)
+    return np.stack([y + sign * np.cos(angle), y / 2 + sign * np.sin(angle)], axis=-1)
 
 
 @settings
 class Hyperplane(Moving):
-    """x is uniform on a square, and the line that parts the classes turns by 0.6 degrees a step."""
+    """x is uniform on a square, and the line between the classes rotates by 0.6 degrees a step."""
 
     def emit(self, task: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         X = rng.uniform(-1, 1, (len(task), 2))
@@ -155,7 +160,9 @@ class Crossing(Moving):
         return rng.normal(self._centres(task)[np.arange(len(y)), y], 0.6), y
 
     def clean_risk(self, progress: Array) -> Array:
-        return np.array([_overlap(each[:, None], 0.6) for each in self._centres(progress)])
+        return np.array(
+            [_mixture_bayes_risk(means[:, None], 0.6) for means in self._centres(progress)]
+        )
 
     def _centres(self, progress: Array) -> Array:
         velocities = np.array([[0.015, 0.005], [-0.015, 0.01], [0, -0.025]])
@@ -164,8 +171,8 @@ class Crossing(Moving):
 
 @settings
 class CreepingOptimum(Moving):
-    """A number: a bump of height 3 in the first of two settings, plus noise of deviation 0.2.
-    The best setting starts at 2, and rises by 0.015 a step."""
+    """Regression: a Gaussian bump of height 3 in the first of two inputs, plus noise of standard
+    deviation 0.2. The bump's centre starts at 2, and rises by 0.015 a step."""
 
     @property
     def n_classes(self) -> int:

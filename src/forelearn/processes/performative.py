@@ -17,14 +17,14 @@ from forelearn.processes.sampling import Sampling
 from forelearn.rows import Array, Rows
 from forelearn.settings import Count, settings
 
-MOST_STATES = 256
-ROWS_AT_ONCE = 100_000
-_LUCK, _LOGGING, _INPUTS, _ROLLED, _FRESH = range(5)
+MAX_STATES = 256
+BATCH_ROWS = 100_000
+_UNIFORMS, _LOGGING, _INPUTS, _ROLLOUT, _FRESH = range(5)
 
 
 @settings
 class Performative(Process):
-    """A process whose state moves with each step's prediction. It has one row at each step.
+    """A Markov decision process whose action is the prediction. It has one row at each step.
 
     A subclass gives `labels`, `moves` and `inputs`. The past's predictions come from a logging
     policy, which repeats its last one or, with probability `explore`, draws a class at random.
@@ -56,7 +56,7 @@ class Performative(Process):
     """
 
     shows_state: ClassVar[bool] = True
-    """Whether x and t tell the state. If not, the optimum is unknown."""
+    """Whether x and t determine the state. If not, the optimum is unknown."""
     steps: Count = 10_000
     explore: Annotated[float, Field(gt=0, le=1)] = 0.3
     scale_inputs: bool = False
@@ -110,89 +110,94 @@ class Performative(Process):
         labels, moves = self._tables
         if not cutoff:
             return np.eye(len(labels))[0]
-        state, y, prediction = (each[cutoff - 1] for each in self._logged(seed))
+        state, y, prediction = (column[cutoff - 1] for column in self._logged(seed))
         return moves[state, prediction, y]
 
     def optimum(self, weights: Array) -> Array:
         """Return the lowest weighted sum of errors over the next steps, from each state.
 
-        Backward induction gives the best h(x, t), which allows for its own effect.
+        Backward induction gives the best h(x, t), which accounts for its own effect.
         """
         if (key := sha256(weights.tobytes()).digest()) not in self._optima:
             labels, moves = self._tables
-            onward, value = np.einsum("sy,spyn->spn", labels, moves), np.zeros(len(labels))
-            for weight in np.trim_zeros(weights, "b")[::-1]:
-                value = (weight * (1 - labels) + onward @ value).min(axis=1)
+            transitions = np.einsum("sy,spyn->spn", labels, moves)
+            errors, value = 1 - labels, np.zeros(len(labels))
+            for weight in np.trim_zeros(weights, "b")[::-1].tolist():
+                value = np.minimum.reduce(weight * errors + transitions @ value, axis=1)
             self._optima[key] = value
         return self._optima[key]
 
     @cached_property
     def _optima(self) -> dict[bytes, Array]:
-        """Every seed has the same weights at a cutoff."""
+        """A cache by the weights, which all seeds share at a cutoff."""
         return {}
 
     def rollout(self, seed: int, cutoff: int) -> Callable[[Predictor, int], Rows]:
         """Return a function that lets a predictor act up to a step, and gives those rows.
 
-        Each call goes on from the last, and the first from the logged past at the cutoff.
+        Each call continues from the last, and the first from the logged past at the cutoff.
         """
         state, start = int(self._logged(seed)[0][cutoff]), cutoff
-        luck, count = self._luck(seed), len(self._tables[0])
+        uniforms, n_states = self._uniforms(seed), len(self._tables[0])
 
         def advance(predictor: Predictor, stop: int) -> Rows:
             nonlocal state, start
-            pieces = []
+            batches = []
             while start < stop:
-                # One batch answers for every state that might come, which spares a call a step.
-                t = np.arange(start, min(stop, start + ROWS_AT_ONCE // count))
-                rng = np.random.default_rng([seed, _ROLLED, start])
-                X = self.inputs(np.tile(np.arange(count), len(t)), rng)
-                decided = np.zeros(len(X))
+                # Predicting for every state in one batch is far cheaper than a call at each step.
+                t = np.arange(start, min(stop, start + BATCH_ROWS // n_states))
+                rng = np.random.default_rng([seed, _ROLLOUT, start])
+                X = self.inputs(np.tile(np.arange(n_states), len(t)), rng)
+                decisions = np.zeros(len(X))
                 if not predictor.model.diverged:
-                    decided = np.nan_to_num(predictor.decide(X, t.repeat(count)))
-                rule = decided.astype(int).reshape(len(t), count)
-                state, states, y, predictions = self._walk(state, rule, luck[t])
-                pieces.append((X[(t - start) * count + states], y, t, predictions))
+                    decisions = np.nan_to_num(predictor.decide(X, t.repeat(n_states)))
+                policy = decisions.astype(int).reshape(len(t), n_states)
+                state, states, y, predictions = self._simulate(state, policy, uniforms[t])
+                batches.append((X[(t - start) * n_states + states], y, t, predictions))
                 start += len(t)
-            X, y, t, predictions = map(np.concatenate, zip(*pieces, strict=True))
+            X, y, t, predictions = map(np.concatenate, zip(*batches, strict=True))
             return Rows(X, y, t, self.n_classes, predictions=predictions)
 
         return advance
 
-    def _luck(self, seed: int) -> Array:
-        """Every predictor meets the same random numbers, which pairs their risks."""
-        return np.random.default_rng([seed, _LUCK]).random((self.steps, 2))
+    def _uniforms(self, seed: int) -> Array:
+        """Return common random numbers, so that the predictors' risks are paired."""
+        return np.random.default_rng([seed, _UNIFORMS]).random((self.steps, 2))
 
     def _logged(self, seed: int) -> list[Array]:
-        if seed not in self._latest_log:
+        """Return the states, labels and predictions under the logging policy."""
+        if seed not in self._log_cache:
             rng = np.random.default_rng([seed, _LOGGING])
             drawn = rng.integers(self.n_classes, size=self.steps)
-            redrawn = np.arange(self.steps) * (rng.random(self.steps) < self.explore)
-            predictions = drawn[np.maximum.accumulate(redrawn), None]
-            rule = np.broadcast_to(predictions, (self.steps, len(self._tables[0])))
-            self._latest_log.clear()
-            self._latest_log[seed] = list(self._walk(0, rule, self._luck(seed))[1:])
-        return self._latest_log[seed]
+            explores = rng.random(self.steps) < self.explore
+            last_draw = np.maximum.accumulate(np.where(explores, np.arange(self.steps), 0))
+            predictions = drawn[last_draw, None]
+            policy = np.broadcast_to(predictions, (self.steps, len(self._tables[0])))
+            self._log_cache.clear()
+            self._log_cache[seed] = list(self._simulate(0, policy, self._uniforms(seed))[1:])
+        return self._log_cache[seed]
 
     @cached_property
-    def _latest_log(self) -> dict[int, list[Array]]:
+    def _log_cache(self) -> dict[int, list[Array]]:
         return {}
 
-    def _walk(self, state: int, rule: Array, luck: Array) -> tuple[int, Array, Array, Array]:
-        """Follow a prediction for each (step, state). Return the state that is reached, and each
+    def _simulate(
+        self, state: int, policy: Array, uniforms: Array
+    ) -> tuple[int, Array, Array, Array]:
+        """Simulate a prediction for each (step, state). Return the final state, and each
         step's state, label and prediction.
         """
-        labels, moves = self._thresholds
-        path = []
-        for step, (for_label, for_move) in enumerate(luck.tolist()):
-            y, prediction = bisect(labels[state], for_label), rule.item(step, state)
-            path.append((state, y, prediction))
-            state = bisect(moves[state][prediction][y], for_move)
-        states, labelled, predictions = np.array(path).T
-        return state, states, labelled, predictions
+        labels, moves = self._cdfs
+        path: list[int] = []
+        for step, (u_label, u_move) in enumerate(zip(*uniforms.T.tolist(), strict=True)):
+            y, prediction = bisect(labels[state], u_label), policy.item(step, state)
+            path += state, y, prediction
+            state = bisect(moves[state][prediction][y], u_move)
+        states, ys, predictions = np.array(path).reshape(-1, 3).T
+        return state, states, ys, predictions
 
     @cached_property
-    def _thresholds(self) -> list[list]:
+    def _cdfs(self) -> list[list]:
         return [table.cumsum(axis=-1)[..., :-1].tolist() for table in self._tables]
 
     @cached_property
@@ -204,10 +209,10 @@ class Performative(Process):
         labels, moves = np.asarray(self.labels(), float), np.asarray(self.moves(), float)
         require(labels.ndim == 2 and labels.shape[1] > 1, "`labels` shaped (states, classes)")
         states, classes = labels.shape
-        require(states <= MOST_STATES, f"at most {MOST_STATES} states")
+        require(states <= MAX_STATES, f"at most {MAX_STATES} states")
         shapes = (states, classes, states), (states, classes, classes, states)
         require(moves.shape in shapes, "`moves` shaped {} or {}".format(*shapes))
         for name, table in ("labels", labels), ("moves", moves):
-            sound = table.min() >= 0 and np.allclose(table.sum(axis=-1), 1)
-            require(sound, f"`{name}` whose last axis holds probabilities that sum to one")
+            stochastic = table.min() >= 0 and np.allclose(table.sum(axis=-1), 1)
+            require(stochastic, f"`{name}` whose last axis holds probabilities that sum to one")
         return labels, np.broadcast_to(moves.reshape(states, classes, -1, states), shapes[1])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from forelearn.processes.chain import Chain
-from forelearn.processes.law import Law
+from forelearn.processes.distributions import Law
 from forelearn.processes.periodic import Iid
 from forelearn.rows import Array
 from forelearn.settings import Probability, settings
@@ -11,12 +11,12 @@ from forelearn.settings import Probability, settings
 
 @settings
 class RandomSwitch(Iid):
-    """The labels flip at random times, which nobody can foresee.
+    """The labels flip at random times, which cannot be predicted.
 
     Parameters
     ----------
     switch : float, default 0.05
-        The chance of a flip at each step. The first task is random too.
+        The probability of a flip at each step. The first task is random too.
     """
 
     switch: Probability = 0.05
@@ -29,7 +29,9 @@ class RandomSwitch(Iid):
         return Law(positive, label, np.array(0.25))
 
     def chain(self) -> Chain:
-        same = np.eye(2)
-        move = (1 - self.switch) * same + self.switch * same[::-1]
-        outcomes = np.array([same, same[::-1]]) / 2
-        return Chain(np.full(2, 0.5), move[None], outcomes, lambda X: (X[:, 0] > 0).astype(int))
+        identity = np.eye(2)
+        transition = (1 - self.switch) * identity + self.switch * identity[::-1]
+        outcomes = np.array([identity, identity[::-1]]) / 2
+        return Chain(
+            np.full(2, 0.5), transition[None], outcomes, lambda X: (X[:, 0] > 0).astype(int)
+        )

@@ -24,5 +24,5 @@ class Superposed(Iid):
 
     def schedule(self) -> Array:
         # Sampling mid-step keeps each wave off its zero crossings.
-        turns = (np.arange(self.steps)[:, None] + 0.5) / np.array(self.periods)
-        return (np.sin(2 * np.pi * turns).sum(axis=1) < 0).astype(int)
+        cycles = (np.arange(self.steps)[:, None] + 0.5) / np.array(self.periods)
+        return (np.sin(2 * np.pi * cycles).sum(axis=1) < 0).astype(int)

@@ -1,4 +1,4 @@
-"""A user's table as one more process."""
+"""A user's table as a process."""
 
 from dataclasses import fields
 from functools import cached_property
@@ -15,7 +15,7 @@ from forelearn.rows import Rows
 from forelearn.settings import Positive, settings
 from forelearn.tables.options import Reading
 
-MOST_STEPS = 10_000_000
+MAX_STEPS = 10_000_000
 
 
 @settings
@@ -59,9 +59,8 @@ class Table(Reading, Process):
     def _rows(self) -> Rows:
         from forelearn.tables.reader import read_table
 
-        table = read_table(
-            Path(self.file), Reading(**{f.name: getattr(self, f.name) for f in fields(Reading)})
-        )
+        reading = Reading(**{field.name: getattr(self, field.name) for field in fields(Reading)})
+        table = read_table(Path(self.file), reading)
         return table_rows(table, self.step, self.clock == "wall", self.file)
 
 
@@ -75,9 +74,9 @@ def table_rows(table: Any, step: float | str | None, wall: bool, name: str) -> R
     times = table.times
     length = duration(step or ("1h" if times.dated else 1), times.dated, "step")
     t = times.wall if wall else times.elapsed
-    if not length or np.ptp(t) / length >= MOST_STEPS:
-        raise InputError(f"{name} spans over {MOST_STEPS:,} steps: give a longer step.")
-    # Rounding first keeps 0.3 / 0.1 in step 3. A clock that goes back waits, to keep the order.
+    if not length or np.ptp(t) / length >= MAX_STEPS:
+        raise InputError(f"{name} spans over {MAX_STEPS:,} steps: give a longer step.")
+    # Rounding first keeps 0.3 / 0.1 in step 3. The running maximum holds t when clocks go back.
     steps = np.maximum.accumulate(np.floor(np.round((t - t[0]) / length, 6)).astype(np.int64))
     X = np.empty((len(table), table.features.shape[1]))
     for i, (feature, column) in enumerate(table.features.items()):
@@ -89,6 +88,6 @@ def table_rows(table: Any, step: float | str | None, wall: bool, name: str) -> R
     y = table.labels(len(table))
     if not table.classify:
         return Rows(X, y, steps, 0, categorical)
-    numbered = y.dtype.kind == "i" and 0 <= y.min() <= y.max() < MOST_CLASSES
-    codes = y if numbered else pd.factorize(y)[0]
+    already_codes = y.dtype.kind == "i" and 0 <= y.min() <= y.max() < MOST_CLASSES
+    codes = y if already_codes else pd.factorize(y)[0]
     return Rows(X, codes, steps, int(codes.max()) + 1, categorical)

@@ -1,14 +1,14 @@
-"""The actor-critics. `recipe.py` explains their settings, and `training.py` holds what they do."""
+"""The actor-critics. `hyperparameters.py` explains their settings, and `training.py` trains."""
 
 from typing import ClassVar
 
-from forelearn.foraging.actor_critic.recipe import Loss, Recipe, TimeFeatures, Window
-from forelearn.foraging.agent import Agent, Lives
+from forelearn.foraging.actor_critic.hyperparameters import Hyperparameters, Loss, Window
+from forelearn.foraging.agent import Agent, Lives, TimeFeatures
 from forelearn.settings import Count, NonNegative, Probability, settings
 
 
 @settings
-class ActorCritic(Recipe, Agent):
+class ActorCritic(Hyperparameters, Agent):
     """One shared ReLU layer under an actor and a critic, updated after each window of steps."""
 
     needs_line: ClassVar[bool] = True

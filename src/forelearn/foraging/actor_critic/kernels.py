@@ -12,19 +12,19 @@ from forelearn.compiled import compiled
 from forelearn.compiled.products import TILE, multiply, product
 from forelearn.rows import Array
 
-# So many steps share one product with the past that was known before them.
+# The steps in a block share one matrix product with the history from before the block.
 BLOCK = TILE // 2
 
 
 @compiled
-def clock(waves: Array, start: int, steps: int) -> Array:
-    """Return each step's time features, then a 1 for the bias, from the first rows of the waves."""
-    features = np.ones((steps, len(waves) + 1), np.float32)
-    for column in range(len(waves)):
-        period = 2 * (column % (len(waves) // 2) + 1)
+def time_features(table: Array, start: int, steps: int) -> Array:
+    """Return each step's time features, looked up in a table, and then a 1 for the bias."""
+    features = np.ones((steps, len(table) + 1), np.float32)
+    for column in range(len(table)):
+        period = 2 * (column % (len(table) // 2) + 1)
         phase = start % period
         for step in range(steps):
-            features[step, column] = waves[phase, column]
+            features[step, column] = table[phase, column]
             phase = phase + 1 if phase + 1 < period else 0
     return features
 
@@ -36,58 +36,67 @@ def run(
     world: tuple[Array, Array, Array, Array],
     start: int,
     states: Array,
-    luck: Array,
+    uniforms: Array,
     noise: Array,
     slips: Array,
 ) -> tuple[Array, Array, Array]:
-    """Act from step `first` of the window and time `start`, writing what happens on the tape.
+    """Act from step `first` of the window and time `start`, and append each step to the buffer.
 
     `slips` holds the action that replaces a move, or -1. It is empty where no move slips.
+    Return the actions, the next states and the rewards before noise.
     """
-    following, cell, share, payouts = world
-    tape, centre, shared, heads, hidden, outputs = network
-    history, width = tape.shape[1] - outputs.shape[1], shared.shape[2]
-    past = 3 * history
-    known = np.zeros(past + 3 * BLOCK, np.float32)
-    # Each step's past starts one step further along, and ends in zeros for what is yet to come.
-    pasts = as_strided(known, (BLOCK, past), (3 * known.itemsize, known.itemsize))
-    recalled = np.empty((BLOCK, width), np.float32)
-    taken, reached = np.empty(luck.shape, np.intp), np.empty(luck.shape, np.intp)
-    earned = np.empty(luck.shape)
-    for life in range(len(luck)):
-        state, seen, weights, units = states[life], tape[life], shared[life], hidden[life]
+    next_state, cell, reward_fraction, payouts = world
+    buffer, centre, shared, heads, hidden, outputs = network
+    history, width = buffer.shape[1] - outputs.shape[1], shared.shape[2]
+    n_inputs = 3 * history
+    block_history = np.zeros(n_inputs + 3 * BLOCK, np.float32)
+    # Each step's input starts one step later, and is zero for the steps inside the block.
+    block_inputs = as_strided(
+        block_history, (BLOCK, n_inputs), (3 * block_history.itemsize, block_history.itemsize)
+    )
+    block_sums = np.empty((BLOCK, width), np.float32)
+    actions, next_states = np.empty(uniforms.shape, np.intp), np.empty(uniforms.shape, np.intp)
+    rewards = np.empty(uniforms.shape)
+    for life in range(len(uniforms)):
+        state, steps, weights, units = states[life], buffer[life], shared[life], hidden[life]
         phase = start % len(payouts)
-        for i in range(luck.shape[1]):
+        for i in range(uniforms.shape[1]):
             step = first + i
-            since = step % BLOCK
-            if since == 0 or i == 0:
+            offset = step % BLOCK
+            if offset == 0 or i == 0:
                 for lag in range(history):
                     for k in range(3):
-                        known[3 * lag + k] = seen[step - since + lag, k]
-                multiply(product(recalled, pasts, weights, BLOCK, past))
+                        block_history[3 * lag + k] = steps[step - offset + lag, k]
+                multiply(product(block_sums, block_inputs, weights, BLOCK, n_inputs))
             for unit in range(width):
-                units[step, unit] += recalled[since, unit]
-            for age in range(1, min(since, history) + 1):
-                _remember(seen, history + step - age, weights, past - 3 * age, units, step)
+                units[step, unit] += block_sums[offset, unit]
+            # The product left out the steps inside the block.
+            for lag in range(1, min(offset, history) + 1):
+                _add_history_step(
+                    steps, history + step - lag, weights, n_inputs - 3 * lag, units, step
+                )
             _forward(units[step], heads[life], outputs[life, step])
             stay, left = outputs[life, step, 0], outputs[life, step, 1]
-            action = int(luck[life, i] >= stay) + int(luck[life, i] >= stay + left)
-            made = slips[life, i] if len(slips) and action and slips[life, i] >= 0 else action
-            portion, state = share[state, made], following[state, made]
+            # Inverse-CDF sampling.
+            action = int(uniforms[life, i] >= stay) + int(uniforms[life, i] >= stay + left)
+            executed = slips[life, i] if len(slips) and action and slips[life, i] >= 0 else action
+            fraction, state = reward_fraction[state, executed], next_state[state, executed]
             position = cell[state]
-            earned[life, i] = payouts[phase, position] * portion
-            seen[history + step, 0] = earned[life, i] + noise[life, i] - centre[0]
-            seen[history + step, 1] = action - centre[1]
-            seen[history + step, 2] = position - centre[2]
-            taken[life, i], reached[life, i] = action, state
+            rewards[life, i] = payouts[phase, position] * fraction
+            steps[history + step, 0] = rewards[life, i] + noise[life, i] - centre[0]
+            steps[history + step, 1] = action - centre[1]
+            steps[history + step, 2] = position - centre[2]
+            actions[life, i], next_states[life, i] = action, state
             phase = phase + 1 if phase + 1 < len(payouts) else 0
-    return taken, reached, earned
+    return actions, next_states, rewards
 
 
 @njit(fastmath={"contract"}, forceinline=True)
-def _remember(seen: Array, when: int, weights: Array, row: int, units: Array, step: int) -> None:
-    """Add one past step to a later one's hidden units."""
-    reward, action, position = seen[when, 0], seen[when, 1], seen[when, 2]
+def _add_history_step(
+    steps: Array, index: int, weights: Array, row: int, units: Array, step: int
+) -> None:
+    """Add one past step's term to a later step's pre-activations."""
+    reward, action, position = steps[index, 0], steps[index, 1], steps[index, 2]
     for unit in range(units.shape[1]):
         a, b, c = weights[row, unit], weights[row + 1, unit], weights[row + 2, unit]
         units[step, unit] = units[step, unit] + reward * a + action * b + position * c
@@ -103,8 +112,9 @@ def _forward(hidden: Array, heads: Array, outputs: Array) -> None:
         left += hidden[unit] * heads[1, unit]
         right += hidden[unit] * heads[2, unit]
         value += hidden[unit] * heads[3, unit]
-    top = max(stay, left, right)
-    odds = np.exp(stay - top), np.exp(left - top), np.exp(right - top)
+    # A softmax, shifted so that it cannot overflow.
+    max_logit = max(stay, left, right)
+    exps = np.exp(stay - max_logit), np.exp(left - max_logit), np.exp(right - max_logit)
     for action in range(3):
-        outputs[action] = odds[action] / (odds[0] + odds[1] + odds[2])
+        outputs[action] = exps[action] / (exps[0] + exps[1] + exps[2])
     outputs[3] = value

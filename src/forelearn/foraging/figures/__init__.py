@@ -30,7 +30,7 @@ CAPTIONS = {
 
 
 def draw(name: str, lives: pd.DataFrame, actions: pd.DataFrame, world: Habitat) -> Figure:
-    """Draw one of the figures in `CAPTIONS`. Figure 7 leaves the 2 x 2 to its own figure."""
+    """Draw one of the figures in `CAPTIONS`. Figure 7 leaves the repaired agents to their own."""
     repaired = lives.agent.isin(REPAIRED.values())
     if name == "figure6":
         return figure6(world)

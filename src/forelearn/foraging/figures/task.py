@@ -7,10 +7,10 @@ from matplotlib.patches import FancyBboxPatch, Rectangle
 
 from forelearn.figures import style
 from forelearn.foraging.habitat import Habitat
-from forelearn.foraging.references import OptimalLife
+from forelearn.foraging.references import OptimalTrajectory
 
 PATCH_COLOURS = (style.TEAL, style.WINE, style.OLIVE, style.INDIGO)
-LONGEST_SHOWN = 240
+MAX_STEPS_SHOWN = 240
 PALE = "#EEEEEE"
 
 
@@ -19,9 +19,9 @@ def figure6(world: Habitat) -> Figure:
     axes = figure.subplot_mosaic(
         "ac;bc", width_ratios=[3, 2], height_ratios=[min(world.shape[0], 3), 2]
     )
-    _track(axes["a"], world)
-    _schedule(axes["b"], world)
-    _network(axes["c"])
+    _draw_world(axes["a"], world)
+    _draw_rewards(axes["b"], world)
+    _draw_network(axes["c"])
     for name, title in {
         "a": "Track" if world.shape[0] == 1 else "Grid",
         "b": "Rewards",
@@ -31,37 +31,37 @@ def figure6(world: Habitat) -> Figure:
     return figure
 
 
-def _colour(turn: int) -> str:
-    return PATCH_COLOURS[turn % len(PATCH_COLOURS)]
+def _colour(index: int) -> str:
+    return PATCH_COLOURS[index % len(PATCH_COLOURS)]
 
 
-def _track(ax: Axes, world: Habitat) -> None:
-    colours = {patch: _colour(turn) for turn, patch in enumerate(world.patch_cells)}
+def _draw_world(ax: Axes, world: Habitat) -> None:
+    colours = {patch: _colour(index) for index, patch in enumerate(world.patch_cells)}
     rows, columns = world.shape
-    roomy = columns <= 15 and rows <= 8
+    has_room = columns <= 15 and rows <= 8
     for cell in range(rows * columns):
         row, column = divmod(cell, columns)
         corner = (column - 0.47, 0.03 - row)
         ax.add_patch(Rectangle(corner, 0.94, 0.94, color=colours.get(cell, PALE), lw=0))
-        if rows == 1 and (roomy or cell in colours):
+        if rows == 1 and (has_room or cell in colours):
             ax.text(cell, -0.12, str(cell), ha="center", va="top")
-        elif roomy and cell in colours and cell != world.start:
+        elif has_room and cell in colours and cell != world.start:
             ax.text(column, 0.5 - row, str(cell), ha="center", va="center", color="white")
     row, column = divmod(world.start, columns)
-    ax.plot(column, 0.5 - row, "o", color=style.BLACK, ms=11 if roomy else 5, mec="white")
+    ax.plot(column, 0.5 - row, "o", color=style.BLACK, ms=11 if has_room else 5, mec="white")
     ax.text(column, 1.08 - row, "start", ha="center", va="bottom")
     ax.set(xlim=(-0.5, columns - 0.5), ylim=(0.5 - rows, 1.5))
     ax.set_axis_off()
 
 
-def _schedule(ax: Axes, world: Habitat) -> None:
-    t = np.arange(min(2 * world.cycle, LONGEST_SHOWN))
-    for turn, patch in enumerate(world.patch_cells):
+def _draw_rewards(ax: Axes, world: Habitat) -> None:
+    t = np.arange(min(2 * world.cycle, MAX_STEPS_SHOWN))
+    for index, patch in enumerate(world.patch_cells):
         paying = t[world.payout(t, patch) != 0]
         rewards = world.payout(paying, patch)
-        ax.bar(paying, rewards, color=_colour(turn), lw=0, alpha=0.85, label=f"cell {patch}")
+        ax.bar(paying, rewards, color=_colour(index), lw=0, alpha=0.85, label=f"cell {patch}")
     # Where moves slip, this is a life in which none happens to.
-    collected = OptimalLife(world).rewards(t)
+    collected = OptimalTrajectory(world).rewards(t)
     size = min(3.5, 200 / len(t))
     ax.plot(t, collected, "o", color=style.BLACK, ms=size, clip_on=False, label="optimal forager")
     ax.set(
@@ -73,16 +73,16 @@ def _schedule(ax: Axes, world: Habitat) -> None:
     ax.legend(loc="upper center", ncols=5, borderaxespad=0, columnspacing=1.2, handlelength=1)
 
 
-def _network(ax: Axes) -> None:
-    def box(x: float, y: float, width: float, words: str, line: str = "-") -> None:
+def _draw_network(ax: Axes) -> None:
+    def box(x: float, y: float, width: float, label: str, line: str = "-") -> None:
         shape = FancyBboxPatch((x - width / 2, y - 0.07), width, 0.14, "round,pad=0.01", ls=line)
         shape.set(facecolor=PALE, edgecolor=style.GREY)
         ax.add_patch(shape)
-        ax.text(x, y, words, ha="center", va="center", size="small")
+        ax.text(x, y, label, ha="center", va="center", size="small")
 
     def arrow(x: float, low: float, high: float) -> None:
-        look = {"arrowstyle": "-|>", "color": style.GREY}
-        ax.annotate("", (x, high - 0.08), (x, low + 0.08), arrowprops=look)
+        arrow_style = {"arrowstyle": "-|>", "color": style.GREY}
+        ax.annotate("", (x, high - 0.08), (x, low + 0.08), arrowprops=arrow_style)
 
     box(0.28, 0.1, 0.5, "last 20 rewards,\nactions and positions")
     box(0.78, 0.1, 0.38, "time features\n(optional)", line="--")

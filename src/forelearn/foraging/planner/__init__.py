@@ -1,1 +1,1 @@
-"""Our forager: it finds the cycle, maps the rewards and plans on the map."""
+"""A model-based agent: it estimates the periodic rewards, and plans on optimistic values."""

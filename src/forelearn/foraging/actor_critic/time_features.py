@@ -1,7 +1,7 @@
-"""What time adds to the hidden units over a window, in half the arithmetic of the plain product.
+"""The time features' term in the hidden layer over a window, at half the plain product's cost.
 
-Seen from the window's middle, each wave is a cosine, which is the same on both sides, plus a sine,
-which is opposite. So the products over one half of the window serve the other too.
+By the angle-addition formulas, each feature is an even plus an odd function of the time from the
+window's middle. So the products over one half of the window also give the other half.
 """
 
 from functools import lru_cache
@@ -21,27 +21,27 @@ def half_window(steps: int, features: int) -> Array:
 
 
 @compiled
-def fill(hidden: Array, shared: Array, half: Array, start: int) -> None:
-    """Set each life's units from its last rows of weights: the sines', cosines' and bias."""
+def write_preactivations(hidden: Array, shared: Array, half: Array, start: int) -> None:
+    """Set each life's pre-activations from its last rows of weights: sines, cosines and bias."""
     steps, periods, width = len(half), half.shape[1] // 2, hidden.shape[2]
     middle = np.empty((periods, 2), np.float32)
     for i in range(periods):
         angle = np.pi * ((start + steps - 0.5) % (2 * i + 2)) / (i + 1)
         middle[i, 0], middle[i, 1] = np.sin(angle), np.cos(angle)
     scratch = np.empty((4, max(steps, periods), width), np.float32)
-    odd, even, opposite, same = scratch[0], scratch[1], scratch[2], scratch[3]
+    odd_weights, even_weights, odd_part, even_part = scratch[0], scratch[1], scratch[2], scratch[3]
     for life in range(len(hidden)):
         units, weights = hidden[life], shared[life, shared.shape[1] - 2 * periods - 1 :]
         for i in range(periods):
             sine, cosine = middle[i, 0], middle[i, 1]
             for unit in range(width):
-                on_sine, on_cosine = weights[i, unit], weights[periods + i, unit]
-                odd[i, unit] = cosine * on_sine - sine * on_cosine
-                even[i, unit] = sine * on_sine + cosine * on_cosine
-        multiply(product(opposite, half[:, :periods], odd, steps, periods))
-        multiply(product(same, half[:, periods:], even, steps, periods))
+                w_sine, w_cosine = weights[i, unit], weights[periods + i, unit]
+                odd_weights[i, unit] = cosine * w_sine - sine * w_cosine
+                even_weights[i, unit] = sine * w_sine + cosine * w_cosine
+        multiply(product(odd_part, half[:, :periods], odd_weights, steps, periods))
+        multiply(product(even_part, half[:, periods:], even_weights, steps, periods))
         for i in range(steps):
             for unit in range(width):
-                level, swing = same[i, unit] + weights[2 * periods, unit], opposite[i, unit]
-                units[steps + i, unit] = level + swing
-                units[steps - 1 - i, unit] = level - swing
+                even, odd = even_part[i, unit] + weights[2 * periods, unit], odd_part[i, unit]
+                units[steps + i, unit] = even + odd
+                units[steps - 1 - i, unit] = even - odd
