@@ -23,6 +23,8 @@ ROLES = {
 
 
 class Claim(NamedTuple):
+    """A row of `claims.csv`."""
+
     claim: str
     published: str
     measured: str
@@ -43,10 +45,13 @@ class Claims:
     checks: tuple[Any, ...]
     source: str = ""
     given: dict[str, Any] | None = None
+    """The settings that the claims assume. Under others they are not measured."""
 
 
 @settings
 class CurveCheck:
+    """A claim about a learning curve: its settling time, or bounds on its risk."""
+
     curve: tuple[str, str, str, str]
     """The labels of its process, sampling, learner and embedding."""
     published: str = ""
@@ -55,7 +60,7 @@ class CurveCheck:
     """Where the bounds apply; by default at every cutoff from `since` on."""
     since: Whole = 0
     minus: tuple[str, str] | None = None
-    """A learner and embedding whose risk is taken off first."""
+    """A learner and embedding whose risk is subtracted first."""
     at_least: float | None = None
     at_most: float | None = None
 
@@ -66,6 +71,8 @@ class CurveCheck:
 
 @settings
 class LifeCheck:
+    """A claim about foraging agents."""
+
     claim: str
     test: Literal["final_gap", "gap_at", "best_gap", "beats", "optimal_from", "regret"]
     agents: Annotated[tuple[str, ...], Field(min_length=1)]
@@ -74,16 +81,16 @@ class LifeCheck:
     step: Count = 1
 
     def __post_init__(self) -> None:
-        if self.test != "best_gap" and len(self.agents) != 1 + (self.test == "beats"):
+        if self.test != "best_gap" and len(self.agents) != (2 if self.test == "beats" else 1):
             raise ValueError("'beats' takes two agents, 'best_gap' any number, and the rest one")
 
 
 def read_claims(fields: object, key: str) -> dict[str, Any]:
-    """Check one study's claims, and spell out every setting that they are about."""
+    """Check one study's claims, and fill in every setting that they assume."""
     claims = construct(Claims, fields, key)
     foraging = key.endswith(".foraging")
     kind: Any = LifeCheck if foraging else CurveCheck
-    checks = [construct(kind, each, f"{key}.checks[{i}]") for i, each in enumerate(claims.checks)]
+    checks = [construct(kind, c, f"{key}.checks[{i}]") for i, c in enumerate(claims.checks)]
     given: dict[str, Any] = {}
     for group, entries in (claims.given or {}).items():
         where = f"{key}.given.{group}"
@@ -94,19 +101,21 @@ def read_claims(fields: object, key: str) -> dict[str, Any]:
         if not isinstance(entries, list):
             raise refuse(where, f"expected a list of entries, got {entries!r}")
         kinds, base = (AGENTS, Agent) if foraging else (KINDS[ROLES[group]], object)
-        read = read_entries(entries, where, kinds, base, ["steps"] if foraging else [])
-        given[group] = {entry.label: entry.describe() | entry.options for entry in read}
+        parsed = read_entries(entries, where, kinds, base, ["steps"] if foraging else [])
+        given[group] = {entry.label: entry.describe() | entry.options for entry in parsed}
     return {"source": claims.source, "given": given, "checks": list(map(asdict, checks))}
 
 
-def differs(given: Mapping[str, Any], ran: Mapping[str, Any], group: str, label: str) -> bool:
-    """Say whether a table's entry is not the one that the claims are about."""
-    meant, found = given.get(group, {}).get(label), ran[group].get(label)
-    if not meant or not found:
+def differs(
+    given: Mapping[str, Any], run_settings: Mapping[str, Any], group: str, label: str
+) -> bool:
+    """Return whether a table's entry has other settings than the claims assume."""
+    assumed, actual = given.get(group, {}).get(label), run_settings[group].get(label)
+    if not assumed or not actual:
         return False
     keys = ["target", "steps", "sweep", "recency", "refit"]
     # A setting that only one release has was at its default.
-    shared = meant["settings"].keys() & found["settings"].keys()
-    return any(meant.get(key) != found.get(key) for key in keys) or any(
-        meant["settings"][name] != found["settings"][name] for name in shared
+    shared = assumed["settings"].keys() & actual["settings"].keys()
+    return any(assumed.get(key) != actual.get(key) for key in keys) or any(
+        assumed["settings"][name] != actual["settings"][name] for name in shared
     )

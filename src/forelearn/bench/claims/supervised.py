@@ -18,34 +18,41 @@ from forelearn.summary import CURVE, over_seeds, settling_time
 
 
 def supervised_claims(
-    claims: Mapping[str, Any], risks: pd.DataFrame, ran: Mapping[str, Any]
+    claims: Mapping[str, Any], risks: pd.DataFrame, run_settings: Mapping[str, Any]
 ) -> Iterator[Claim]:
-    """`ran` holds the settings in the table's provenance."""
+    """Judge each claim. `run_settings` holds the settings in the table's provenance."""
+    # Before `seed`, a column of this name would be a swept setting.
     if "loss" in risks.columns[list(risks).index("seed") :]:
         risks = risks[risks["loss"].isin(["error", "squared_error"])]
     summary = over_seeds(risks).set_index("cutoff").sort_index()
     # The variants of a sweep share their labels, so no claim can name one.
     curves = {labels: curve for labels, curve in summary.groupby(CURVE) if curve.index.is_unique}
-    uniform = ran["weightings"].get("uniform", {}).get("target", "").endswith(":Uniform")
+    uniform = run_settings["weightings"].get("uniform", {}).get("target", "").endswith(":Uniform")
     for check in (CurveCheck(**fields) for fields in claims["checks"]):
         process, sampling, learner, embedding = check.curve
-        text = f"{learner} + {embedding} on {process} ({sampling}) {_wording(check)}"
+        text = f"{learner} + {embedding} on {process} ({sampling}) {_describe(check)}"
         text = f"{claims['source']}: {text}" if claims["source"] else text
-        rival = (process, sampling, *check.minus) if check.minus else check.curve
-        entries = dict.fromkeys(zip([*ROLES, *ROLES], check.curve + rival, strict=True))
-        differing = [label for g, label in entries if differs(claims["given"], ran, g, label)]
-        curve, other = (curves.get((*labels, "uniform")) for labels in (check.curve, rival))
+        baseline = (process, sampling, *check.minus) if check.minus else check.curve
+        entries = dict.fromkeys(zip([*ROLES, *ROLES], check.curve + baseline, strict=True))
+        differing = [
+            label
+            for group, label in entries
+            if differs(claims["given"], run_settings, group, label)
+        ]
+        curve, baseline_curve = (
+            curves.get((*labels, "uniform")) for labels in (check.curve, baseline)
+        )
         outcome = None
-        if curve is not None and other is not None and uniform and not differing:
-            less = other["median"] if check.minus else 0
-            outcome = _measure(check, curve.assign(median=curve["median"] - less))
+        if curve is not None and baseline_curve is not None and uniform and not differing:
+            offset = baseline_curve["median"] if check.minus else 0
+            outcome = _measure(check, curve.assign(median=curve["median"] - offset))
         if outcome is None:
             yield unmeasured(text, check.published, differing)
         else:
             yield judged(text, check.published, *outcome)
 
 
-def _wording(check: CurveCheck) -> str:
+def _describe(check: CurveCheck) -> str:
     if check.settles:
         earliest, latest = check.settles
         return f"settles between {earliest} and {latest}" if earliest else f"settles by {latest}"
@@ -57,16 +64,15 @@ def _wording(check: CurveCheck) -> str:
 
 
 def _measure(check: CurveCheck, curve: pd.DataFrame) -> tuple[str, bool] | None:
-    """Return what was measured and whether the claim holds, if the curve can say."""
+    """Return what was measured and whether the claim holds, or None if the curve is too short."""
     if check.settles:
         earliest, latest = check.settles
         if curve.index[-1] < latest:
             return None
         time = settling_time(curve.index.to_numpy(), (curve["median"] - curve["bayes"]).to_numpy())
         return "never" if np.isinf(time) else f"{time:.0f}", earliest <= time <= latest
-    risk = curve["median"][
-        curve.index == check.cutoff if check.cutoff else curve.index >= check.since
-    ]
+    selected = curve.index == check.cutoff if check.cutoff else curve.index >= check.since
+    risk = curve["median"][selected]
     if risk.empty:
         return None
     low = -np.inf if check.at_least is None else check.at_least

@@ -1,4 +1,4 @@
-"""Pictures of one fitted model."""
+"""Diagnostic plots of one fitted model."""
 
 from collections.abc import Sequence
 
@@ -17,7 +17,7 @@ from forelearn.fitting import Predictor, embed
 from forelearn.rows import Array, Rows
 
 ROWS_EACH_SIDE = 400
-MOST_PANELS = 8
+MAX_PANELS = 8
 
 
 def spectrum(past: Rows, finding: Finding | None) -> Figure:
@@ -35,8 +35,8 @@ def spectrum(past: Rows, finding: Finding | None) -> Figure:
         for period in finding.periods if finding else ():
             dashes = "--" if period.claimed else ":"
             axes.axvline(period.length, color=style.RED, linestyle=dashes, linewidth=0.8, zorder=1)
-            place = axes.get_xaxis_transform()
-            axes.text(period.length, 1.02, f"{period.length:.4g}", transform=place, ha="center")
+            transform = axes.get_xaxis_transform()
+            axes.text(period.length, 1.02, f"{period.length:.4g}", transform=transform, ha="center")
         axes.set(xscale="log", xlabel="Period (steps)", ylabel="Evidence")
         axes.xaxis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_formatter=NullFormatter())
     return figure
@@ -49,7 +49,7 @@ def components(past: Rows, future: Rows, predictor: Predictor) -> Figure:
     parts = _parts(predictor, embed(predictor.embedding, X, t), t)
     if not parts:
         raise InputError("this model has no terms and no features")
-    shown = list(parts)[:MOST_PANELS]
+    shown = list(parts)[:MAX_PANELS]
     with style.styled():
         figure = Figure(figsize=(5.5, 0.6 + 0.95 * len(shown)))
         panels = figure.subplots(len(shown), sharex=True, squeeze=False)[:, 0]
@@ -65,7 +65,7 @@ def _parts(predictor: Predictor, features: Array, t: Array) -> dict[str, Array]:
     if not hasattr(predictor.model, "components"):
         return {f"feature {index}": column for index, column in enumerate(features.T)}
     terms = predictor.model.components(features, t)
-    if not any(isinstance(each, dict) for each in terms.values()):
+    if not any(isinstance(term, dict) for term in terms.values()):
         return terms
     return {
         f"{name} (log odds of class {label})": values

@@ -1,4 +1,4 @@
-"""How a table's labels and swept settings read in figures."""
+"""Display names for a table's labels and swept settings."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from forelearn.losses import LOSSES
 from forelearn.summary import TASK, curve_columns
 
 NAMES = ["task", "entrant", "measure", "scored", "timed"]
-TUNED = ["learner", "recency", "embedding"]
+ENTRANT_ROLES = ["learner", "recency", "embedding"]
 
 
 @dataclass
@@ -26,8 +26,8 @@ class Names:
         return self.labels.get(label) or " ".join(words)
 
     def added_to(self, risks: pd.DataFrame, axis: str = "") -> pd.DataFrame:
-        """Put the names first. `task`, `entrant`, `measure` (the weighting) and `scored` (the loss)
-        name all that varies, but the axis. `timed` says whether the entrant has the time.
+        """Prepend the display names. `task`, `entrant`, `measure` (the weighting) and `scored` (the
+        loss) name all that varies except `axis`. `timed` is whether the entrant gets the time.
         """
         keys = curve_columns(risks)
         curves = risks[keys].drop_duplicates()
@@ -52,7 +52,7 @@ class Names:
     def tuned_columns(self, risks: pd.DataFrame) -> list[str]:
         """Return the columns of the entrants' swept settings."""
         swept = self.provenance.get("swept", {})
-        return [name for name in swept if swept[name]["role"] in TUNED and name in risks]
+        return [name for name in swept if swept[name]["role"] in ENTRANT_ROLES and name in risks]
 
     def weighting(self, row: Mapping[Any, Any]) -> str:
         """Name a row's weighting with all its settings, swept or not."""
@@ -92,10 +92,11 @@ class Names:
             name = self.name(learner)
         else:
             name = f"{self.name(learner)}, no time"
-        name += ", tuned" * ("select" in settings["learners"][learner])
-        name += self._swept(row, TUNED, axis)
+        if "select" in settings["learners"][learner]:
+            name += ", tuned"
+        name += self._swept(row, ENTRANT_ROLES, axis)
         if pd.notna(every := row.get("refit_every")):
-            name += ", refitted" + f" every {every:.0f}" * (axis != "refit_every")
+            name += ", refitted" if axis == "refit_every" else f", refitted every {every:.0f}"
             if row["refit_delay"] and axis != "refit_delay":
                 name += f", delay {row['refit_delay']:.0f}"
         return name
@@ -108,15 +109,14 @@ class Names:
 
 def with_variants(table: pd.DataFrame, role: str, provenance: Mapping[str, Any]) -> pd.DataFrame:
     """Add its swept settings to each label in one column, so that each variant has its own."""
-    swept = [name for name, about in provenance.get("swept", {}).items() if about["role"] == role]
+    swept = [name for name, entry in provenance.get("swept", {}).items() if entry["role"] == role]
     variants = table[[role, *swept]].drop_duplicates()
     names = [row[role] + _swept_text(row, swept) for row in variants.to_dict("records")]
-    return table.assign(
-        **{role: table.merge(variants.assign(name_=names), how="left")["name_"].array}
-    )
+    merged = table.merge(variants.assign(name_=names), how="left")
+    return table.assign(**{role: merged["name_"].array})
 
 
 def _swept_text(row: Mapping[Any, Any], columns: Iterable[str]) -> str:
     """Return, say, ", rate 0.1" for each of these columns that has a value in the row."""
-    given = (name for name in columns if pd.notna(row[name]))
-    return "".join(f", {name.replace('_', ' ')} {shown(row[name])}" for name in given)
+    present = (name for name in columns if pd.notna(row[name]))
+    return "".join(f", {name.replace('_', ' ')} {shown(row[name])}" for name in present)

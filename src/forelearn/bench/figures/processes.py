@@ -1,7 +1,6 @@
 """Figure 1: samples from the paper's three processes."""
 
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -63,7 +62,6 @@ def _sample(process: Simulated, rows_per_step: int) -> pd.DataFrame:
 
 
 def _scatter(axes: Axes, samples: pd.DataFrame, x: str, y: str) -> None:
-    sns.scatterplot(
-        samples, x=x, y=y, hue="y", style="y", palette=COLOURS, markers=MARKERS,
-        s=7, linewidth=0, legend=False, ax=axes,
-    )  # fmt: skip
+    for label, colour in COLOURS.items():
+        points = samples[samples["y"] == label]
+        axes.scatter(points[x], points[y], s=7, c=colour, marker=MARKERS[label], linewidths=0)

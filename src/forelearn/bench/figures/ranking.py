@@ -1,10 +1,10 @@
-"""A leaderboard across tasks whose risks differ in size, beside each entrant's cost."""
+"""A leaderboard across tasks whose risks differ in scale, beside each entrant's cost."""
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from forelearn.bench.figures.heatmaps import draw_cells, matrix, written_risk
+from forelearn.bench.figures.heatmaps import draw_cells, entrants_by_tasks, format_risk
 from forelearn.figures import style
 from forelearn.summary import leaderboard
 
@@ -18,16 +18,16 @@ CAPTION = (
 def draw(risks: pd.DataFrame) -> Figure:
     """`risks` may have `cpu_seconds`, the cost of each row's seed."""
     board = leaderboard(risks.drop(columns="cpu_seconds", errors="ignore"))
-    cells = matrix(board, "last_risk")
+    cells = entrants_by_tasks(board, "last_risk")
     rank = cells.rank().mean(axis=1).sort_values()
     cells = cells.loc[rank.index]
     if (bayes := board.groupby("task", sort=False)["bayes_risk"].min()).notna().any():
         cells.loc["Bayes risk"] = bayes
     figure = Figure(figsize=(5.5 + 0.46 * cells.shape[1], 1.9 + 0.3 * len(cells)))
     left, middle, right = figure.subplots(1, 3, width_ratios=[0.46 * cells.shape[1], 1.2, 1.2])
-    best, usual = cells.loc[rank.index].min(), cells.loc[rank.index].median()
-    shades = ((cells - best) / np.maximum(usual - best, 0.1 * usual + 1e-9)).clip(0, 1)
-    draw_cells(left, cells, written_risk, "div.", shades, vmin=0, vmax=1.6)
+    best, median = cells.loc[rank.index].min(), cells.loc[rank.index].median()
+    shades = ((cells - best) / np.maximum(median - best, 0.1 * median + 1e-9)).clip(0, 1)
+    draw_cells(left, cells, format_risk, "div.", shades, vmin=0, vmax=1.6)
     cpu = pd.Series(np.nan, rank.index)
     if "cpu_seconds" in risks:
         cpu = risks.groupby(["entrant", "task"])["cpu_seconds"].mean().groupby("entrant").median()

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
@@ -13,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, NullFormatter
 
+from forelearn.bench.figures.heatmaps import draw_cells
 from forelearn.bench.real import ranking
 from forelearn.figures import style
 
@@ -27,9 +27,9 @@ FORECASTS_CAPTION = (
     "and those of the best of the others on that table. A panel shows its first series. Long "
     "tables, events, and tables with several rows at a time show means over runs of times."
 )
-WORST_SHADE = 3
-COLUMNS = 3
-POINTS = 240
+MAX_RATIO = 3
+MAX_COLUMNS = 3
+MAX_POINTS = 240
 
 
 def draw_leaderboard(errors: pd.DataFrame) -> Figure:
@@ -38,24 +38,9 @@ def draw_leaderboard(errors: pd.DataFrame) -> Figure:
     ratios.loc["geometric mean"] = ranking.geometric_mean(ratios)
     figure = Figure(figsize=(2.6 + 0.55 * ratios.shape[1], 1.3 + 0.23 * len(ratios)))
     axes = figure.subplots()
-    sns.heatmap(
-        ratios.clip(upper=WORST_SHADE),
-        annot=ratios,
-        fmt=".2f",
-        annot_kws={"size": 7},
-        cmap="mako_r",
-        norm=LogNorm(1, WORST_SHADE),
-        cbar=False,
-        linewidths=0.5,
-        xticklabels=True,
-        yticklabels=True,
-        ax=axes,
-    )
+    shades = ratios.clip(upper=MAX_RATIO)
+    draw_cells(axes, ratios, "{:.2f}".format, "inf", shades, norm=LogNorm(1, MAX_RATIO))
     axes.axhline(len(wide), color="white", linewidth=4)
-    axes.set(xlabel="", ylabel="")
-    axes.tick_params(length=0)
-    axes.tick_params(axis="y", rotation=0)
-    axes.set_xticklabels(ratios.columns, rotation=45, ha="right", rotation_mode="anchor")
     bar = figure.colorbar(axes.collections[0], label="Error over the lowest", extend="max")
     bar.set_ticks([1, 1.5, 2, 3], labels=["1", "1.5", "2", "3"])
     bar.ax.yaxis.set_minor_formatter(NullFormatter())
@@ -64,20 +49,20 @@ def draw_leaderboard(errors: pd.DataFrame) -> Figure:
 
 def draw_forecasts(errors: pd.DataFrame, forecasts: pd.DataFrame) -> Figure:
     wide = ranking.mean_errors(errors)
-    first, columns = wide.columns[0], min(COLUMNS, len(wide))
+    first, columns = wide.columns[0], min(MAX_COLUMNS, len(wide))
     rows = math.ceil(len(wide) / columns)
     figure = Figure(figsize=(max(4.6, 3.3 * columns), 1.75 * rows + 0.4))
     last = forecasts[forecasts["origin"] == forecasts["origin"].max()]
-    for place, (table, by_learner) in enumerate(wide.iterrows(), start=1):
-        axes = figure.add_subplot(rows, columns, place)
+    for index, (table, by_learner) in enumerate(wide.iterrows(), start=1):
+        axes = figure.add_subplot(rows, columns, index)
         others = by_learner.drop(first).dropna()
         colours = {first: style.BLUE} | ({others.idxmin(): style.ORANGE} if len(others) else {})
         _draw_table(axes, last[last["table"] == table], colours)
         axes.set_title(str(table), loc="left")
         if len(others):
             axes.set_title(others.idxmin(), loc="right", size="small", color="#9A6A00")
-    keys = {"truth": style.BLACK, first: style.BLUE, "best other, named above": style.ORANGE}
-    handles = [Line2D([], [], color=colour, label=label) for label, colour in keys.items()]
+    entries = {"truth": style.BLACK, first: style.BLUE, "best other, named above": style.ORANGE}
+    handles = [Line2D([], [], color=colour, label=label) for label, colour in entries.items()]
     figure.legend(handles=handles, loc="outside lower center", ncols=3)
     return figure
 
@@ -88,19 +73,19 @@ def _draw_table(axes: Axes, rows: pd.DataFrame, colours: dict[str, str]) -> None
     times = np.unique(truth["t"])
     origin = truth["t"][~truth["past"]].min()
     noisy = not truth["t"].is_unique or truth["y"].nunique() <= 2
-    run = math.ceil(len(times) / (POINTS // 6 if noisy else POINTS))
-    # Whole weeks of daily rows hide the weekdays' pattern, where other runs would alias it.
-    run = 7 * math.ceil(run / 7) if run > 2 else 1
+    bin_size = math.ceil(len(times) / (MAX_POINTS // 6 if noisy else MAX_POINTS))
+    # Whole weeks of daily rows hide the weekdays' pattern, where other bins would alias it.
+    bin_size = 7 * math.ceil(bin_size / 7) if bin_size > 2 else 1
 
-    def line(part: pd.DataFrame, column: str, **look: Any) -> None:
-        runs = (times.searchsorted(part["t"]) - times.searchsorted(origin)) // run
-        means = part.groupby(runs)[["t", column]].mean()
-        axes.plot(means["t"], means[column], **look)
+    def line(part: pd.DataFrame, column: str, **line_style: Any) -> None:
+        bins = (times.searchsorted(part["t"]) - times.searchsorted(origin)) // bin_size
+        means = part.groupby(bins)[["t", column]].mean()
+        axes.plot(means["t"], means[column], **line_style)
 
     line(truth, "y", color=style.BLACK, linewidth=0.7)
     for learner, colour in reversed(colours.items()):
-        ahead = rows[(rows["learner"] == learner) & ~rows["past"]]
-        line(ahead, "prediction", color=colour, linewidth=1)
+        future = rows[(rows["learner"] == learner) & ~rows["past"]]
+        line(future, "prediction", color=colour, linewidth=1)
     axes.axvline(origin, color=style.GREY, linewidth=0.6)
     locator = AutoDateLocator(minticks=2, maxticks=5)
     axes.xaxis.set(
