@@ -33,10 +33,8 @@ class Networks(Policy):
         self.shared[:], self.heads[:] = zip(*initial, strict=True)
         self.history, self.width = agent.history, self.shared.shape[2]
         self.centre = np.array([0, 1, (lives.length - 1) / 2]) if agent.repaired else np.zeros(3)
-        features = agent.time_features
-        self.feature_table = waves(np.arange(features), np.arange(2, features + 1, 2)).astype(
-            np.float32
-        )
+        t, periods = np.arange(agent.time_features), np.arange(2, agent.time_features + 1, 2)
+        self.feature_table = waves(t, periods).astype(np.float32)
         self.buffer = np.zeros((len(initial), self.history, 3), dtype=np.float32)
         self.start = self.step = 0
 
@@ -52,9 +50,9 @@ class Networks(Policy):
         self.outputs = np.empty((len(past), steps, 4), dtype=np.float32)
 
     def frozen(self, steps: int) -> Policy:
-        frozen = copy(self)
-        frozen.begin(steps)
-        return frozen
+        clone = copy(self)
+        clone.begin(steps)
+        return clone
 
     def run(
         self, world: Habitat, start: int, states: Array, draws: Chance, learning: bool
@@ -94,9 +92,8 @@ class Networks(Policy):
         grad_hidden = grad_outputs @ self.heads[:, :, : self.width]
         grad_hidden *= hidden > 0
         past, grad_shared = 3 * self.history, np.empty_like(self.shared)
-        inputs = sliding_window_view(self.buffer.reshape(lives, -1), past, axis=1)[
-            :, : 3 * steps : 3
-        ]
+        windows = sliding_window_view(self.buffer.reshape(lives, -1), past, axis=1)
+        inputs = windows[:, : 3 * steps : 3]
         np.matmul(np.ascontiguousarray(inputs).mT, grad_hidden, out=grad_shared[:, :past])
         features = kernels.time_features(self.feature_table, self.start, steps)
         np.matmul(features.T, grad_hidden, out=grad_shared[:, past:])
