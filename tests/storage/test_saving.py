@@ -26,7 +26,7 @@ from forelearn.embeddings.fourier import Fourier
 from forelearn.errors import InputError
 from forelearn.learners.gbt import BoostedTrees
 from forelearn.storage import archive
-from forelearn.storage.plain import Reader, Writer
+from forelearn.storage.serialisation import Reader, Writer
 from forelearn.storage.trees import as_decision_trees
 
 SAVED = Path(__file__).with_name("saved")
@@ -194,8 +194,8 @@ def containers(inner):
 @settings(derandomize=True, max_examples=60, deadline=None)
 @given(st.recursive(LEAVES, containers, max_leaves=8))
 def test_plain_values_come_back_from_strict_json(value):
-    text = json.dumps(Writer().plain(value), allow_nan=False)
-    assert Reader({}, ()).value(json.loads(text)) == value
+    text = json.dumps(Writer().serialise(value), allow_nan=False)
+    assert Reader({}, ()).deserialise(json.loads(text)) == value
 
 
 def test_the_periods_of_one_model_serve_as_the_embedding_of_a_saved_one(tmp_path):

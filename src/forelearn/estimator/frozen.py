@@ -40,6 +40,8 @@ class Frozen:
     """Each series' last elapsed time. A model of an earlier format does not know them."""
     static_: Mapping[Any, list[Any]] = MappingProxyType({})
     """The features that have had one value in each series, with those values."""
+    version_advice: str | None = None
+    """How to restore the version of scikit-learn that saved it, if loading could not test it."""
 
     def __init__(self, time: Any, series: Any = None, **for_fitting: Any) -> None:
         self.time, self.series = time, series
@@ -93,7 +95,15 @@ class Frozen:
 
     def output(self, features: pd.DataFrame, times: Times) -> Array:
         """Return class probabilities, or values."""
-        return np.asarray(self.predictor_.predict(*self.inputs(features, times)), dtype=float)
+        X, t = self.inputs(features, times)
+        try:
+            return np.asarray(self.predictor_.predict(X, t), dtype=float)
+        except Exception as error:
+            if not self.version_advice:
+                raise
+            raise InputError(
+                f"This model cannot predict: {error}. {self.version_advice}"
+            ) from error
 
     def draws(
         self, use: str, features: pd.DataFrame, times: Times, n: int, rng: Generator

@@ -141,7 +141,8 @@ class Prospective(BaseEstimator, Frozen):
     ) -> Self:
         """Fit on times that are already read. `columns` are those that `predict` will expect."""
         # A fit that fails must not leave the earlier model behind the new encoding.
-        self.__dict__.pop("columns_", None)
+        vars(self).pop("columns_", None)
+        vars(self).pop("version_advice", None)
         if self.clock not in CLOCKS:
             raise InputError(f"clock must be one of {', '.join(CLOCKS)}, not {self.clock!r}.")
         y = checked_target(y, features)

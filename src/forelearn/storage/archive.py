@@ -1,9 +1,11 @@
-"""A saved model's file: a zip of a manifest, the model as JSON, and the files that it names."""
+"""A saved model's file: a zip of a manifest, the model as JSON, and the files that it refers to."""
 
 import hashlib
 import json
+import warnings
 import zipfile
 from collections.abc import Mapping, Sequence
+from functools import cache
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
@@ -13,15 +15,17 @@ from forelearn.errors import InputError
 from forelearn.estimator.frozen import Frozen
 from forelearn.files import atomic, finish
 from forelearn.storage import format_1
-from forelearn.storage.foreign import unsafe_types
-from forelearn.storage.plain import Reader, Writer
+from forelearn.storage.probes import VersionCheck, last_step
+from forelearn.storage.serialisation import Reader, Writer
+from forelearn.storage.user_objects import untrusted_types
 from forelearn.tables.options import Reading
 lazy from forelearn.estimator.prospective import Prospective
 
 FORMAT = 3
 MODEL_FILE = "model.forelearn"
 MANIFEST, TREE = "manifest.json", "model.json"
-MOST_BYTES = 2_000_000_000
+MAX_BYTES = 2_000_000_000
+LIBRARIES = ("forelearn", "numpy", "pandas", "skops", "holidays")
 
 
 def save(
@@ -40,31 +44,31 @@ def save(
     model : ProspectiveClassifier, ProspectiveRegressor or Pipeline
         The fitted estimator, or a pipeline that ends in one.
     path : str or path
-        The file. An earlier one is replaced only once the new one is whole.
+        The file. An earlier one is replaced only once the new one is complete.
     trusted : list of str, optional
         The names of types of your own, which are otherwise refused.
     reading : dict, optional
         The options with which the commands read a file for this model. `assess` sets them.
     promise : dict, optional
-        The error that `forelearn check` holds it to. `assess` sets it.
+        The expected error, against which `forelearn check` tests the model. `assess` sets it.
     settings : dict, optional
         The options with which `forelearn update` assesses again. `assess` sets them.
     """
     from sklearn.utils.validation import check_is_fitted
 
-    if not isinstance(last := _last_step(model), Frozen):
+    if not isinstance(last := last_step(model), Frozen):
         raise InputError(
             "Only forelearn's estimators, and pipelines that end in one, can be saved, "
             f"not {type(last).__name__}."
         )
     check_is_fitted(model)
     writer = Writer()
-    tree = writer.plain(model)
+    tree = writer.serialise(model)
     _rebuild(tree, Reader(writer.files, trusted), "This model cannot be saved")
-    given = {"reading": reading, "promise": promise, "settings": writer.plain(settings)}
-    given = json.loads(json.dumps(given, default=str))
+    metadata = {"reading": reading, "promise": promise, "settings": writer.serialise(settings)}
+    metadata = json.loads(json.dumps(metadata, default=str))
     members = {TREE: json.dumps(tree, allow_nan=False).encode(), **writer.files}
-    manifest = _described(last) | given | {"sha256": _digest(members, given)}
+    manifest = _description(last, writer.files) | metadata | {"sha256": _digest(members, metadata)}
     with atomic(Path(path)) as partial, zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as file:
         file.writestr(MANIFEST, json.dumps(manifest, indent=1, default=str))
         for name, content in members.items():
@@ -87,22 +91,23 @@ def load(path: str | PathLike[str], *, trusted: Sequence[str] = ()) -> Prospecti
 def load_with_manifest(
     path: Path, trusted: Sequence[str] = (), frozen: bool = False
 ) -> tuple[Frozen, Any]:
-    """A `frozen` model answers like the estimator, but cannot be fitted or saved again."""
+    """A `frozen` model predicts like the estimator, but cannot be fitted or saved again."""
     finish(path if path.is_dir() else path.parent)
     path = path / MODEL_FILE if path.is_dir() else path
     with path.open("rb") as opened:
         try:
             with zipfile.ZipFile(opened) as file:
-                if sum(member.file_size for member in file.infolist()) > MOST_BYTES:
-                    raise InputError(f"{path} unpacks to more than {MOST_BYTES:,} bytes.")
+                if sum(member.file_size for member in file.infolist()) > MAX_BYTES:
+                    raise InputError(f"{path} unpacks to more than {MAX_BYTES:,} bytes.")
                 members = {name: file.read(name) for name in file.namelist()}
             manifest = {"promise": None, "settings": None} | json.loads(members.pop(MANIFEST))
-            tree, files = _in_latest_format(manifest, members, path)
+            tree, files = _migrated(manifest, members, path)
             if manifest["reading"] is not None:
                 Reading(**manifest["reading"])
-            reader = Reader(files, trusted, frozen)
+            check = VersionCheck(manifest["versions"]["scikit-learn"])
+            reader = Reader(files, trusted, frozen, check)
             model = _rebuild(tree, reader, f"{path} is not loaded")
-            return model, manifest | {"settings": reader.value(manifest["settings"])}
+            manifest["settings"] = reader.deserialise(manifest["settings"])
         except InputError:
             raise
         except Exception as error:  # zipfile, json, skops and XGBoost each have their own.
@@ -110,9 +115,14 @@ def load_with_manifest(
             raise InputError(
                 f"{path} is damaged, or is not a forelearn model: {' '.join(cause.split())[:200]}"
             ) from error
+    if check.unverified:
+        last_step(model).version_advice = check.advice
+        message = f"{path} is too old to test that its predictions are unchanged. {check.advice}"
+        warnings.warn(message, stacklevel=3)
+    return model, manifest
 
 
-def _in_latest_format(
+def _migrated(
     manifest: dict[str, Any], members: dict[str, bytes], path: Path
 ) -> tuple[Any, Mapping[str, bytes]]:
     if manifest["format_version"] == 1:
@@ -137,15 +147,24 @@ def _digest(members: Mapping[str, bytes], manifest: dict[str, Any]) -> str:
     return digest.hexdigest()
 
 
-def _described(model: Frozen) -> dict[str, Any]:
-    """Return what a reader of the file would want to know. Loading takes all from the tree."""
-    import xgboost
+@cache
+def _library_versions() -> dict[str, str]:
+    return {name: version(name) for name in LIBRARIES}
+
+
+def _description(model: Frozen, files: Mapping[str, bytes]) -> dict[str, Any]:
+    """Return the versions, and a summary of the model for people to read."""
+    import sklearn
 
     clock, encoding = model.clock_, model.encoding_
-    libraries = ("forelearn", "numpy", "pandas", "scikit-learn", "skops", "holidays")
+    versions = _library_versions() | {"scikit-learn": sklearn.__version__}
+    if any(name.endswith(".ubj") for name in files):
+        import xgboost
+
+        versions["xgboost"] = xgboost.__version__
     return {
         "format_version": FORMAT,
-        "versions": {name: version(name) for name in libraries} | {"xgboost": xgboost.__version__},
+        "versions": versions,
         "columns": model.columns_,
         "time": {
             "origin": "1970-01-01T00:00:00" if clock.dated else 0,
@@ -163,17 +182,20 @@ def _described(model: Frozen) -> dict[str, Any]:
 
 
 def _rebuild(tree: Any, reader: Reader, refusal: str) -> Frozen:
-    own = (content for name, content in reader.files.items() if name.endswith(".skops"))
-    if unsafe := sorted(set().union(*(unsafe_types(content, reader.trusted) for content in own))):
+    untrusted: set[str] = set()
+    for name, content in reader.files.items():
+        if name.endswith(".skops"):
+            untrusted |= untrusted_types(content, reader.trusted)
+    if untrusted:
+        # skops trusts only the scikit-learn classes of the installed version.
+        check = reader.version_check
+        advice = f" {check.advice}" if check and check.applies else ""
         raise InputError(
-            f"{refusal}, because it holds types that cannot be loaded safely. If you trust "
-            f"them, and where the file comes from, pass trusted={unsafe} to save and load."
+            f"{refusal}, because it holds types that cannot be loaded safely. If you trust them, "
+            f"and where the file comes from, pass trusted={sorted(untrusted)} to save and load."
+            f"{advice}"
         )
-    model = reader.value(tree)
-    if not isinstance(_last_step(model), Frozen):
+    model = reader.deserialise(tree)
+    if not isinstance(last_step(model), Frozen):
         raise InputError(f"{refusal}, because it holds no forelearn estimator.")
     return cast(Frozen, model)
-
-
-def _last_step(model: Any) -> Any:
-    return _last_step(model.steps[-1][1]) if hasattr(model, "steps") else model

@@ -1,11 +1,13 @@
-"""Libraries' trees as plain arrays. scikit-learn's would follow whatever indices a file gave."""
+"""scikit-learn's trees as arrays. Its own class trusts a file's node indices, so is not safe."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from forelearn.decision_trees import LEAF, DecisionTrees
+from forelearn.rows import Array
 
 SCIKIT_TREES = {
     "DecisionTreeClassifier",
@@ -13,30 +15,71 @@ SCIKIT_TREES = {
     "RandomForestClassifier",
     "RandomForestRegressor",
 }
+NODE_ARRAYS = (
+    "children_left",
+    "children_right",
+    "feature",
+    "threshold",
+    "missing_go_to_left",
+    "value",
+)
+"""The attributes of an estimator's `tree_` that describe numeric splits and leaves."""
+TEST_ROWS = 256
 
 
-def tree_fields(n_features: int, trees: Sequence[dict[str, Any]]) -> dict[str, Any]:
-    """Return the fields of `DecisionTrees`, from the pickled state of each of scikit-learn's."""
-    sizes = [len(tree["nodes"]) for tree in trees]
+def join_trees(n_features: int, trees: Sequence[Mapping[str, Array]]) -> DecisionTrees:
+    """Number the nodes of several trees together. Each tree is given by its `NODE_ARRAYS`."""
+    sizes = [len(tree["feature"]) for tree in trees]
     roots = np.cumsum(sizes) - sizes
-    nodes = np.concatenate([tree["nodes"] for tree in trees])
-    children = np.column_stack([nodes["left_child"], nodes["right_child"]])
-    return {
-        "n_features": n_features,
-        "roots": roots,
-        "children": np.where(children == LEAF, LEAF, children + np.repeat(roots, sizes)[:, None]),
-        "feature": nodes["feature"],
-        "threshold": nodes["threshold"],
-        "missing_goes_left": nodes["missing_go_to_left"].astype(bool),
-        "values": np.concatenate([tree["values"][:, 0] for tree in trees]),
-    }
+    nodes = {name: np.concatenate([tree[name] for tree in trees]) for name in NODE_ARRAYS}
+    children = np.column_stack([nodes["children_left"], nodes["children_right"]])
+    return DecisionTrees(
+        n_features,
+        roots,
+        np.where(children == LEAF, LEAF, children + np.repeat(roots, sizes)[:, None]),
+        nodes["feature"],
+        nodes["threshold"],
+        nodes["missing_go_to_left"].astype(bool),
+        nodes["value"][:, 0],
+    )
 
 
 def as_decision_trees(estimator: Any) -> DecisionTrees | None:
-    """Convert a fitted tree or forest of scikit-learn's, and nothing else."""
-    kind = type(estimator)
-    ours = kind.__module__.startswith("sklearn.") and kind.__name__ in SCIKIT_TREES
-    if not ours or getattr(estimator, "n_outputs_", None) != 1:
+    """Convert a fitted tree or forest of scikit-learn's, if the result predicts as it does."""
+    cls = type(estimator)
+    supported = cls.__module__.startswith("sklearn.") and cls.__name__ in SCIKIT_TREES
+    if not supported or getattr(estimator, "n_outputs_", None) != 1:
         return None
-    trees = [each.tree_.__getstate__() for each in getattr(estimator, "estimators_", [estimator])]
-    return DecisionTrees(**tree_fields(estimator.n_features_in_, trees))
+    if getattr(estimator, "is_categorical_", None) is not None:
+        return None  # A split on a set of categories has no threshold.
+    trees = [
+        {name: getattr(tree.tree_, name) for name in NODE_ARRAYS}
+        for tree in getattr(estimator, "estimators_", [estimator])
+    ]
+    converted = join_trees(estimator.n_features_in_, trees)
+    return converted if _predicts_alike(converted, estimator) else None
+
+
+def _predicts_alike(trees: DecisionTrees, estimator: Any) -> bool:
+    from sklearn.utils import get_tags
+
+    X = _inputs_near_splits(trees, with_missing=get_tags(estimator).input_tags.allow_nan)
+    method = "predict_proba" if hasattr(estimator, "predict_proba") else "predict"
+    with warnings.catch_warnings(action="ignore"):  # X has no feature names.
+        expected = getattr(estimator, method)(X)
+    tolerance = 1e-9 * np.abs(expected).max()
+    return np.allclose(getattr(trees, method)(X), expected, rtol=0, atol=tolerance)
+
+
+def _inputs_near_splits(trees: DecisionTrees, with_missing: bool) -> Array:
+    """Draw each feature from its own thresholds and their neighbouring floats."""
+    rng = np.random.default_rng(0)
+    X = np.zeros((TEST_ROWS, trees.n_features), np.float32)
+    splits = (trees.children[:, 0] != LEAF) & np.isfinite(trees.threshold)
+    features, thresholds = trees.feature[splits], trees.threshold[splits]
+    for feature in np.unique(features):
+        X[:, feature] = rng.choice(thresholds[features == feature], TEST_ROWS)
+    X = np.nextafter(X, rng.choice(np.array([-np.inf, 0, np.inf], np.float32), X.shape))
+    if with_missing:
+        X[rng.random(X.shape) < 0.1] = np.nan
+    return X
