@@ -37,7 +37,8 @@ def check_process(process: Process) -> None:
     >>> from forelearn.processes import Periodic
     >>> check_process(Periodic(period=7, steps=100))
     """
-    for sampling in [Homogeneous(), *[Poisson()] * (not isinstance(process, Performative))]:
+    performative = isinstance(process, Performative)
+    for sampling in [Homogeneous()] if performative else [Homogeneous(), Poisson()]:
         rows, again = process.rows(sampling, 0), process.rows(sampling, 0)
         for name in ("X", "y", "t"):
             assert_array_equal(getattr(rows, name), getattr(again, name), "a seed fixes the rows")
@@ -60,8 +61,11 @@ def check_process(process: Process) -> None:
         assert_(
             given(cutoff).shape == (process.steps - cutoff,), "a Bayes risk for each later step"
         )
-        blind = process.bayes_risk_given(rows.before(cutoff))
-        assert_(blind and np.allclose(blind(cutoff), given(cutoff)), "it ignores the future's rows")
+        past_only = process.bayes_risk_given(rows.before(cutoff))
+        assert_(
+            past_only and np.allclose(past_only(cutoff), given(cutoff)),
+            "it ignores the future's rows",
+        )
 
 
 def check_embedding(embedding: Embedding) -> None:
@@ -95,10 +99,10 @@ def check_embedding(embedding: Embedding) -> None:
 
 
 def check_learner(learner: Learner) -> None:
-    """Check a learner on tiny, one-class and gappy pasts, and that its models pickle.
+    """Check a learner on tiny, one-class and incomplete pasts, and that its models pickle.
 
     No model may depend on the future, or on the other pasts that are fitted with it, and no row's
-    answer on the other rows.
+    prediction on the other rows.
     """
     method = Method(NoTime() if learner.reads_time else Fourier(size=4), learner)
     for n_classes in (2, 3):
@@ -108,10 +112,12 @@ def check_learner(learner: Learner) -> None:
     rows = _example(n_classes=3)
     for labels, problem in [([2], "one class"), ([0, 2], "a past that lacks a class")]:
         predictor = method.fit(rows[np.isin(rows.y, labels)])
-        _check_answers(predictor.predict(rows.X, rows.t), rows, problem)
+        _check_probabilities(predictor.predict(rows.X, rows.t), rows, problem)
     if learner.accepts_missing:
-        gappy = replace(rows, X=np.where(rows.X > 1, np.nan, rows.X))
-        _check_answers(method.fit(gappy).predict(gappy.X, gappy.t), rows, "missing values")
+        incomplete = replace(rows, X=np.where(rows.X > 1, np.nan, rows.X))
+        _check_probabilities(
+            method.fit(incomplete).predict(incomplete.X, incomplete.t), rows, "missing values"
+        )
 
 
 def check_agent(agent: Agent) -> None:
@@ -135,30 +141,35 @@ def _check_fits(method: Method, rows: Rows) -> None:
     cutoffs = [1, 3, 60, 120]
     future = rows.since(cutoffs[-1])
 
-    def answers(sequence: Rows, at: list[int]) -> list[Array]:
+    def predictions(sequence: Rows, at: list[int]) -> list[Array]:
         fitted = pickle.loads(pickle.dumps(list(method.fit_cutoffs([(0, sequence)], at))))
         return [predictor.predict(future.X, future.t) for _, _, predictor in fitted]
 
-    together = answers(rows, cutoffs)
-    for cutoff, answer in zip(cutoffs, together, strict=True):
-        _check_answers(answer, future, f"a past of {cutoff} rows")
+    together = predictions(rows, cutoffs)
+    for cutoff, prediction in zip(cutoffs, together, strict=True):
+        _check_probabilities(prediction, future, f"a past of {cutoff} rows")
     predictor = method.fit(rows.before(cutoffs[-1]))
-    for asked in (predictor.predict, predictor.decide):
-        cause = leak(asked, future.X, future.t)
+    for predict in (predictor.predict, predictor.decide):
+        cause = leak(predict, future.X, future.t)
         assert_(not cause, f"a row's answer follows from its own (x, t), and not from {cause}")
-    [alone] = answers(rows, [60])
+    [alone] = predictions(rows, [60])
     assert_allclose(alone, together[2], atol=1e-3, err_msg="a model ignores the pasts beside it")
     later = rows.t >= 60
     changed = replace(rows, X=np.where(later[:, None], 9, rows.X), y=np.where(later, 0, rows.y))
     assert_allclose(
-        answers(changed, cutoffs)[2], together[2], atol=1e-6, err_msg="a model ignores the future"
+        predictions(changed, cutoffs)[2],
+        together[2],
+        atol=1e-6,
+        err_msg="a model ignores the future",
     )
 
 
-def _check_answers(answer: Array, rows: Rows, case: str) -> None:
-    assert_(answer.shape == (len(rows), rows.n_classes), f"a column for each class, given {case}")
-    assert_(np.all(answer >= 0), f"probabilities are not negative or NaN, given {case}")
-    assert_allclose(answer.sum(axis=1), 1, atol=1e-4, err_msg=f"they sum to one, given {case}")
+def _check_probabilities(prediction: Array, rows: Rows, case: str) -> None:
+    assert_(
+        prediction.shape == (len(rows), rows.n_classes), f"a column for each class, given {case}"
+    )
+    assert_(np.all(prediction >= 0), f"probabilities are not negative or NaN, given {case}")
+    assert_allclose(prediction.sum(axis=1), 1, atol=1e-4, err_msg=f"they sum to one, given {case}")
 
 
 def _example(n_classes: int) -> Rows:

@@ -17,7 +17,7 @@ STEPS_PER_CHECK = 4
 
 @dataclass
 class DecisionTrees:
-    """An ensemble that averages its trees. Their nodes are numbered together, parents before children."""
+    """The mean of an ensemble. All its nodes are numbered together, parents before children."""
 
     n_features: int
     roots: Array
@@ -41,7 +41,7 @@ class DecisionTrees:
             and ((feature >= 0) & (feature < self.n_features)).all()
         ):
             raise ValueError("a tree's nodes do not fit together")
-        # scikit-learn marks a categorical split so, and formats 1 and 2 did not read its categories.
+        # This threshold marks a categorical split, whose categories earlier releases dropped.
         if np.isneginf(self.threshold[internal]).any():
             raise ValueError("a tree was saved without its categorical splits, so fit it again")
 

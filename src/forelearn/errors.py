@@ -15,7 +15,7 @@ class InputError(ValueError):
 
 
 def option(name: str, value: object = None) -> str:
-    """Spell a parameter, and perhaps a value for it, as the user would have to write it."""
+    """Format a parameter and an optional value for Python, or for the command line."""
     if not _on_command_line.get():
         return name if value is None else f"{name}={value!r}"
     flag = "--" + name.replace("_", "-")
@@ -33,12 +33,13 @@ def command_line() -> Iterator[None]:
 
 
 def exit_status(command: Callable[[], int | None]) -> int:
+    """Run a command, and turn its expected errors into a message and an exit status."""
     try:
         return command() or 0
     except KeyboardInterrupt:
         return INTERRUPTED
     except BrokenPipeError:
-        return 1  # The reader, such as `head`, has seen enough.
+        return 1  # The reader, such as `head`, has closed the pipe.
     except (InputError, OSError) as error:
         print(f"forelearn: {error}", file=sys.stderr)
         return 1

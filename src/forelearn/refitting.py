@@ -26,7 +26,7 @@ class Refit:
     delay: Whole = 0
 
     def starts(self, cutoff: int, steps: int) -> range:
-        """Return the steps at which a model takes over that has labels which the first lacked."""
+        """Return the steps of the refits, from the first that has a label from after the cutoff."""
         return range(cutoff + self.every * (self.delay // self.every + 1), steps, self.every)
 
 
@@ -42,14 +42,14 @@ class Span(NamedTuple):
 
 @dataclass
 class Deployed(Predictor):
-    """A predictor, the spans that it serves, and the place of its method among those on offer."""
+    """A predictor, the spans that it serves, and the index of its method among the candidates."""
 
     spans: list[Span]
     variant: int
 
 
 def spans_of(refit: Refit | None, cutoff: int, rows: Rows, steps: int) -> list[Span]:
-    """Cover the steps from the cutoff on. A model that no row would reach is never fitted."""
+    """Cover the steps from the cutoff on. A span without rows gets no model of its own."""
     starts = np.array(refit.starts(cutoff, steps) if refit else (), dtype=int)
     used = np.diff(np.searchsorted(rows.t, starts), append=len(rows)) > 0
     edges = [cutoff, *starts[used].tolist(), steps]
@@ -70,12 +70,12 @@ def deploy(
 ) -> Iterator[tuple[int, int, Deployed]]:
     """Yield what `Method.fit_cutoffs` would, for every model that these deployments need."""
     if refit and isinstance(process, Performative):
-        # Each model shapes the rows from which the next one learns, so cutoffs share nothing.
+        # Each model influences the rows from which the next one learns, so cutoffs share nothing.
         for cutoff in cutoffs:
-            advance, lived = process.rollout(seed, cutoff), rows.before(cutoff)
+            advance, history = process.rollout(seed, cutoff), rows.before(cutoff)
             for span in spans_of(refit, cutoff, rows, process.steps):
-                [(_, _, fitted)] = method.fit_cutoffs([(seed, lived)], [span.known])
-                lived = Rows.joined([lived, advance(fitted, span.stop)])
+                [(_, _, fitted)] = method.fit_cutoffs([(seed, history)], [span.known])
+                history = Rows.joined([history, advance(fitted, span.stop)])
                 yield seed, span.known, Deployed(fitted.embedding, fitted.model, [span], variant)
         return
     served: dict[float, list[Span]] = defaultdict(list)

@@ -1,4 +1,4 @@
-"""Choosing among methods on the past alone, by rolling origins."""
+"""Model selection on the past alone, by rolling-origin validation."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from forelearn.risk import Steps
 from forelearn.rows import Array, Rows
 
 ORIGINS = (0.6, 0.8)
-"""As shares of the past's rows."""
+"""As fractions of the past's rows."""
 MOST_REFITS = 100
 
 
@@ -25,38 +25,40 @@ class Backtest:
     refit: Refit | None = None
 
     def best(self, methods: Sequence[Method], past: Rows, seed: int) -> int:
-        """Return the place of the method with the lowest risk, or of the first among equals."""
+        """Return the index of the method with the lowest risk, or of the first among equals."""
         if len(methods) == 1 or not len(past):
             return 0
         return int(np.argmin([self.risk(method, past, seed) for method in methods]))
 
     def risk(self, method: Method, past: Rows, seed: int) -> float:
-        trials, answered = self._trials(past), []
-        for _, origin, predictor in method.fit_cutoffs([(seed, past)], list(trials)):
+        folds, results = self._folds(past), []
+        for _, origin, predictor in method.fit_cutoffs([(seed, past)], list(folds)):
             if predictor.model.diverged:
                 return np.inf
-            later = trials[origin]
-            answer = predictor.predict if self.loss.probabilistic else predictor.decide
-            answered.append((answer(later.X, later.t), later.y, later.t))
+            held_out = folds[origin]
+            predict = predictor.predict if self.loss.probabilistic else predictor.decide
+            results.append((predict(held_out.X, held_out.t), held_out.y, held_out.t))
         if self.refit:
-            # Its models serve one after another, and all of the past's end counts alike.
-            answers, y, t = map(np.concatenate, zip(*answered, strict=True))
-            return self._risk(answers, y, t, np.ones_like)
-        return float(np.mean([self._risk(*each, self.weighting) for each in answered]))
+            # The refitted models cover consecutive spans, so all steps are weighted equally.
+            predictions, y, t = map(np.concatenate, zip(*results, strict=True))
+            return self._risk(predictions, y, t, np.ones_like)
+        return float(np.mean([self._risk(*fold, self.weighting) for fold in results]))
 
-    def _risk(self, answers: Array, y: Array, t: Array, weighting: Callable[..., Array]) -> float:
-        if not np.isfinite(answers).all():
+    def _risk(
+        self, predictions: Array, y: Array, t: Array, weighting: Callable[..., Array]
+    ) -> float:
+        if not np.isfinite(predictions).all():
             return np.inf
         steps = Steps(t)
         weights = weighting(steps.times - t[0])
-        return float(np.average(steps.losses(self.loss, answers, y, weights), weights=weights))
+        return float(np.average(steps.losses(self.loss, predictions, y, weights), weights=weights))
 
-    def _trials(self, past: Rows) -> dict[float, Rows]:
+    def _folds(self, past: Rows) -> dict[float, Rows]:
         """Return each origin, with the rows that score the model which is fitted before it."""
-        origins = sorted({past.t[int(share * len(past))] for share in ORIGINS})
+        origins = sorted({past.t[int(fraction * len(past))] for fraction in ORIGINS})
         if self.refit is None:
             return {origin: past.since(origin) for origin in origins}
-        # A refitted model is judged only at the ages at which it would serve.
+        # A refitted model is scored only at the horizons at which it would be used.
         first, every = origins[0], self.refit.every
         starts = first + every * np.unique((past.since(first).t - first) // every)
         starts = np.sort(np.random.default_rng(0).permutation(starts)[:MOST_REFITS])

@@ -12,15 +12,15 @@ ENTRANT = ["learner", "embedding"]
 CURVE = [*TASK, *ENTRANT, "weighting"]
 MEASURES = ["risk", "instant_risk", "bayes_risk", "instant_bayes_risk", "chance_risk", "diverged"]
 # Among more entrants than this, each is compared only with the first.
-MOST_PAIRED = 20
-# Stands in for infinity, between two of which a quantile would be NaN.
+MAX_PAIRED = 20
+# Replaces infinity, since a quantile between two infinite values would be NaN.
 _WORST = 1e300
 
 
 def curve_columns(risks: pd.DataFrame) -> list[str]:
     """Return the columns that tell curves apart: the labels, and any swept settings."""
     before_seed = risks.columns[: list(risks.columns).index("seed")]
-    labels = [*CURVE, *["loss"] * ("loss" in risks)]
+    labels = [*CURVE, "loss"] if "loss" in risks else CURVE
     return [*labels, *(name for name in before_seed if name not in [*labels, "cutoff", *MEASURES])]
 
 
@@ -30,17 +30,17 @@ def on_one_table(risks: pd.DataFrame) -> pd.Series:
 
 
 def _margin(risks: pd.Series, blocks: pd.DataFrame) -> float:
-    """Return half the width of a 95 % interval for some seeds' mean risk on one table."""
+    """Return the 95 % margin of error of the mean risk over seeds that share one table."""
     from scipy.special import stdtrit  # scipy.stats takes four times as long to import.
 
-    by_seeds = stdtrit(risks.count() - 1, 0.975) * risks.sem()
-    return float(np.hypot(margin(blocks.mean().to_numpy(float)), np.nan_to_num(by_seeds)))
+    seed_margin = stdtrit(risks.count() - 1, 0.975) * risks.sem()
+    return float(np.hypot(margin(blocks.mean().to_numpy(float)), np.nan_to_num(seed_margin)))
 
 
 def over_seeds(risks: pd.DataFrame, column: str = "risk") -> pd.DataFrame:
     """Return each curve's median and quartiles by cutoff, beside its reference levels.
 
-    A diverged model ranks worst. A quantile that it touches is infinite. On a table, whose seeds
+    A diverged model ranks worst. A quantile that depends on it is infinite. On a table, whose seeds
     share their rows, `low` to `high` is a 95 % interval from blocks of time instead.
 
     Parameters
@@ -58,15 +58,20 @@ def over_seeds(risks: pd.DataFrame, column: str = "risk") -> pd.DataFrame:
     ranked = risks.assign(**{column: risks[column].mask(risks["diverged"], _WORST)})
     groups = ranked.groupby([*curve_columns(risks), "cutoff"], sort=False, dropna=False)
     levels = {"low": 0.25, "median": 0.5, "high": 0.75}
-    spread = pd.DataFrame({name: groups[column].quantile(q) for name, q in levels.items()})
+    quantiles = pd.DataFrame({name: groups[column].quantile(q) for name, q in levels.items()})
     if on_one_table(risks).any():
-        for place, (_, seeds) in enumerate(groups):
+        for index, (_, seeds) in enumerate(groups):
             if on_one_table(seeds).any():
-                reach = _margin(seeds["risk"].mask(seeds["diverged"]), seeds[BLOCK_COLUMNS])
-                median, reach = spread["median"].iloc[place], reach if column == "risk" else np.nan
-                spread.iloc[place] = np.maximum(median - reach, 0), median, median + reach
+                half_width = _margin(seeds["risk"].mask(seeds["diverged"]), seeds[BLOCK_COLUMNS])
+                median = quantiles["median"].iloc[index]
+                half_width = half_width if column == "risk" else np.nan
+                quantiles.iloc[index] = (
+                    np.maximum(median - half_width, 0),
+                    median,
+                    median + half_width,
+                )
     return (
-        spread.mask(spread > _WORST / 10, np.inf)
+        quantiles.mask(quantiles > _WORST / 10, np.inf)
         .assign(
             bayes=groups[column.replace("risk", "bayes_risk")].median(),
             chance=groups["chance_risk"].median(),
@@ -159,22 +164,23 @@ def paired_comparisons(risks: pd.DataFrame, entrant: str, within: list[str]) -> 
     if "loss" in risks.columns[list(risks).index("seed") :] and "loss" not in [*within, entrant]:
         within = [*within, "loss"]
     for labels, group in risks.groupby(within, sort=False, dropna=False):
-        names, blocks = group[entrant].unique(), BLOCK_COLUMNS * bool(on_one_table(group).any())
+        names = group[entrant].unique()
+        blocks = BLOCK_COLUMNS if on_one_table(group).any() else []
         wide = group.pivot(index=["cutoff", "seed"], columns=entrant, values=["risk", *blocks])
         wide = wide.swaplevel(axis=1)
-        rivals = names if len(names) <= MOST_PAIRED else names[:1]
-        for place, rival in enumerate(rivals):
-            for name in names[place + 1 :]:
-                by_cutoff = (wide[name] - wide[rival]).groupby("cutoff")
+        baselines = names if len(names) <= MAX_PAIRED else names[:1]
+        for index, baseline in enumerate(baselines):
+            for name in names[index + 1 :]:
+                by_cutoff = (wide[name] - wide[baseline]).groupby("cutoff")
                 pair = by_cutoff["risk"].agg(difference="mean", error="sem", seeds="count")
-                pair["reach"] = stdtrit(pair["seeds"] - 1, 0.975) * pair["error"]
+                pair["margin"] = stdtrit(pair["seeds"] - 1, 0.975) * pair["error"]
                 if blocks:
-                    pair["reach"] = [_margin(each["risk"], each[blocks]) for _, each in by_cutoff]
-                keys = dict(zip(within, labels, strict=True)) | {entrant: name, "rival": rival}
+                    pair["margin"] = [_margin(rows["risk"], rows[blocks]) for _, rows in by_cutoff]
+                keys = dict(zip(within, labels, strict=True)) | {entrant: name, "rival": baseline}
                 pairs.append(pair.reset_index().assign(**keys))
     columns = [*within, entrant, "rival", "cutoff", "difference", "low", "high", "seeds"]
     if not pairs:
         return pd.DataFrame(columns=columns)
     table = pd.concat(pairs, ignore_index=True)
-    middle, reach = table["difference"], table["reach"]
-    return table.assign(low=middle - reach, high=middle + reach)[columns]
+    difference, half_width = table["difference"], table["margin"]
+    return table.assign(low=difference - half_width, high=difference + half_width)[columns]

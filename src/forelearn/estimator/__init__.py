@@ -1,4 +1,4 @@
-"""The scikit-learn face of the package."""
+"""The package's scikit-learn estimators."""
 
 import lazy_loader
 

@@ -1,6 +1,6 @@
-"""The one number that a model takes as time.
+"""Converting times to the numeric t that a model takes: wall-clock time or elapsed time.
 
-People's cycles follow the wall clock through daylight saving; tides and machines do not.
+Human cycles follow the wall clock through daylight saving; tides and machines do not.
 """
 
 from dataclasses import dataclass, replace
@@ -21,6 +21,7 @@ from forelearn.tables.times import Times
 class Clock:
     dated: bool
     form: str | None
+    """The format in which times are parsed."""
     zone: str | None
     offsets: list[float]
     """The UTC offsets in the past, in seconds; none if its times had no zone."""
@@ -34,22 +35,23 @@ class Clock:
         return cls(times.dated, times.form, times.zone, offsets, wall).after(times)
 
     def after(self, times: Times) -> Self:
+        """Return the clock with the UTC offset of the latest of these times."""
         if times.offset is None or not self.offsets:
             return self
         latest = float(self.aligned(times).offset[times.elapsed.argmax()])  # type: ignore[index]
         return replace(self, offsets=sorted({*self.offsets, latest}), latest=latest)
 
     def read(self, times: Times) -> Array:
+        """Return the model's t."""
         times = self.aligned(times)
         return times.wall if self.wall else times.elapsed
 
     def aligned(self, times: Times) -> Times:
-        """Return the same moments as the past's times would have shown them."""
+        """Return the same instants in the time zone, or the UTC offsets, of the training data."""
         if times.dated != self.dated:
-            kinds = ("numbers", "dates")
+            given, fitted = ("dates", "numbers") if times.dated else ("numbers", "dates")
             raise InputError(
-                f"Column {times.name!r} holds {kinds[times.dated]}, "
-                f"but the model was fitted on {kinds[self.dated]}."
+                f"Column {times.name!r} holds {given}, but the model was fitted on {fitted}."
             )
         if self.zone and times.zone != self.zone:
             times = times.in_zone(self.zone)
@@ -63,21 +65,24 @@ class Clock:
             return Times(name, t, self.dated)
         if self.wall and self.zone:
             return Times(name, t, True).in_zone(self.zone)
-        offset = np.full(len(t), self.offsets[0] if self.latest is None else self.latest)
+        offset = np.full(len(t), self._latest_offset)
         times = Times(name, t if self.wall else t + offset, True, offset)
         return times.in_zone(self.zone) if self.zone else times
+
+    @property
+    def _latest_offset(self) -> float:
+        return self.offsets[0] if self.latest is None else self.latest
 
     def _on_known_offsets(self, times: Times) -> Times:
         """Without a zone's rules, only the offsets that the past showed can be relied on."""
         if not self.offsets and times.offset is None:
             return times
         if times.offset is None and self.wall:
-            latest = self.offsets[0] if self.latest is None else self.latest
-            return replace(times, offset=np.full(len(times.wall), latest))
+            return replace(times, offset=np.full(len(times.wall), self._latest_offset))
         if times.offset is not None and self.offsets:
-            local = (times.offset >= self.offsets[-1] - HOUR) & (
-                times.offset <= self.offsets[0] + HOUR
-            )
+            # Daylight saving moves a place's offset by at most an hour.
+            lowest, highest = self.offsets[-1] - HOUR, self.offsets[0] + HOUR
+            local = (times.offset >= lowest) & (times.offset <= highest)
             if not self.wall or local.all():
                 return times
         if len(self.offsets) == 1:

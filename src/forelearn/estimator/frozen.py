@@ -1,6 +1,6 @@
-"""What a fitted estimator knows and answers. It is all that the commands need of a saved model.
+"""A fitted estimator's state and predictions, which is all that the commands need.
 
-Nothing here imports scikit-learn, which would take them longer than all their work.
+This module does not import scikit-learn, which would dominate the commands' running time.
 """
 
 from collections.abc import Iterator, Mapping
@@ -23,11 +23,11 @@ from forelearn.tables.columns import listed
 from forelearn.tables.times import Times
 from forelearn.terms.contract import AdditiveClassifier, AdditiveRegressor
 
-DEFAULT = "learner='auto' and embedding='auto' or 'none'"
+DEFAULT_MODEL = "learner='auto' and embedding='auto' or 'none'"
 
 
 class Frozen:
-    """Its methods take features and times that are already read."""
+    """A fitted model, whose methods take features and times that are already parsed."""
 
     columns_: list[Any]
     classes_: Array
@@ -37,13 +37,13 @@ class Frozen:
     predictor_: Predictor
     schedule_: Schedule | None
     latest_: Array | None = None
-    """Each series' last elapsed time. A model of an earlier format does not know them."""
+    """Each series' last elapsed time. None for a model of format 1 or 2."""
     static_: Mapping[Any, list[Any]] = MappingProxyType({})
-    """The features that have had one value in each series, with those values."""
+    """The features that are constant within each series, with their value in each."""
     version_advice: str | None = None
     """How to restore the version of scikit-learn that saved it, if loading could not test it."""
 
-    def __init__(self, time: Any, series: Any = None, **for_fitting: Any) -> None:
+    def __init__(self, time: Any, series: Any = None, **fit_parameters: Any) -> None:
         self.time, self.series = time, series
 
     @property
@@ -56,11 +56,11 @@ class Frozen:
 
     @property
     def unknown_features(self) -> list[Any]:
-        """Those whose future values a forecast must be given."""
+        """The features whose future values a forecast must be given."""
         return [name for name in self.encoding_.names if name not in self.static_]
 
     def current(self, use: str) -> Any:
-        """Return the default model, unless it is another or was saved in an earlier format."""
+        """Return the current default model, or raise an error that says that `use` needs it."""
         if self.latest_ is None:
             raise InputError(
                 f"{use} needs more than an earlier release saved of this model, so refit it."
@@ -76,11 +76,12 @@ class Frozen:
         return np.append(self.latest_, -np.inf)[np.minimum(series, len(self.latest_))]
 
     def end_with(self, end: Times | None) -> None:
-        """Have forecasts start after this time, up to which rows came without a target."""
+        """Start forecasts after `end`, the time of the last unlabelled row."""
         if end and self.schedule_:
             self.schedule_ = self.schedule_.moved_to(float(self.clock_.read(end).max()))
 
     def inputs(self, features: pd.DataFrame, times: Times) -> tuple[Array, Array]:
+        """Return the numeric X and t. In a panel, X's last column is the series number."""
         X = self.encoding_.transform(features)
         if self.panel_:
             X = np.column_stack([X, self.panel_.numbers(features)])
@@ -108,44 +109,45 @@ class Frozen:
     def draws(
         self, use: str, features: pd.DataFrame, times: Times, n: int, rng: Generator
     ) -> Iterator[tuple[Array, Array]]:
-        """Yield some rows' positions and n joint draws of their values or their classes' codes."""
+        """Yield batches of row positions, each with n joint draws of values or class codes."""
         return self.current(use).sample(*self.embedded(features, times), n, rng)
 
     def components_parsed(
-        self, features: pd.DataFrame, times: Times, apart: list[Any] | None = None
+        self, features: pd.DataFrame, times: Times, separate: list[Any] | None = None
     ) -> pd.DataFrame:
-        """The features that are listed in `apart` get columns of their own."""
+        """Return each term's effect. The features in `separate` get columns of their own."""
         inputs, sources = self.embedded(features, times), self.encoding_.sources
-        if apart is None:
-            parts = self._additive("components").components(*inputs)
+        if separate is None:
+            components, separate = self._additive("components").components(*inputs), []
         else:
-            columns = [k for k, name in enumerate(sources) if name in apart]
-            parts = self.current("by_feature").components(*inputs, columns)
+            columns = [j for j, name in enumerate(sources) if name in separate]
+            components = self.current("by_feature").components(*inputs, columns)
 
         def table(terms: dict[Any, Array]) -> pd.DataFrame:
+            # A term's key is its name, or the index of a separate feature's column.
             named = {
-                sources[part] if isinstance(part, int) else _apart_from(part, apart or []): values
-                for part, values in terms.items()
+                sources[key] if isinstance(key, int) else _distinct_name(key, separate): effect
+                for key, effect in terms.items()
             }
-            idle = {name: 0.0 for name in apart or [] if name not in named}
-            return pd.DataFrame(named | idle, index=features.index)
+            unused = {name: 0.0 for name in separate if name not in named}
+            return pd.DataFrame(named | unused, index=features.index)
 
         if not isinstance(self, FrozenClassifier):
-            return table(parts)
-        each = {self.classes_[label]: table(terms) for label, terms in parts.items()}
-        if len(each) > 1:
-            return pd.concat(each, axis="columns", names=["class", "term"])
-        return next(iter(each.values()), pd.DataFrame(index=features.index))
+            return table(components)
+        by_class = {self.classes_[code]: table(terms) for code, terms in components.items()}
+        if len(by_class) > 1:
+            return pd.concat(by_class, axis="columns", names=["class", "term"])
+        return next(iter(by_class.values()), pd.DataFrame(index=features.index))
 
     def _additive(self, use: str) -> Any:
         if not self.additive:
-            raise InputError(f"{use} needs the default model: fit with {DEFAULT}.")
+            raise InputError(f"{use} needs the default model: fit with {DEFAULT_MODEL}.")
         return self.predictor_.model
 
 
 class FrozenClassifier(Frozen):
     def output(self, features: pd.DataFrame, times: Times) -> Array:
-        # Trees answer in single precision, which scikit-learn's metrics find too far from 1.
+        # Trees predict in float32, whose sums are too far from 1 for scikit-learn's metrics.
         probabilities = super().output(features, times)
         return probabilities / probabilities.sum(axis=1, keepdims=True)
 
@@ -161,9 +163,14 @@ class FrozenRegressor(Frozen):
     def quantiles_parsed(self, features: pd.DataFrame, times: Times, levels: Array) -> Array:
         return self._additive("A quantile").quantiles(*self.embedded(features, times), levels)
 
+    def mean_and_quantiles(self, features: pd.DataFrame, times: Times, levels: Array) -> Array:
+        """Return the mean and then the quantiles as columns, from one evaluation of the model."""
+        model = self._additive("A quantile")
+        return model.mean_and_quantiles(*self.embedded(features, times), levels)
+
 
 def tails(level: Any) -> Array:
-    """Return the levels of the quantiles at which a central interval ends."""
+    """Return the quantile levels of a central interval's two ends."""
     if not _is_level(level):
         raise InputError(
             f"{option('level')} must lie between 0 and 1, such as 0.9; it is {level!r}."
@@ -176,9 +183,9 @@ def checked_levels(levels: Any, name: str) -> Array:
     given = np.atleast_1d(np.array(levels, dtype=object))
     if given.ndim > 1 or not given.size:
         raise InputError(f"{name} must be a list, such as [0.1, 0.5, 0.9]; it is {levels!r}.")
-    if wrong := [level for level in given if not _is_level(level)]:
+    if invalid := [level for level in given if not _is_level(level)]:
         raise InputError(
-            f"Each of {name} must lie between 0 and 1, such as 0.9, unlike {listed(wrong)}."
+            f"Each of {name} must lie between 0 and 1, such as 0.9, unlike {listed(invalid)}."
         )
     return given.astype(float)
 
@@ -187,6 +194,6 @@ def _is_level(level: Any) -> bool:
     return isinstance(level, Real) and 0 < float(level) < 1
 
 
-def _apart_from(term: str, features: list[Any]) -> str:
-    """A feature keeps its name, even if that is `year` or `level`."""
-    return _apart_from(f"{term} (model)", features) if term in features else term
+def _distinct_name(term: str, features: list[Any]) -> str:
+    """Rename a term that has a feature's name, such as `year` or `level`."""
+    return _distinct_name(f"{term} (model)", features) if term in features else term

@@ -1,4 +1,4 @@
-"""Splitting the user's X into features and times."""
+"""Validating and converting the user's X, y and weights."""
 
 from numbers import Integral
 from typing import Any
@@ -65,13 +65,13 @@ def same_columns(frame: pd.DataFrame, fitted: list[Any], estimator: str) -> pd.D
 
 
 def sorted_by_name(frame: pd.DataFrame) -> pd.DataFrame:
-    """Return the columns in an order that the table's own does not affect."""
+    """Sort the columns by name, so that their order in the table does not affect the model."""
     keys = [(0, int(name)) if isinstance(name, Integral) else (1, str(name)) for name in frame]
     return frame.iloc[:, sorted(range(len(keys)), key=keys.__getitem__)]
 
 
 def row_order(t: Array, X: Array, y: Array) -> Array:
-    """Sort rows by time, and rows of one time in the same way in float32 as in float64."""
+    """Return the order by time, with ties broken alike for float32 and float64 inputs."""
     with np.errstate(over="ignore"):
         rounded = pd.DataFrame(X.astype(np.float32), copy=False), pd.Series(y.astype(np.float32))
     return time_order(t, *rounded, pd.Series(y))
@@ -87,10 +87,21 @@ def checked_target(y: Any, features: pd.DataFrame) -> Array:
     return y
 
 
+def take_rows(X: Any, rows: Array) -> Any:
+    """Select rows by position, keeping X's type."""
+    if hasattr(X, "iloc"):
+        return X.iloc[rows]
+    if isinstance(X, list | tuple):
+        return [X[row] for row in rows]
+    if issparse(X):
+        return X.tocsr()[rows]
+    return X.take(rows) if type(X).__module__.startswith("pyarrow") else X[rows]
+
+
 def checked_weights(sample_weight: Any, rows: int) -> Array:
     weight = check_array(sample_weight, dtype=float, ensure_2d=False, input_name="sample_weight")
     if weight.shape != (rows,):
         raise InputError(f"sample_weight must have shape ({rows},), not {weight.shape}.")
     if weight.min() < 0 or not weight.any():
         raise InputError("sample_weight must not be negative, and some weight must be above zero.")
-    return weight / weight.max()  # Huge ones would overflow in a sum.
+    return weight / weight.max()  # Huge weights would overflow in a sum.

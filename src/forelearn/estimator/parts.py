@@ -1,4 +1,4 @@
-"""An estimator's `learner` and `embedding` parameters, as the package's own classes."""
+"""Resolving an estimator's `learner`, `embedding` and `holidays` parameters to objects."""
 
 from collections.abc import Mapping, Set
 from dataclasses import dataclass, fields, is_dataclass, replace
@@ -33,7 +33,9 @@ from forelearn.terms.timeline import dates_of
 
 
 @dataclass
-class UsersLearner(ScikitLearner):
+class UserEstimator(ScikitLearner):
+    """A scikit-learn estimator that the user passed as the learner."""
+
     template: Any
 
     def estimator(self, classify: bool, seed: int) -> Any:
@@ -49,19 +51,19 @@ class UsersLearner(ScikitLearner):
         return estimator.set_params(**dict.fromkeys(unseeded, seed))
 
 
-class UsersCompleteLearner(UsersLearner):
-    """An estimator that needs its missing values filled in."""
+class ImputedUserEstimator(UserEstimator):
+    """An estimator that needs missing values imputed."""
 
     accepts_missing = False
 
 
-def asks_for_terms(learner: Any, embedding: Any) -> bool:
-    """Say whether the parameters stand for the sum of terms, with or without time.
+def is_default_model(learner: Any, embedding: Any) -> bool:
+    """Return whether the parameters select the default model, with or without time.
 
-    Only the word "auto" does: `AutoLearner()` and `Auto()` are fitted as they are.
+    Only the string "auto" does: `AutoLearner()` and `Auto()` are fitted as they are.
     """
-    summing = _is(learner, "auto", "terms") or type(learner) is Terms
-    return summing and (_is(embedding, "auto", "none") or type(embedding) is NoTime)
+    additive = _is(learner, "auto", "terms") or type(learner) is Terms
+    return additive and (_is(embedding, "auto", "none") or type(embedding) is NoTime)
 
 
 def _is(part: Any, *names: str) -> bool:
@@ -75,7 +77,7 @@ def make_terms(learner: Any, embedding: Any, dated: bool, panel: bool) -> Terms:
 
 
 def holiday_spec(holidays: Any, times: Times) -> HolidaySpec:
-    """Return the user's holidays as plain data, or None if there are none."""
+    """Return the user's holidays as a specification, or None if there are none."""
     spec: HolidaySpec
     if holidays is None or isinstance(holidays, str | Holidays):
         spec = holidays
@@ -83,7 +85,7 @@ def holiday_spec(holidays: Any, times: Times) -> HolidaySpec:
         years = years_needed(np.sort(times.wall)) if times.dated else None
         spec = Holidays.of_package(holidays, years)
     elif isinstance(holidays, Mapping):
-        spec = {str(name): days for name, each in holidays.items() if (days := _dates(each))}
+        spec = {str(name): days for name, given in holidays.items() if (days := _dates(given))}
     else:
         spec = _dates(holidays)
     if spec and not times.dated:
@@ -92,10 +94,10 @@ def holiday_spec(holidays: Any, times: Times) -> HolidaySpec:
 
 
 def _dates(given: Any) -> tuple[date, ...]:
-    cells = list(given if isinstance(given, Set) else np.ravel(given))
-    if not cells:
+    values = list(given if isinstance(given, Set) else np.ravel(given))
+    if not values:
         return ()
-    times = read_times(pd.DataFrame({option("holidays"): cells}))
+    times = read_times(pd.DataFrame({option("holidays"): values}))
     if not times.dated:
         raise InputError(
             f"{option('holidays')} must be a country's code, a list of dates, or each event's "
@@ -106,20 +108,22 @@ def _dates(given: Any) -> tuple[date, ...]:
 
 def make_learner(learner: Any, t: Array, dated: bool) -> Learner:
     if dated and (isinstance(learner, OnePass) or learner == "one_pass"):
-        counted = learner if isinstance(learner, OnePass) else OnePass()
+        one_pass = learner if isinstance(learner, OnePass) else OnePass()
         # Its default step of 1 would mean a second.
-        return replace(counted, tick=Schedule.of(t, dated).step) if counted.tick == 1 else counted
+        return (
+            replace(one_pass, tick=Schedule.of(t, dated).step) if one_pass.tick == 1 else one_pass
+        )
     if isinstance(learner, Learner):
         return learner
     if isinstance(learner, str) or not hasattr(learner, "get_params"):
-        return _named("learner", learner)
+        return _built_in("learner", learner)
     first = learner
     while isinstance(first, Pipeline):
         first = first[0]
     takes_nan = hasattr(first, "__sklearn_tags__") and get_tags(first).input_tags.allow_nan
     # A pipeline's first step may pass missing values on to a later step that refuses them.
     passes_nan_on = first is not learner and "impute" not in type(first).__module__
-    return (UsersLearner if takes_nan and not passes_nan_on else UsersCompleteLearner)(learner)
+    return (UserEstimator if takes_nan and not passes_nan_on else ImputedUserEstimator)(learner)
 
 
 def make_embedding(embedding: Any, dated: bool) -> Embedding:
@@ -141,10 +145,10 @@ def make_embedding(embedding: Any, dated: bool) -> Embedding:
         )
     if embedding == "periods":
         raise InputError("Give the periods themselves, as in embedding=['24h', '7d'].")
-    return make_embedding(_named("embedding", embedding), dated)
+    return make_embedding(_built_in("embedding", embedding), dated)
 
 
-def _named(role: str, name: Any) -> Any:
+def _built_in(role: str, name: Any) -> Any:
     if not isinstance(name, str) or name not in KINDS[role]:
         raise InputError(f"Unknown {role} {name!r}; the names are {', '.join(KINDS[role])}.")
     return build(Plugin(target=KINDS[role][name], settings={}))
@@ -152,8 +156,8 @@ def _named(role: str, name: Any) -> Any:
 
 def with_settings(role: str, part: Any, changes: dict[str, Any]) -> Any:
     """Return a copy of one of the package's learners or embeddings, with other settings."""
-    part = _named(role, part) if isinstance(part, str) else part
-    known = [each.name for each in fields(part)] if is_dataclass(part) else []
+    part = _built_in(role, part) if isinstance(part, str) else part
+    known = [field.name for field in fields(part)] if is_dataclass(part) else []
     if unknown := [name for name in changes if name not in known]:
         raise InputError(
             f"The {role} has no setting {listed(unknown)}; it has {listed(known) or 'none'}."

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from scipy.sparse import csr_array
 
 from forelearn.embeddings.calendar import DAY, MONTH
 from forelearn.errors import InputError, option
@@ -16,15 +17,15 @@ from forelearn.rows import Array
 from forelearn.tables.columns import listed
 from forelearn.tables.times import Times, duration, in_months
 
-PATHS = (400, 2000)
-"""The width of a 90 % interval from so many paths has a standard error of 4 %, and of 2 %."""
-USUAL_DRAWS, MOST_DRAWS = 10_000_000, 1_000_000_000
+MIN_PATHS, MAX_PATHS = 400, 2000
+"""These give a 90 % interval's width a Monte Carlo standard error of 4 % and 2 %."""
+TARGET_DRAWS, MAX_DRAWS = 10_000_000, 1_000_000_000
 
 
-def totals_of(
+def assign_totals(
     future: Future, columns: list[Any], by: Any, every: Any
-) -> tuple[pd.DataFrame, Array, Array | None]:
-    """Return the totals' times and groups, each row's total, and which totals are partial."""
+) -> tuple[dict[Any, Any], Array, Array | None]:
+    """Return the totals' key columns, the index of each row's total, and which are partial."""
     kept = columns if by is None else list(dict.fromkeys(series_columns(by)))
     if unknown := [name for name in kept if name not in columns]:
         raise InputError(
@@ -37,62 +38,65 @@ def totals_of(
     starts, span, partial = future.times, np.arange(len(future)), None
     if every is not None:
         starts, span, partial = _spans(future, every)
-    which, when = np.divmod(np.arange(len(groups) * len(starts.wall)), len(starts.wall))
-    keys = groups.iloc[which].reset_index(drop=True)
-    keys.insert(0, starts.name, as_column(starts[when], future.labelled))
+    group_index, span_index = np.divmod(np.arange(len(groups) * len(starts.wall)), len(starts.wall))
+    keys = {starts.name: as_column(starts[span_index], future.with_offset)}
+    keys |= groups.iloc[group_index].reset_index(drop=True).items()
     total = (group.to_numpy()[:, None] * len(starts.wall) + span).ravel()
-    return keys, total, None if partial is None else partial[when]
+    return keys, total, None if partial is None else partial[span_index]
 
 
 def _spans(future: Future, every: Any) -> tuple[Times, Array, Array]:
     """Return the spans' starts, each time's span, and whether a span lacks some of its times."""
-    times, following = future.times, future.following
+    times = future.times
     length = duration(every, times.dated, option("every"))
     months = length / MONTH if times.dated and in_months(every) else 0
     if not length or abs(months - round(months)) > 1e-6:
         raise InputError(f"{option('every', every)} must be above zero, and months must be whole.")
-    # A day is a day of the calendar, however long daylight saving makes it.
+    # A day is a calendar day, however long daylight saving makes it.
     on_wall = length >= DAY or not times.zone
-    t = np.concatenate([each.wall if on_wall else each.elapsed for each in (following, times)])
+    t, adjacent = (x.wall if on_wall else x.elapsed for x in (times, future.adjacent))
+
+    def span_number(when: Array) -> Array:
+        if months:
+            month = (when // 1).astype("datetime64[s]").astype("datetime64[M]").astype(int)
+            return month // round(months)
+        return np.floor((when - t[0]) / length + 1e-6).astype(int)
+
+    numbers, span = np.unique(span_number(t), return_inverse=True)
     if months:
-        number = (t // 1).astype("datetime64[s]").astype("datetime64[M]").astype(int) // round(
-            months
-        )
+        first_month = (numbers * round(months)).astype("datetime64[M]")
+        start = first_month.astype("datetime64[s]").astype(float)
     else:
-        number = np.floor((t - t[2]) / length + 1e-6).astype(int)
-    numbers, span = np.unique(number[2:], return_inverse=True)
-    if months:
-        start = (numbers * round(months)).astype("datetime64[M]").astype("datetime64[s]")
-        start = start.astype(float)
-    else:
-        start = t[2] + numbers * length
+        start = t[0] + numbers * length
     if times.zone:
-        offset = None if on_wall else 0 * start
+        offset = None if on_wall else np.zeros_like(start)
         starts = Times(times.name, start, True, offset).in_zone(times.zone)
     else:
         starts = replace(times[np.zeros(len(start), int)], wall=start)
-    return starts, span, np.isin(numbers, number[:2])
+    return starts, span, np.isin(numbers, span_number(adjacent))
 
 
-def quantiles_of(
+def total_quantiles(
     model: FrozenRegressor, features: pd.DataFrame, times: Times, total: Array, levels: Array
 ) -> Array:
     """Return the totals' quantiles over joint paths, as (levels, totals)."""
-    if len(total) == total.max() + 1:
+    if len(total) == total.max() + 1:  # Each total is a single row.
         return model.quantiles_parsed(features, times, levels)[np.argsort(total)].T
-    if len(total) * PATHS[0] > MOST_DRAWS:
+    if len(total) * MIN_PATHS > MAX_DRAWS:
         raise InputError(
-            f"Totals are limited to {MOST_DRAWS // PATHS[0]:,} rows. Shorten {option('horizon')}."
+            f"Totals are limited to {MAX_DRAWS // MIN_PATHS:,} rows. Shorten {option('horizon')}."
         )
-    n = int(np.clip(USUAL_DRAWS // len(total), *PATHS))
-    quantiles, waiting = np.zeros((len(levels), total.max() + 1)), np.bincount(total)
-    open_totals, sums = np.zeros(0, int), np.zeros((0, n))
+    n = int(np.clip(TARGET_DRAWS // len(total), MIN_PATHS, MAX_PATHS))
+    quantiles, rows_left = np.zeros((len(levels), total.max() + 1)), np.bincount(total)
+    # Only the totals that are still incomplete are held in memory.
+    sums: dict[int, Array] = {}
     for rows, draws in model.draws("A total", features, times, n, np.random.default_rng(0)):
-        # Only the totals that still wait for rows are held in memory.
-        added = pd.DataFrame(np.vstack([sums, draws])).groupby(np.append(open_totals, total[rows]))
-        np.subtract.at(waiting, total[rows], 1)
-        open_totals, sums = (summed := added.sum()).index.to_numpy(), summed.to_numpy()
-        done = waiting[open_totals] == 0
-        quantiles[:, open_totals[done]] = np.quantile(sums[done], levels, 1, method="inverted_cdf")
-        open_totals, sums = open_totals[~done], sums[~done]
+        touched, inverse, counts = np.unique(total[rows], return_inverse=True, return_counts=True)
+        membership = csr_array((np.ones(len(rows)), (inverse, np.arange(len(rows)))))
+        for index, batch_sum in zip(touched.tolist(), membership @ draws, strict=True):
+            sums[index] = sums.get(index, 0) + batch_sum
+        rows_left[touched] -= counts
+        if len(complete := touched[rows_left[touched] == 0]):
+            paths = [sums.pop(index) for index in complete.tolist()]
+            quantiles[:, complete] = np.quantile(paths, levels, axis=1, method="inverted_cdf")
     return quantiles

@@ -1,4 +1,4 @@
-"""Giving a fitted estimator newer rows, and the little that it keeps of each series for that."""
+"""Updating a fitted estimator with newer rows, and the state of each series that this needs."""
 
 from collections.abc import Mapping
 from copy import copy
@@ -19,23 +19,23 @@ from forelearn.terms.update import updated
 
 
 def with_rows[F: Frozen](before: F, features: pd.DataFrame, times: Times, y: Array) -> F:
-    """Return a copy that has also seen these rows."""
+    """Return a copy of the model, updated with these rows."""
     before.current("update")
     model, times = expecting(before, features), before.clock_.aligned(times)
     series = model.series_numbers(features)
-    old = np.flatnonzero(times.elapsed <= before.latest(series))
-    if len(old):
-        whose = f" of {model.panel_.name(series[old[0]])!r}" if model.panel_ else ""
+    stale = np.flatnonzero(times.elapsed <= before.latest(series))
+    if len(stale):
+        of_series = f" of {model.panel_.name(series[stale[0]])!r}" if model.panel_ else ""
         refuse_cells(
             pd.Series(as_column(times), features.index, name=times.name),
-            np.isin(np.arange(len(y)), old),
-            f"is not after the last row{whose} that the model has seen. Pass only newer rows.",
+            np.isin(np.arange(len(y)), stale),
+            f"is not after the last row{of_series} that the model has seen. Pass only newer rows.",
         )
     targets = _targets(before, pd.Series(y, features.index, name="y"))
     X, t = model.embedded(features, times)
     order = np.lexsort([targets, X[:, -1], t] if X.shape[1] else [targets, t])
-    moved = updated(model.current("update"), X[order], t[order], targets[order])
-    model.predictor_ = replace(before.predictor_, model=moved)
+    fitted = updated(model.current("update"), X[order], t[order], targets[order])
+    model.predictor_ = replace(before.predictor_, model=fitted)
     model.schedule_ = before.schedule_ and before.schedule_.moved_to(float(t.max()))
     model.clock_ = before.clock_.after(times)
     model.latest_ = latest_times(model, series, times.elapsed, before.latest_)
@@ -47,7 +47,7 @@ def with_rows[F: Frozen](before: F, features: pd.DataFrame, times: Times, y: Arr
 
 
 def expecting[F: Frozen](before: F, features: pd.DataFrame) -> F:
-    """Return a copy that has numbers for these rows' new series and categories."""
+    """Return a copy that has codes for these rows' new series and categories."""
     model = copy(before)
     model.panel_ = before.panel_ and before.panel_.with_series(features)
     model.encoding_ = before.encoding_.with_categories(features)
@@ -74,6 +74,7 @@ def _targets(model: Frozen, y: pd.Series) -> Array:
 
 
 def latest_times(model: Frozen, series: Array, t: Array, earlier: Array | None = None) -> Array:
+    """Return each series' last time, among `t` and the `earlier` last times."""
     latest = np.full(len(model.panel_.labels) if model.panel_ else 1, -np.inf)
     if earlier is not None:
         latest[: len(earlier)] = earlier
@@ -84,14 +85,17 @@ def latest_times(model: Frozen, series: Array, t: Array, earlier: Array | None =
 def static_columns(
     model: Frozen, features: pd.DataFrame, series: Array, earlier: Mapping[Any, list[Any]]
 ) -> dict[Any, list[Any]]:
-    """Return the columns that have had one value in each series, with those values."""
-    numbers, first, place = np.unique(series, return_index=True, return_inverse=True)
+    """Return the columns that are constant within each series, with their value in each.
+
+    `earlier` has the values of the series that were seen before these rows.
+    """
+    numbers, first, inverse = np.unique(series, return_index=True, return_inverse=True)
     static = {}
     for name, column in features.items():
         codes = pd.factorize(column)[0]
-        if (codes == codes[first][place]).all():
-            own, known = model.encoding_.plain(column.iloc[first]), earlier.get(name, [])
-            values = known + own[np.searchsorted(numbers, len(known)) :]
-            if [values[each] for each in numbers] == own:
+        if (codes == codes[first][inverse]).all():
+            observed, known = model.encoding_.primitives(column.iloc[first]), earlier.get(name, [])
+            values = known + observed[np.searchsorted(numbers, len(known)) :]
+            if [values[number] for number in numbers] == observed:
                 static[name] = values
     return static

@@ -1,4 +1,4 @@
-"""Scoring any estimator on its true future."""
+"""Forward validation of any estimator."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -8,12 +8,11 @@ import pandas as pd
 from pandas.api.types import is_list_like
 from sklearn.base import clone, is_classifier
 from sklearn.model_selection import BaseCrossValidator
-from sklearn.utils import _safe_indexing, check_consistent_length
-from sklearn.utils.validation import column_or_1d
+from sklearn.utils import check_consistent_length, column_or_1d
 
 from forelearn.errors import InputError
 from forelearn.estimator.clock import Clock, time_columns
-from forelearn.estimator.inputs import as_frame
+from forelearn.estimator.inputs import as_frame, take_rows
 from forelearn.risk import losses, step_means, weighted_risk
 from forelearn.rows import Array
 from forelearn.tables.columns import refuse_cells
@@ -24,7 +23,7 @@ from forelearn.weightings import Uniform, Weighting
 class TimeSplit(BaseCrossValidator):
     """Forward splits that cut between timestamps, never inside one, whatever the rows' order.
 
-    The distinct timestamps are cut into `n_splits + 1` equal runs. Each run but the first is a
+    The distinct timestamps are cut into `n_splits + 1` equal blocks. Each one but the first is a
     test set, and its training set is every row more than `gap` before it.
 
     Parameters
@@ -66,11 +65,11 @@ class TimeSplit(BaseCrossValidator):
                 f"Column {times.name!r} has {len(distinct)} different times, "
                 f"too few for {self.n_splits} splits."
             )
-        for run in np.array_split(distinct, self.n_splits + 1)[1:]:
-            train = np.flatnonzero(t < run[0] - gap)
+        for block in np.array_split(distinct, self.n_splits + 1)[1:]:
+            train = np.flatnonzero(t < block[0] - gap)
             if not len(train):
                 raise InputError(f"gap={self.gap!r} leaves the first split no rows to train on.")
-            yield train, np.flatnonzero((t >= run[0]) & (t <= run[-1]))
+            yield train, np.flatnonzero((t >= block[0]) & (t <= block[-1]))
 
 
 def prospective_risk(
@@ -99,7 +98,7 @@ def prospective_risk(
     time : str, int or array, optional
         A column of `X`, or the times themselves; by default the estimator's `time`, or `"t"`.
     weighting : Weighting, optional
-        How much each lag counts; by default all alike.
+        How much each lag counts; by default all equally.
     step : number, str or timedelta, optional
         The unit of the weighting's lags: by default 1 for numbers, and one hour for dates.
 
@@ -116,14 +115,14 @@ def prospective_risk(
     y, t = column_or_1d(y), times.elapsed
     check_consistent_length(X, y, t)
     refuse_cells(pd.Series(y, name="y"), pd.isna(y), "is missing: leave such rows out.")
-    start = t.min() if cutoff is None else _moment(cutoff, times)
+    start = t.min() if cutoff is None else _parse_cutoff(cutoff, times)
     order = np.argsort(t, kind="stable")
     past, future = np.split(order, [np.searchsorted(t[order], start)])
     if cutoff is not None:
         if not len(past) or not len(future):
             raise InputError(f"cutoff={cutoff!r} needs rows of {times.name!r} on both its sides.")
-        estimator = clone(estimator).fit(_safe_indexing(X, past), y[past])
-    predicted = np.ravel(estimator.predict(_safe_indexing(X, future)))
+        estimator = clone(estimator).fit(take_rows(X, past), y[past])
+    predicted = np.ravel(estimator.predict(take_rows(X, future)))
     classify = is_classifier(estimator)
     loss = losses(predicted, y[future] if classify else y[future].astype(float), classify)
     unit = duration(("1h" if times.dated else 1) if step is None else step, times.dated, "step")
@@ -140,7 +139,7 @@ def _times(X: Any, time: Any, form: str | None, zone: str | None = None) -> Time
     return read_times(frame[time_columns(frame, time)], form, zone)
 
 
-def _moment(cutoff: Any, times: Times) -> float:
+def _parse_cutoff(cutoff: Any, times: Times) -> float:
     form = None if isinstance(cutoff, str) else times.form  # As text, a cutoff is in ISO format.
-    moment = read_times(pd.DataFrame({"cutoff": [cutoff]}), form)
-    return float(Clock.of(times, wall=False).read(moment)[0])
+    parsed = read_times(pd.DataFrame({"cutoff": [cutoff]}), form)
+    return float(Clock.of(times, wall=False).read(parsed)[0])

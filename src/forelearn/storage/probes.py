@@ -85,9 +85,8 @@ def _fitted_estimators(root: Any, is_built_in: Callable[[Any], bool]) -> Iterato
     from sklearn.utils.validation import check_is_fitted
 
     def is_users(part: Any) -> bool:
-        return isinstance(part, BaseEstimator) and not (
-            isinstance(part, Frozen) or is_built_in(part)
-        )
+        is_estimator = isinstance(part, BaseEstimator) and hasattr(part, "fit")
+        return is_estimator and not (isinstance(part, Frozen) or is_built_in(part))
 
     for part in walk(root, descend=lambda part: not (is_users(part) or is_built_in(part))):
         if not is_users(part):

@@ -13,7 +13,7 @@ from forelearn.rows import Array
 from forelearn.storage.format_2.points import DAY, YEAR, Effects, Points, Term, positions
 
 Sparse = tuple[Array, Array]
-"""Each row's columns and their values. Columns outside the block count for nothing."""
+"""Each row's columns and their values. Columns outside the block are ignored."""
 Blocks = Iterator[Array | Sparse]
 
 
@@ -30,23 +30,25 @@ def one_hot(group: Array, where: Array | bool = True) -> Sparse:
     return group[:, None], np.reshape(where, (-1, 1))
 
 
-def cyclic_splines(turns: Array, knots: int, group: Array | int = 0) -> Sparse:
-    below, share = np.divmod((turns % 1 * knots).round(6), 1)
+def cyclic_splines(phase: Array, knots: int, group: Array | int = 0) -> Sparse:
+    below, fraction = np.divmod((phase % 1 * knots).round(6), 1)
     columns = (below.astype(int)[:, None] + [0, 1]) % knots + knots * np.reshape(group, (-1, 1))
-    return columns, np.column_stack([1 - share, share])
+    return columns, np.column_stack([1 - fraction, fraction])
 
 
-def drifting(columns: Array, points: Points, eras: int) -> Array:
-    """Return a copy of the columns for each era, which ramps down to zero during that era."""
-    ramps = np.clip(-points.ahead[:, None, None] * eras - np.arange(eras), 0, 1)
-    return (columns[:, :, None] * ramps).reshape(len(columns), columns.shape[1] * eras)
+def times_ramps(columns: Array, points: Points, n_bins: int) -> Array:
+    """Return the columns times a ramp for each time bin, which falls to zero during that bin."""
+    ramps = np.clip(-points.horizon[:, None, None] * n_bins - np.arange(n_bins), 0, 1)
+    return (columns[:, :, None] * ramps).reshape(len(columns), columns.shape[1] * n_bins)
 
 
-def passing(columns: Array, points: Points, eras: int) -> Sparse:
-    """Return a copy of the columns for each era, which holds only then."""
-    era = np.ceil((points.t - points.timeline.start + 1e-9) / points.timeline.span * eras) - 1
-    era = np.where(points.t > points.timeline.end, -1, era).astype(int)
-    return era[:, None] * columns.shape[1] + np.arange(columns.shape[1]), columns
+def times_indicators(columns: Array, points: Points, n_bins: int) -> Sparse:
+    """Return the columns times an indicator of each time bin."""
+    time_bin = (
+        np.ceil((points.t - points.timeline.start + 1e-9) / points.timeline.span * n_bins) - 1
+    )
+    time_bin = np.where(points.t > points.timeline.end, -1, time_bin).astype(int)
+    return time_bin[:, None] * columns.shape[1] + np.arange(columns.shape[1]), columns
 
 
 @dataclass
@@ -73,7 +75,7 @@ class Day(Linear):
     def blocks(self, points: Points) -> Blocks:
         yield from (cyclic_splines(points.t / DAY, knots) for knots in self.knots)
         parts = product(cyclic_splines(points.t / DAY, 6), np.eye(6))
-        yield drifting(parts - self.centre, points, 4)
+        yield times_ramps(parts - self.centre, points, 4)
 
 
 @dataclass
@@ -84,7 +86,7 @@ class Week(Linear):
 
     def blocks(self, points: Points) -> Blocks:
         yield (days := np.eye(7)[points.weekday])
-        yield drifting(days - self.centre, points, 8 if self.knots == 1 else 4)
+        yield times_ramps(days - self.centre, points, 8 if self.knots == 1 else 4)
         if self.knots > 1:
             yield cyclic_splines(points.t / DAY, self.knots, points.day_off - 1)
             yield cyclic_splines(points.t / DAY, self.knots // 2, points.weekday)
@@ -136,12 +138,12 @@ class SpecialDays(Linear):
         month = dates.astype("datetime64[M]").astype(int) % 12
         years, which = np.unique(dates.astype("datetime64[Y]").astype(int), return_inverse=True)
         easters = np.array([easter(year + 1970) for year in years], dtype="datetime64[D]")
-        slot, moving = 7 * month + points.weekday, (dates - easters[which]).astype(int)
+        slot, since_easter = 7 * month + points.weekday, (dates - easters[which]).astype(int)
         codes = [
             31 * month + since,
             1000 + 5 * slot + since // 7,
             np.where(until < 7, 2000 + slot, -1),
-            np.where(np.abs(moving) < 64, 3000 + moving, -1),
+            np.where(np.abs(since_easter) < 64, 3000 + since_easter, -1),
         ]
         yield (on := (np.array(codes)[:, :, None] == self.days).any(axis=0))
         yield on & (points.weekday < 5)[:, None]
@@ -157,7 +159,7 @@ class FoundCycle(Linear):
     def blocks(self, points: Points) -> Blocks:
         shapes = self.cycle.shapes(self.ticks.count(points.t))
         arcs, waves = np.hsplit(shapes, [shapes.shape[1] - 2 * self.cycle.harmonics])
-        yield from (arcs, waves, drifting(waves, points, 3 if self.cycle.harmonics < 13 else 0))
+        yield from (arcs, waves, times_ramps(waves, points, 3 if self.cycle.harmonics < 13 else 0))
 
     def effects(self, points: Points) -> Effects:
         return {self.title: super().effects(points)[self.name]}
@@ -181,22 +183,26 @@ class ChangingRule(Linear):
 class Level(Linear):
     name = "level"
     eras: int
+    """The number of time bins."""
     series: int
 
     def variance(self, points: Points) -> Array:
-        coarse, fine, brief = self.variances[:3] if self.eras else (0, 0, 0)
-        eras = self.eras * points.ahead.clip(0)
-        return (coarse / 4 + fine) * eras + brief * np.minimum(eras, 1)
+        coarse, fine, transient = self.variances[:3] if self.eras else (0, 0, 0)
+        bins_ahead = self.eras * points.horizon.clip(0)
+        return (coarse / 4 + fine) * bins_ahead + transient * np.minimum(bins_ahead, 1)
 
     def blocks(self, points: Points) -> Blocks:
         ones = np.ones((len(points.t), 1))
         if self.eras:
-            yield from (drifting(ones, points, eras) for eras in (self.eras // 4, self.eras))
-            yield passing(ones, points, self.eras)
+            yield from (times_ramps(ones, points, n_bins) for n_bins in (self.eras // 4, self.eras))
+            yield times_indicators(ones, points, self.eras)
         if self.series > 1:
             yield one_hot(points.series)
-            if eras := min(400 // self.series, 8, self.eras):
-                yield eras * points.series[:, None] + np.arange(eras), drifting(ones, points, eras)
+            if n_bins := min(400 // self.series, 8, self.eras):
+                yield (
+                    n_bins * points.series[:, None] + np.arange(n_bins),
+                    times_ramps(ones, points, n_bins),
+                )
 
 
 @dataclass
@@ -205,7 +211,7 @@ class Trend(Linear):
     reach: float = np.inf
 
     def blocks(self, points: Points) -> Blocks:
-        yield points.ahead.clip(max=self.reach)[:, None]
+        yield points.horizon.clip(max=self.reach)[:, None]
 
 
 @dataclass
@@ -218,27 +224,29 @@ class Numbers(Linear):
     high: Array
     knots: Array
     eras: int
+    """The number of time bins."""
     reach: float = np.inf
+    """The horizon beyond which trends are held constant."""
 
     def variance(self, points: Points) -> Array:
-        lasting, _, brief = self.variances[-3:] if self.eras else (0, 0, 0)
+        persistent, _, transient = self.variances[-3:] if self.eras else (0, 0, 0)
         squares = np.sum(self._scaled(points)[:, :8] ** 2, axis=1)
-        return squares * (brief + lasting * self.eras * points.ahead.clip(0))
+        return squares * (transient + persistent * self.eras * points.horizon.clip(0))
 
     def blocks(self, points: Points) -> Blocks:
-        X, (curved, size) = self._scaled(points), self.knots.shape
+        X, (n_splines, size) = self._scaled(points), self.knots.shape
         yield from np.hsplit(X, [edge for edge in (1, 4, 16) if edge < X.shape[1]])
-        place = np.column_stack(
+        position = np.column_stack(
             [np.interp(X[:, j], knots, np.arange(size)) for j, knots in enumerate(self.knots)]
         )
-        below = np.minimum(place.astype(int), size - 2)
+        below = np.minimum(position.astype(int), size - 2)
         knot = np.hstack([below, below + 1])
-        heights = np.hstack([below + 1 - place, place - below]) * (knot % (size - 1) > 0)
-        yield knot + np.tile(size * np.arange(curved), 2), heights
+        weights = np.hstack([below + 1 - position, position - below]) * (knot % (size - 1) > 0)
+        yield knot + np.tile(size * np.arange(n_splines), 2), weights
         if self.eras:
-            yield drifting(X[:, :8], points, self.eras)
-            yield X[:, :8] * points.ahead.clip(max=self.reach)[:, None]
-            yield passing(X[:, :8], points, 2 * self.eras)
+            yield times_ramps(X[:, :8], points, self.eras)
+            yield X[:, :8] * points.horizon.clip(max=self.reach)[:, None]
+            yield times_indicators(X[:, :8], points, 2 * self.eras)
 
     def _scaled(self, points: Points) -> Array:
         scaled = (points.X[:, self.columns] - self.mean) / self.spread
@@ -263,9 +271,11 @@ class KernelRidge(Linear):
     ticks: Ticks | None
     pattern: Pattern
     anchors: Array
+    """The training rows, projected on the `axes`."""
     phases: Array
     any_phase: float
     loads: Array
+    """The dual coefficients."""
     left_out: Array
     """Each anchor's leave-one-out prediction, which a row of the past gets."""
 
@@ -274,13 +284,13 @@ class KernelRidge(Linear):
 
     def predict(self, points: Points) -> Array:
         phases = self.pattern.shapes(self.ticks.count(points.t) if self.ticks else points.t)
-        places = np.nan_to_num(points.X - self.centre) @ self.axes
-        in_step = np.exp(-2 * _squared_distances(phases, self.phases))
-        kernel = np.exp(-_squared_distances(places, self.anchors))
-        kernel *= self.any_phase + (1 - self.any_phase) * in_step
-        own = (kernel.max(axis=1) > 1 - 1e-9) & (points.t <= points.timeline.end)
+        projected = np.nan_to_num(points.X - self.centre) @ self.axes
+        phase_kernel = np.exp(-2 * _squared_distances(phases, self.phases))
+        kernel = np.exp(-_squared_distances(projected, self.anchors))
+        kernel *= self.any_phase + (1 - self.any_phase) * phase_kernel
+        in_training = (kernel.max(axis=1) > 1 - 1e-9) & (points.t <= points.timeline.end)
         values = kernel @ self.loads
-        values[own] = self.left_out[kernel[own].argmax(axis=1)]
+        values[in_training] = self.left_out[kernel[in_training].argmax(axis=1)]
         return values
 
 

@@ -1,4 +1,4 @@
-"""The sums of terms, their trees, and the models of values and classes."""
+"""The additive predictor, its boosted trees, and the regression and classification models."""
 
 from dataclasses import dataclass, field
 from statistics import NormalDist
@@ -17,6 +17,7 @@ from forelearn.terms.contract import AdditiveClassifier, AdditiveRegressor
 @dataclass
 class BoxCox:
     bend: float
+    """The exponent, lambda."""
 
     def mean(self, total: Array) -> Array:
         if not self.bend:
@@ -42,17 +43,17 @@ class Trees(Term):
     def __post_init__(self) -> None:
         # A file that lacks the arrays holds the trees in XGBoost's format alone.
         self.boosters = [
-            each if isinstance(each, DecisionTrees) else DecisionTrees.of_boosters([each])
-            for each in self.boosters
+            trees if isinstance(trees, DecisionTrees) else DecisionTrees.of_boosters([trees])
+            for trees in self.boosters
         ]
 
     def effects(self, points: Points) -> Effects:
-        effects = by_name(shape.effects(points) for shape in self.shapes)
+        effects = by_name(basis.effects(points) for basis in self.shapes)
         if self.boosters:
             total = sum(effects.values(), np.zeros(len(points.t))) / self.grain
             inputs = _tree_inputs(points, total, self.periods, self.calendar)
-            each = [trees.total(inputs)[:, 0] for trees in self.boosters]
-            effects["interactions"] = self.unit * np.mean(each, axis=0, dtype=float)
+            by_booster = [trees.total(inputs)[:, 0] for trees in self.boosters]
+            effects["interactions"] = self.unit * np.mean(by_booster, axis=0, dtype=float)
         return effects
 
     def variance(self, points: Points) -> Array:
@@ -76,17 +77,22 @@ class Sum(Term):
 
 @dataclass
 class Values(AdditiveRegressor):
+    """A regression model."""
+
     layout: Layout
     finding_: Finding
     sum: Sum
     origin: float
     sizes: Array
-    """Each series' unit, and last that of a new series."""
+    """Each series' scale, and last that of a new series."""
     least: float
+    """The lower bound of predictions."""
     noise: Array
     """Evenly spaced quantiles of the residuals."""
     noisiness: Array
+    """Each series' factor on the residuals."""
     caution: float
+    """The factor that inflates the predictive variance."""
     outliers: Array
 
     def predict(self, X: Array, t: Array) -> Array:
@@ -106,11 +112,14 @@ class Values(AdditiveRegressor):
         ends = [self._values(end, np.where(series < 0, s, self.sizes[series])) for s in new_sizes]
         return np.where(z < 0, np.minimum(*ends), np.maximum(*ends))
 
+    def mean_and_quantiles(self, X: Array, t: Array, levels: Array) -> Array:
+        return np.column_stack([self.predict(X, t), self.quantiles(X, t, levels)])
+
     def components(self, X: Array, t: Array) -> Effects:
         points = self.layout.points(X, t)
         effects = self.sum.effects(points)
-        reached = self._values(np.cumsum([*effects.values()], axis=0), self.sizes[points.series])
-        return dict(zip(effects, np.diff(reached, axis=0, prepend=0), strict=True))
+        cumulative = self._values(np.cumsum([*effects.values()], axis=0), self.sizes[points.series])
+        return dict(zip(effects, np.diff(cumulative, axis=0, prepend=0), strict=True))
 
     def _values(self, total: Array, size: Array) -> Array:
         return np.maximum(self.origin + size * self.sum.link.mean(total), self.least)
@@ -118,6 +127,8 @@ class Values(AdditiveRegressor):
 
 @dataclass
 class Labels(AdditiveClassifier):
+    """One-versus-rest logistic models."""
+
     layout: Layout
     finding_: Finding
     sums: dict[int, Sum]
@@ -129,20 +140,21 @@ class Labels(AdditiveClassifier):
 
     def _probabilities(self, points: Points) -> Array:
         p = np.zeros((len(points.t), self.n_classes))
-        for label, each in self.sums.items():
-            p[:, label] = each.link.mean(each.total(points) * _shrinkage(each.variance(points)))
+        for label, logit in self.sums.items():
+            p[:, label] = logit.link.mean(logit.total(points) * _shrinkage(logit.variance(points)))
         if len(self.sums) < len(self.seen):
             p[:, self.seen[0]] = 1 - p.sum(axis=1)
         return p / p.sum(axis=1, keepdims=True)
 
     def components(self, X: Array, t: Array) -> dict[int, Effects]:
         points = self.layout.points(X, t)
-        return {label: each.effects(points) for label, each in self.sums.items()}
+        return {label: logit.effects(points) for label, logit in self.sums.items()}
 
 
 @dataclass
 class JointSum:
     shares: Array
+    """The class priors."""
     intercept: Array
     shapes: list[Linear]
     periods: list[float]
@@ -153,8 +165,10 @@ class JointSum:
 
     def effects(self, points: Points) -> Effects:
         level = {"level": np.tile(self.intercept, (len(points.t), 1))}
-        near = {"features": points.in_batches(self.likeness.predict, 2000)} if self.likeness else {}
-        effects = by_name([level, *(shape.effects(points) for shape in self.shapes), near])
+        kernel_ridge = (
+            {"features": points.in_batches(self.likeness.predict, 2000)} if self.likeness else {}
+        )
+        effects = by_name([level, *(basis.effects(points) for basis in self.shapes), kernel_ridge])
         if self.trees:
             total = np.asarray(sum(effects.values())) @ self.axes.T
             inputs = _tree_inputs(points, total, self.periods, self.calendar)
@@ -164,6 +178,8 @@ class JointSum:
 
 @dataclass
 class JointLabels(AdditiveClassifier):
+    """A multinomial logistic model."""
+
     layout: Layout
     finding_: Finding
     sum: JointSum
@@ -183,8 +199,8 @@ class JointLabels(AdditiveClassifier):
     def components(self, X: Array, t: Array) -> dict[int, Effects]:
         effects = self.sum.effects(self.layout.points(X, t))
         return {
-            label: {name: effect[:, place] for name, effect in effects.items()}
-            for place, label in enumerate(self.seen)
+            label: {name: effect[:, column] for name, effect in effects.items()}
+            for column, label in enumerate(self.seen)
         }
 
 

@@ -36,7 +36,8 @@ class Points:
     timeline: Timeline
 
     def __post_init__(self) -> None:
-        self.ahead = (self.t - self.timeline.end) / self.timeline.span
+        # The time since the end of the past, as a multiple of its length.
+        self.horizon = (self.t - self.timeline.end) / self.timeline.span
         days = (self.t // DAY).astype(np.int64)
         self.dates, self.weekday = days.astype("datetime64[D]"), (days + 3) % 7
         self.since_holiday, self.holiday_kind = np.full(len(days), 30), np.zeros_like(days)
@@ -85,20 +86,20 @@ class Term:
         raise NotImplementedError
 
     def variance(self, points: Points) -> Array:
-        """Return what it adds to each row's predictive variance."""
+        """Return its contribution to each row's predictive variance."""
         return np.zeros(len(points.t))
 
 
 def positions(known: Array, values: Array) -> Array:
     """Return each value's position among the sorted `known` ones, or -1."""
-    place = np.searchsorted(known, values).clip(max=len(known) - 1)
-    return np.where(known[place] == values, place, -1)
+    index = np.searchsorted(known, values).clip(max=len(known) - 1)
+    return np.where(known[index] == values, index, -1)
 
 
 def by_name(effects: Iterable[Effects]) -> Effects:
     sums: Effects = {}
-    for each in effects:
-        for name, effect in each.items():
+    for term in effects:
+        for name, effect in term.items():
             sums[name] = sums.get(name, 0) + effect
     return sums
 
