@@ -35,7 +35,7 @@ def flips_for_xgboost(rows: int) -> Job:
 
 
 def readings(rows: int) -> Job:
-    """A value every five minutes, with a daily cycle and a level that wanders."""
+    """A value every five minutes, with a daily cycle and a random-walk level."""
     rng, t = np.random.default_rng(0), pd.date_range("2015", periods=rows, freq="5min")
     X = pd.DataFrame(rng.normal(size=(rows, FEATURES))).add_prefix("x")
     y = (
@@ -48,7 +48,7 @@ def readings(rows: int) -> Job:
 
 
 def shops(count: int) -> Job:
-    """A year of daily counts for each."""
+    """A year of daily counts for each shop."""
     rng, (shop, day) = np.random.default_rng(0), np.divmod(np.arange(count * DAYS), DAYS)
     X = pd.DataFrame({"t": pd.date_range("2023", periods=DAYS)[day], "shop": shop})
     mean = rng.lognormal(3, 1, count)[shop] * (1 + (day % 7 > 4) + day / 900)

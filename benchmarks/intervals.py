@@ -1,6 +1,6 @@
 """How often the paired interval on a table covers the truth: `python benchmarks/intervals.py`
 
-y is a stationary AR(1) series of variance 1. One model answers 0 and the other 0.5, so the true
+y is a stationary AR(1) series of variance 1. One model predicts 0 and the other 0.5, so the true
 difference of their squared errors is 0.25.
 """
 
@@ -16,8 +16,8 @@ RUNS = 2000
 def coverage(rows, correlation, rng):
     covered, widths = [], []
     for _ in range(RUNS):
-        shocks = rng.normal(0, np.sqrt(1 - correlation**2), rows)
-        y = lfilter([1], [1, -correlation], shocks, zi=[correlation * rng.normal()])[0]
+        innovations = rng.normal(0, np.sqrt(1 - correlation**2), rows)
+        y = lfilter([1], [1, -correlation], innovations, zi=[correlation * rng.normal()])[0]
         risks = blocks.block_risks((y - 0.5) ** 2 - y**2, np.full(rows, 1 / rows))
         widths.append(blocks.margin(risks))
         covered.append(abs(risks.mean() - 0.25) <= widths[-1])

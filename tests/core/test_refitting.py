@@ -1,4 +1,5 @@
 from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
 import pytest
@@ -32,12 +33,17 @@ def test_a_refitted_risk_is_that_of_a_plain_loop(every, delay, sampling, embeddi
     process, cutoffs = Periodic(steps=60, label_noise=0.2), [20, 33]
     rows, method = process.rows(sampling, 0), Method(embedding, Cart(), Window(length=15))
     found = scored(method, Refit(every=every, delay=delay), process, rows, cutoffs)
+
+    @cache
+    def fitted_before(known):
+        [(_, _, predictor)] = method.fit_cutoffs([(0, rows.before(known))], [known])
+        return predictor
+
     for cutoff, score in zip(cutoffs, found, strict=True):
         errors = []
         for t in np.unique(rows.since(cutoff).t):
             known, now = max(cutoff, t - (t - cutoff) % every - delay), rows[rows.t == t]
-            [(_, _, predictor)] = method.fit_cutoffs([(0, rows.before(known))], [known])
-            errors.append(np.mean(predictor.decide(now.X, now.t) != now.y))
+            errors.append(np.mean(fitted_before(known).decide(now.X, now.t) != now.y))
         assert score.risk == pytest.approx(np.mean(errors))
 
 

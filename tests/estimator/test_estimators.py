@@ -35,23 +35,14 @@ def flipping(period=37, steps=2000):
     return pd.DataFrame({"x": x, "t": t}), np.where((x > 0) ^ (t % period < period / 2), "a", "b")
 
 
-def cannot_apply(estimator):
-    why = "weights say which rows matter more, while repeated rows are also more evidence"
-    reasons = {
-        f"check_sample_weight_equivalence_on_{kind}_data": why for kind in ("dense", "sparse")
-    }
-    if isinstance(estimator, ProspectiveClassifier):
-        reasons["check_classifiers_train"] = "its accuracy needs both columns, and one is the time"
-    return reasons
-
-
 # The checks pass arrays, whose first column stands in for the time.
 @pytest.mark.filterwarnings("ignore::forelearn.estimator.prospective.TooLittleHistory")
-@parametrize_with_checks(
-    [ProspectiveClassifier(time=0), ProspectiveRegressor(time=0)],
-    expected_failed_checks=cannot_apply,
-)
+@parametrize_with_checks([ProspectiveClassifier(time=0), ProspectiveRegressor(time=0)])
 def test_scikit_learns_checks(estimator, check):
+    if check.func is check_classifiers_train:
+        pytest.skip("It needs both columns as features, so the next test adds a time column.")
+    if check.func.__name__.startswith("check_sample_weight_equivalence"):
+        pytest.skip("Weights are relative, while repeated rows are also more evidence.")
     check(estimator)
 
 
@@ -80,6 +71,11 @@ def test_fitting_does_not_load_torch():
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
+@pytest.fixture(scope="module")
+def risk_in_steps():
+    return prospective_risk(ProspectiveClassifier(), *flipping(steps=3000), cutoff=300)
+
+
 @pytest.mark.parametrize(
     ("respell", "period"),
     [
@@ -92,13 +88,12 @@ def test_fitting_does_not_load_torch():
     ],
     ids=["shifted", "scaled", "nanoseconds", "datetimes", "text", "zoned"],
 )
-def test_the_risk_does_not_depend_on_how_time_is_written(respell, period):
+def test_the_risk_does_not_depend_on_how_time_is_written(respell, period, risk_in_steps):
     X, y = flipping(steps=3000)
-    plain = prospective_risk(ProspectiveClassifier(), X, y, cutoff=300)
     X["t"] = respell(X["t"])
     model = ProspectiveClassifier().fit(X[:300], y[:300])
-    assert plain < 0.05
-    assert prospective_risk(model, X[300:], y[300:]) == pytest.approx(plain, abs=0.01)
+    assert risk_in_steps < 0.05
+    assert prospective_risk(model, X[300:], y[300:]) == pytest.approx(risk_in_steps, abs=0.01)
     assert model.periods_[0] / period == pytest.approx(1, abs=1e-3)
 
 

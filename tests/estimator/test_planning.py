@@ -34,6 +34,12 @@ def test_a_totals_interval_allows_for_series_that_move_together(shops, by, sprea
     np.testing.assert_allclose(totals["prediction"], rows)
 
 
+@pytest.fixture(scope="module")
+def two_shops():
+    X = pd.DataFrame({"t": DAYS.repeat(2), "shop": [3, 4] * 230})
+    return ProspectiveRegressor(series="shop").fit(X, np.random.default_rng(0).normal(100, 1, 460))
+
+
 @pytest.mark.parametrize(
     ("horizon", "every", "starts", "days", "partial"),
     [
@@ -43,9 +49,9 @@ def test_a_totals_interval_allows_for_series_that_move_together(shops, by, sprea
     ],
 )
 def test_spans_count_from_the_first_step_or_follow_the_calendar(
-    shops, horizon, every, starts, days, partial
+    two_shops, horizon, every, starts, days, partial
 ):
-    totals = shops.forecast(horizon, every=every).query("shop == 3")
+    totals = two_shops.forecast(horizon, every=every).query("shop == 3")
     assert totals["t"].tolist() == list(map(pd.Timestamp, starts))
     assert totals["partial"].tolist() == partial
     np.testing.assert_allclose(totals["prediction"], 100 * np.array(days), rtol=0.01)

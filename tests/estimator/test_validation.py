@@ -1,9 +1,13 @@
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse import coo_array
 from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.linear_model import LinearRegression
 
 from forelearn import TimeSplit, prospective_risk
 from forelearn.errors import InputError
@@ -58,3 +62,13 @@ def test_a_fitted_estimator_is_scored_as_it_is_and_times_may_stand_apart():
 def test_a_cutoff_outside_the_times_is_refused(cutoff):
     with pytest.raises(InputError, match="both its sides"):
         prospective_risk(DummyRegressor(), [[0], [1]], [0, 1], time=0, cutoff=cutoff)
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [np.array, coo_array, pl.from_pandas, pa.table, lambda X: X.to_numpy().tolist(), pd.DataFrame],
+)
+def test_rows_are_split_by_position_in_any_kind_of_table(convert):
+    X = pd.DataFrame({"t": [4.0, 0, 3, 1, 2]}, index=[1, 2, 3, 4, 0])
+    risk = prospective_risk(LinearRegression(), convert(X), [6, 0, 3, 1, 2], time=X["t"], cutoff=3)
+    assert risk == pytest.approx(2)

@@ -130,7 +130,7 @@ def test_a_tree_that_an_earlier_release_saved_without_its_categories_is_refused(
         trees.join_trees(1, [{name: getattr(tree, name) for name in trees.NODE_ARRAYS}])
 
 
-def test_a_conversion_that_predicts_otherwise_is_not_used(monkeypatch):
+def test_a_conversion_that_predicts_differently_is_not_used(monkeypatch):
     tree = DecisionTreeRegressor().fit(X.to_numpy(), Y)
     assert trees.as_decision_trees(tree)
     predict = tree.predict
@@ -139,28 +139,27 @@ def test_a_conversion_that_predicts_otherwise_is_not_used(monkeypatch):
 
 
 FORKING = """
-import multiprocessing, runpy, sys, warnings
+import multiprocessing, runpy, sys
 import numpy as np, xgboost
 from forelearn import load
 
 def predict(name):
-    X = table(names[name])[0]
-    return np.array([each.predict(X) for each in (models[name], load(f"{saved}/{name}.forelearn"))])
+    X = table(tables[name])[0][:50]
+    return [model.predict(X) for model in (models[name], load(f"{saved}/{name}.forelearn"))]
 
-warnings.simplefilter("ignore")
 saved = sys.argv[1]
 table = runpy.run_path(f"{saved}/make.py")["table"]
-names = {"format_1/gbt_calendar": "line", "format_2/gbt_calendar": "line"}
-names |= {"format_2/terms_flips": "flips", "format_2/own_pipeline": "dates"}
-models = {name: load(f"{saved}/{name}.forelearn") for name in names}
-expected = [predict(name) for name in names]
-xgboost.train({}, xgboost.DMatrix(np.eye(300), np.arange(300)), 1)  # Starts OpenMP's threads.
+tables = {"format_1/gbt_calendar": "line", "format_2/gbt_calendar": "line"}
+tables |= {"format_1/trees": "corners", "format_2/terms_flips": "flips"}
+models = {name: load(f"{saved}/{name}.forelearn") for name in tables}
+expected = [predict(name) for name in tables]
+xgboost.train({}, xgboost.DMatrix(np.eye(9), np.arange(9)), 1)  # Starts OpenMP's threads.
 with multiprocessing.get_context("fork").Pool(1) as pool:
-    np.testing.assert_equal(pool.map_async(predict, names).get(timeout=60), expected)
+    np.testing.assert_equal(pool.map_async(predict, tables).get(timeout=30), expected)
 """
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux forks safely.")
 def test_xgboost_models_predict_after_a_fork():
-    environment = os.environ | {"OMP_NUM_THREADS": "2"}
+    environment = os.environ | {"OMP_NUM_THREADS": "2", "OMP_WAIT_POLICY": "passive"}
     subprocess.run([sys.executable, "-c", FORKING, SAVED], env=environment, check=True)

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import zipfile
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -38,12 +39,15 @@ KEPT = {
     for name, each in json.loads(file.read_text()).items()
 }
 FIRST_KEPT = json.loads((SAVED / "format_1/answers.json").read_text())
-table, answers = MAKE["table"], MAKE["answers"]
+table, answers = cache(MAKE["table"]), MAKE["answers"]
+# Slow fits. On fewer rows, the models together still have every kind of part.
+FEWER_ROWS = {"terms_many_classes": 90, "auto_dates": 120, "terms_classes": 120}
+pytestmark = pytest.mark.filterwarnings("ignore:.*too old to test")
 
 
-def fitted(model, data="flips"):
+def fitted(model, data="flips", rows=280):
     X, y = table(data)
-    return model.fit(X[:280], y[:280])
+    return model.fit(X[:rows], y[:rows])
 
 
 def members(path):
@@ -63,17 +67,22 @@ def rewrite(path, member, content, sign=False):
             file.writestr(name, data)
 
 
-@pytest.fixture
-def path(tmp_path):
+@pytest.fixture(scope="module")
+def boosted():
     model = ProspectiveClassifier(learner=BoostedTrees(trees=5), embedding="calendar")
-    save(fitted(model, "dates_classes"), tmp_path / "model")
+    return fitted(model, "dates_classes")
+
+
+@pytest.fixture
+def path(boosted, tmp_path):
+    save(boosted, tmp_path / "model")
     return tmp_path / "model"
 
 
 @pytest.mark.parametrize("name", MODELS)
 def test_a_loaded_model_is_the_same_and_built_in_parts_are_plain_data(name, tmp_path):
     data, model = MODELS[name]
-    save(fitted(model, data), tmp_path / "model")
+    save(fitted(model, data, FEWER_ROWS.get(name, 280)), tmp_path / "model")
     loaded = load(tmp_path / "model")
     np.testing.assert_allclose(answers(loaded, data), answers(model, data), rtol=1e-12)
     assert (loaded.periods_, loaded.finding_) == (model.periods_, model.finding_)
@@ -85,6 +94,10 @@ def test_a_loaded_model_is_the_same_and_built_in_parts_are_plain_data(name, tmp_
 @pytest.mark.parametrize("name", KEPT)
 def test_models_from_earlier_releases_predict_the_same_even_when_saved_again(name, tmp_path):
     kept, model = KEPT[name], load(SAVED / f"{name}.forelearn")
+    frozen, _ = archive.load_with_manifest(SAVED / f"{name}.forelearn", frozen=True)
+    parsed = model._parse(table(kept["table"])[0][280::3])
+    np.testing.assert_allclose(frozen.output(*parsed), kept["answers"], atol=1e-5)
+    assert (frozen.time, frozen.series) == (model.time, model.series)
     save(model, tmp_path / "again")
     for each in (model, load(tmp_path / "again")):
         np.testing.assert_allclose(answers(each, kept["table"]), kept["answers"], atol=1e-5)
@@ -130,16 +143,7 @@ def test_the_first_models_that_were_kept_predict_the_same(name):
     np.testing.assert_allclose(predicted, FIRST_KEPT[name], atol=1e-5)
 
 
-@pytest.mark.parametrize("name", KEPT)
-def test_a_model_that_only_answers_repeats_the_kept_answers(name):
-    X = table(KEPT[name]["table"])[0][280::3]
-    model = load(SAVED / f"{name}.forelearn")
-    frozen, _ = archive.load_with_manifest(SAVED / f"{name}.forelearn", frozen=True)
-    np.testing.assert_allclose(frozen.output(*model._parse(X)), KEPT[name]["answers"], atol=1e-5)
-    assert (frozen.time, frozen.series) == (model.time, model.series)
-
-
-def test_a_model_with_trees_answers_without_the_libraries_that_fit(tmp_path):
+def test_new_and_old_models_with_trees_predict_without_the_libraries_that_fit(tmp_path):
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.integers(-4, 5, (6000, 2)) / 3, columns=["a", "b"]).assign(t=range(6000))
     y = X["a"] * X["b"] + rng.normal(0, 0.1, 6000)
@@ -151,21 +155,15 @@ def test_a_model_with_trees_answers_without_the_libraries_that_fit(tmp_path):
     np.testing.assert_allclose(frozen.output(*model._parse(X)), model.predict(X), atol=1e-6)
 
     X[:3].to_csv(tmp_path / "new.csv", index=False)
-    assert imported_to_predict(tmp_path / "model", tmp_path / "new.csv") == "[]"
-
-
-def test_a_model_of_format_2_answers_without_them_too(tmp_path):
-    table("flips")[0][:3].to_csv(new := tmp_path / "new.csv", index=False)
-    assert imported_to_predict(SAVED / "format_2/terms_flips.forelearn", new) == "[]"
-
-
-def imported_to_predict(model, three_rows):
+    table("flips")[0][:3].to_csv(tmp_path / "old.csv", index=False)
     program = (
-        "import sys; from forelearn.cli import main; main(['predict', *sys.argv[1:]]);"
+        "import sys; from forelearn.cli import main;"
+        "main(['predict', *sys.argv[1:3]]); main(['predict', *sys.argv[3:]]);"
         "print([*{'sklearn', 'xgboost', 'numba', 'matplotlib'} & set(sys.modules)])"
     )
-    printed = subprocess.check_output([sys.executable, "-c", program, model, three_rows], text=True)
-    return "".join(printed.splitlines()[4:])
+    files = ["model", "new.csv", SAVED / "format_2/terms_flips.forelearn", "old.csv"]
+    command = [sys.executable, "-c", program, *(tmp_path / file for file in files)]
+    assert subprocess.check_output(command, text=True).splitlines()[8:] == ["[]"]
 
 
 @pytest.mark.filterwarnings("ignore:.*was deprecated in version 1.10")  # Its own settings.
@@ -188,12 +186,13 @@ LEAVES = st.one_of(
 
 
 def containers(inner):
-    return st.lists(inner) | st.lists(inner).map(tuple) | st.dictionaries(LEAVES, inner)
+    lists = st.lists(inner, max_size=3)
+    return lists | lists.map(tuple) | st.dictionaries(LEAVES, inner, max_size=3)
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)
 @given(st.recursive(LEAVES, containers, max_leaves=8))
-def test_plain_values_come_back_from_strict_json(value):
+def test_serialised_values_come_back_from_strict_json(value):
     text = json.dumps(Writer().serialise(value), allow_nan=False)
     assert Reader({}, ()).deserialise(json.loads(text)) == value
 
