@@ -141,6 +141,7 @@ def test_a_conversion_that_predicts_differently_is_not_used(monkeypatch):
 FORKING = """
 import multiprocessing, runpy, sys
 import numpy as np, xgboost
+from threadpoolctl import threadpool_info
 from forelearn import load
 
 def predict(name):
@@ -153,6 +154,7 @@ tables = {"format_1/gbt_calendar": "line", "format_2/gbt_calendar": "line"}
 tables |= {"format_1/trees": "corners", "format_2/terms_flips": "flips"}
 models = {name: load(f"{saved}/{name}.forelearn") for name in tables}
 expected = [predict(name) for name in tables]
+assert all(lib["num_threads"] == 2 for lib in threadpool_info() if lib["user_api"] == "openmp")
 xgboost.train({}, xgboost.DMatrix(np.eye(9), np.arange(9)), 1)  # Starts OpenMP's threads.
 with multiprocessing.get_context("fork").Pool(1) as pool:
     np.testing.assert_equal(pool.map_async(predict, tables).get(timeout=30), expected)

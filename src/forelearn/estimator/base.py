@@ -135,8 +135,8 @@ class Prospective(BaseEstimator, Frozen):
     ) -> Self:
         """Fit on times that are already parsed. `columns` are those that `predict` will expect."""
         # If this fit fails, the estimator must be unfitted, not a mix of two fits.
-        vars(self).pop("columns_", None)
-        vars(self).pop("version_advice", None)
+        self.__dict__.pop("columns_", None)
+        self.__dict__.pop("version_advice", None)
         if self.clock not in CLOCKS:
             raise InputError(f"clock must be one of {', '.join(CLOCKS)}, not {self.clock!r}.")
         y = checked_target(y, features)
@@ -191,7 +191,7 @@ class Prospective(BaseEstimator, Frozen):
         """
         features, times = self._parse(X)
         due = self.refit_due_
-        vars(self).update(vars(with_rows(self, features, times, checked_target(y, features))))
+        self.__dict__.update(vars(with_rows(self, features, times, checked_target(y, features))))
         if self.refit_due_ and not due:
             warnings.warn(f"A refit is due: {self.refit_due_}.", RefitDue, stacklevel=2)
         return self

@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from forelearn.errors import InputError
 from forelearn.storage.kinds import FROZEN_KINDS, KINDS
@@ -180,13 +181,14 @@ class Reader:
 
         name = {role: name for name, role in XGBOOST_ROLES.items()}[node["role"]]
         content = bytearray(self.files[node["file"]])
-        # XGBoost's format drops `nthread`. With several threads, OpenMP deadlocks after a fork.
-        with xgboost.config_context(nthread=1):
+        # OpenMP's threads deadlock after a fork, and XGBoost's format does not keep `nthread`.
+        # Its parser ignores that setting, so it is limited separately.
+        with threadpool_limits(1, user_api="openmp"):
             if name == "Booster":
                 return xgboost.Booster({"nthread": 1}, model_file=content)
-            estimator = getattr(xgboost, name)(**self.deserialise(node["settings"]))
+            estimator = getattr(xgboost, name)(**self.deserialise(node["settings"]), n_jobs=1)
             estimator.load_model(content)
-        return estimator.set_params(n_jobs=1)
+        return estimator
 
     def _object(self, node: dict[str, Any]) -> Any:
         if node["kind"] not in KINDS:
