@@ -13,7 +13,7 @@ from forelearn.rows import Array, Rows
 
 ORIGINS = (0.6, 0.8)
 """As fractions of the past's rows."""
-MOST_REFITS = 100
+MAX_REFITS = 100
 
 
 @dataclass
@@ -61,6 +61,6 @@ class Backtest:
         # A refitted model is scored only at the horizons at which it would be used.
         first, every = origins[0], self.refit.every
         starts = first + every * np.unique((past.since(first).t - first) // every)
-        starts = np.sort(np.random.default_rng(0).permutation(starts)[:MOST_REFITS])
+        starts = np.sort(np.random.default_rng(0).permutation(starts)[:MAX_REFITS])
         delay = min(self.refit.delay, first // 2)
         return {start - delay: past.since(start).before(start + every) for start in starts}

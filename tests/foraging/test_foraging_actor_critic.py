@@ -11,7 +11,7 @@ from forelearn.foraging.actor_critic.agent import (
 )
 from forelearn.foraging.actor_critic.loss import step_weights
 from forelearn.foraging.actor_critic.training import ActorCritics
-from forelearn.foraging.agent import Chance
+from forelearn.foraging.agent import RandomDraws
 from forelearn.foraging.lives import SimulatedLives, summarise_lives
 from forelearn.foraging.world import World
 from forelearn.learners.lightning import run_trainer
@@ -126,7 +126,7 @@ def test_actions_are_drawn_with_the_actors_probabilities():
     networks.begin(1000)
     uniforms = (np.arange(1000)[None] + 0.5) / 1000
     actions, *_ = networks.run(
-        World(), 0, np.array([1]), Chance(uniforms, np.zeros_like(uniforms), uniforms), True
+        World(), 0, np.array([1]), RandomDraws(uniforms, np.zeros_like(uniforms), uniforms), True
     )
     assert np.bincount(actions[0]).tolist() == [200, 500, 300]
 

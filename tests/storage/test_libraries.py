@@ -141,6 +141,7 @@ def test_a_conversion_that_predicts_differently_is_not_used(monkeypatch):
 FORKING = """
 import multiprocessing, runpy, sys
 import numpy as np, xgboost
+from sklearn.base import clone
 from threadpoolctl import threadpool_info
 from forelearn import load
 
@@ -153,6 +154,8 @@ table = runpy.run_path(f"{saved}/make.py")["table"]
 tables = {"format_1/gbt_calendar": "line", "format_2/gbt_calendar": "line"}
 tables |= {"format_1/trees": "corners", "format_2/terms_flips": "flips"}
 models = {name: load(f"{saved}/{name}.forelearn") for name in tables}
+X, y = table("line")[:2]
+models["format_2/gbt_calendar"] = clone(models["format_2/gbt_calendar"]).fit(X, y)
 expected = [predict(name) for name in tables]
 assert all(lib["num_threads"] == 2 for lib in threadpool_info() if lib["user_api"] == "openmp")
 xgboost.train({}, xgboost.DMatrix(np.eye(9), np.arange(9)), 1)  # Starts OpenMP's threads.

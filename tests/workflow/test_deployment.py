@@ -7,7 +7,7 @@ from PIL import Image
 from workflow_driver import Project, read
 
 from forelearn.bench.figures import processes
-from forelearn.bench.figures.looks import DOTTED, looks_of
+from forelearn.bench.figures.line_styles import DOTTED, line_styles
 from forelearn.bench.figures.names import Names
 from forelearn.bench.inside import look_inside
 from forelearn.errors import InputError
@@ -92,11 +92,11 @@ def test_captions_name_the_loss_the_weighting_and_the_process(project):
 def test_an_entrant_looks_the_same_in_every_figure(project):
     names, table = Names({}, read_provenance(project.table_path)), project.table()
     study = names.entrants(table)
-    whole = looks_of(study, names.added_to(table), {})
+    whole = line_styles(study, names.added_to(table), {})
     for learner in table["learner"].unique():
-        part = looks_of(study, names.added_to(table[table["learner"] == learner]), {})
+        part = line_styles(study, names.added_to(table[table["learner"] == learner]), {})
         assert part == {name: whole[name] for name in part}
-    by_pace = looks_of(study, names.added_to(table, axis="refit_every"), {})
+    by_pace = line_styles(study, names.added_to(table, axis="refit_every"), {})
     assert list(by_pace.values()) == list(whole.values())
     assert [name for name, look in whole.items() if look["linestyle"] != DOTTED] == ["one pass"]
 

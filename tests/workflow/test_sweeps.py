@@ -5,7 +5,7 @@ from scipy.stats import ttest_rel
 from workflow_driver import Project
 
 from forelearn.bench.figures import curves
-from forelearn.bench.figures.looks import looks_of
+from forelearn.bench.figures.line_styles import line_styles
 from forelearn.bench.figures.names import Names
 from forelearn.figures.style import styled
 from forelearn.results import read_provenance, read_results
@@ -65,7 +65,9 @@ def test_a_setting_can_be_a_figures_axis(project):
     named = names.added_to(risks, axis="depth")
     with styled():
         level, line, *_ = (
-            curves.draw(named, looks_of(names.entrants(risks), named, {}), x="depth").axes[0].lines
+            curves.draw(named, line_styles(names.entrants(risks), named, {}), x="depth")
+            .axes[0]
+            .lines
         )
     medians = risks.query("label_noise == 0 and length == 5 and cutoff == 40").groupby("depth")
     np.testing.assert_allclose(line.get_xydata(), medians["risk"].median().reset_index())

@@ -23,7 +23,7 @@ from forelearn.assess.summary import Summary, summarise
 from forelearn.assess.task import infer_task
 from forelearn.assess.verdict import Verdict
 from forelearn.errors import InputError, option
-from forelearn.estimator.parts import holiday_spec
+from forelearn.estimator.parameters import holiday_spec
 from forelearn.estimator.prospective import Prospective
 from forelearn.files import locked, together
 from forelearn.storage import save
@@ -127,7 +127,7 @@ def assess_table(
     """`source` is the file or DataFrame that was read or, in a refit, the sources' fingerprints."""
     with one_blas_thread():
         decision = decide(table, settings, progress)
-        decision.model.end_with(table.end)
+        decision.model.start_forecasts_after(table.end)
         history = replace(table, features=table.features[list(decision.table.features)])
         return Assessment(decision, summarise(decision, name), history, settings, source)
 

@@ -15,9 +15,8 @@ from forelearn.assess.baselines import naive_forecast
 from forelearn.assess.comparison import Comparison, Fold
 from forelearn.assess.metrics import INTERVAL_LEVEL, METRICS, all_metrics
 from forelearn.assess.uncertainty import ExpectedLoss, significantly_lower
-from forelearn.estimator.ahead import as_column
-from forelearn.estimator.frozen import tails
-from forelearn.estimator.updating import expecting
+from forelearn.estimator.frozen import interval_levels
+from forelearn.estimator.schedule import as_column
 from forelearn.rows import Array
 from forelearn.terms.update import updated
 
@@ -130,13 +129,13 @@ class Backtest:
             # The rows after the fold's training set are encoded once, and indexed from `offset`.
             offset = fold.n_train
             later = models.table[offset : max(origin.rows[-1] for origin in origins) + 1]
-            estimator = expecting(self.comparison.model(name, fold), later.features)
+            estimator = with_new_levels(self.comparison.model(name, fold), later.features)
             X, t = estimator.embedded(later.features, later.times)
             y = models.targets(fold.n_train)[offset:]
             if later.classify:
                 class_columns = models.classes.get_indexer(estimator.classes_)
                 y = pd.Index(class_columns).get_indexer(y)
-            model, n_seen = estimator.current("update"), 0
+            model, n_seen = estimator.default_model("update"), 0
             for origin in origins:
                 new, test = np.arange(n_seen, origin.n_train - offset), origin.rows - offset
                 n_seen = origin.n_train - offset
@@ -150,7 +149,9 @@ class Backtest:
                     probabilities[:, class_columns] = model.predict(X[test], t[test])
                     yield probabilities
                 else:
-                    yield model.mean_and_quantiles(X[test], t[test], tails(INTERVAL_LEVEL))
+                    yield model.mean_and_quantiles(
+                        X[test], t[test], interval_levels(INTERVAL_LEVEL)
+                    )
 
     def rescaled_predictions(self, name: str) -> Array:
         """Return the predictions, with their errors scaled to the size of future ones."""

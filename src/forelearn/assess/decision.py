@@ -20,7 +20,7 @@ from forelearn.embeddings.auto.finding import Movement
 from forelearn.errors import InputError, option
 from forelearn.estimator.bounds import checked_bounds, refuse_outside
 from forelearn.estimator.encoding import Encoding
-from forelearn.estimator.parts import holiday_spec
+from forelearn.estimator.parameters import holiday_spec
 from forelearn.estimator.prospective import Prospective
 from forelearn.rows import Array
 from forelearn.tables.limits import MAX_CELLS

@@ -17,7 +17,7 @@ from forelearn.rows import Array
 from forelearn.tables.columns import listed
 from forelearn.tables.reader import LabelledTable
 from forelearn.tables.times import Times
-from forelearn.tables.values import LARGEST
+from forelearn.tables.values import MAX_FLOAT32
 
 MIN_ROWS, MAX_ROWS = 30, 5000
 MAX_TERMS = 6
@@ -128,7 +128,7 @@ def _single_feature_leaks(table: LabelledTable) -> Iterator[Flag]:
         if table.classify and _determines(column, y) and _determines(pd.Series(y), column):
             yield Flag(name, "leak", "it is the target under other names", True)
             continue
-        x = column.fillna(-LARGEST) if is_numeric_dtype(column) else pd.factorize(column)[0]
+        x = column.fillna(-MAX_FLOAT32) if is_numeric_dtype(column) else pd.factorize(column)[0]
         folds = KFold(2, shuffle=True, random_state=0)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The number of unique classes")

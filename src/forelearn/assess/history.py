@@ -8,7 +8,7 @@ import pandas as pd
 
 from forelearn.assess.folder import HISTORY_MARK
 from forelearn.errors import InputError
-from forelearn.estimator.ahead import as_column
+from forelearn.estimator.schedule import as_column
 from forelearn.rows import Array
 from forelearn.tables.options import Reading
 from forelearn.tables.reader import LabelledTable

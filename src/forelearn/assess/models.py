@@ -13,7 +13,7 @@ from forelearn.estimator.prospective import (
     ProspectiveClassifier,
     ProspectiveRegressor,
 )
-from forelearn.estimator.updating import with_rows
+from forelearn.estimator.updating import updated_estimator
 from forelearn.rows import Array
 from forelearn.tables.reader import LabelledTable
 from forelearn.terms.holidays import HolidaySpec
@@ -82,7 +82,7 @@ class Models:
         if n_train < MIN_ROWS_TO_UPDATE or not len(new) or key in self._fitted:
             return
         if not new.classify or pd.Index(labels).isin(model.classes_).all():
-            self._fitted[key] = with_rows(model, new.features, new.times, labels)
+            self._fitted[key] = updated_estimator(model, new.features, new.times, labels)
 
     def fit(self, name: str, n_train: int, first: int = 0) -> Prospective:
         series, key = list(self.table.reading.series), self._key(name, first, n_train)

@@ -7,7 +7,7 @@ import pandas as pd
 from forelearn.assess.metrics import INTERVAL_LEVEL
 from forelearn.assess.saved import NewRows
 from forelearn.errors import InputError, option
-from forelearn.estimator import planning
+from forelearn.estimator import forecasting
 from forelearn.estimator.frozen import Frozen, FrozenClassifier, FrozenRegressor
 from forelearn.estimator.panel import series_columns
 from forelearn.tables.columns import listed, name_key
@@ -58,4 +58,4 @@ def forecast(
             for name in series_columns(by)
         ]
     features = (future.features, future.times) if future else None
-    return planning.forecast(model, horizon, level, features, quantiles, by, every)
+    return forecasting.forecast(model, horizon, level, features, quantiles, by, every)

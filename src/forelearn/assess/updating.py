@@ -16,7 +16,7 @@ from forelearn.assess.latest import latest_values
 from forelearn.assess.saved import Saved, column_statistics
 from forelearn.errors import InputError, option
 from forelearn.estimator.bounds import checked_bounds, refuse_outside
-from forelearn.estimator.updating import with_rows
+from forelearn.estimator.updating import updated_estimator
 from forelearn.files import finish, locked, together
 from forelearn.rows import Array
 from forelearn.storage import save
@@ -83,7 +83,9 @@ def update(
         added = f"Added {len(new):,} rows, up to {combined.times.show_short(-1)}"
         reason = "it was asked for" if refit else _refit_reason(saved, new)
         if not reason:
-            model = with_rows(saved.model, new.features, new.times, saved.labels(new.target))
+            model = updated_estimator(
+                saved.model, new.features, new.times, saved.labels(new.target)
+            )
             reason = model.refit_due_  # type: ignore[attr-defined]
         if reason:
             lines.append(f"{added}, and refitted on all {len(combined):,}: {reason}.")
@@ -184,7 +186,7 @@ def _save_update(
     saved: Saved, combined: LabelledTable, summary: dict[str, Any], sources: list[str], folder: Path
 ) -> None:
     """Write the updated model, its history and its summary. The report stays as it is."""
-    saved.model.end_with(combined.end)
+    saved.model.start_forecasts_after(combined.end)
     with together(folder) as staging:
         write_history(combined, staging / files.HISTORY)
         promise = saved.promise | {

@@ -15,7 +15,7 @@ from forelearn.bench.entries import Entry
 from forelearn.bench.fingerprint import code_digest, digest
 from forelearn.bench.job import function_of
 from forelearn.bench.study import compact
-from forelearn.selection import MOST_REFITS, ORIGINS
+from forelearn.selection import MAX_REFITS, ORIGINS
 
 SHARD = r"seeds-(\d+)-(\d+)"
 # Measured with the built-in processes and Fourier features, then rounded up.
@@ -121,7 +121,7 @@ def supervised_tasks(
         "refit": refit and refit.plugin["settings"],
         "criterion": criterion if choices else None,
     }
-    trials = np.repeat(cutoffs, choices * (MOST_REFITS if refit else len(ORIGINS)))
+    trials = np.repeat(cutoffs, choices * (MAX_REFITS if refit else len(ORIGINS)))
     past_sizes = np.append(fits, trials) * sampling.instance.rows_per_step
     data = Task(
         "generate",

@@ -17,10 +17,10 @@ from forelearn.embeddings.categories import MOST_INDICATORS
 from forelearn.embeddings.none import NoTime
 from forelearn.embeddings.scaled import Scaled
 from forelearn.errors import InputError
-from forelearn.estimator.ahead import Schedule
 from forelearn.estimator.bounds import UNBOUNDED, checked_bounds, refuse_outside
 from forelearn.estimator.clock import Clock, time_columns
 from forelearn.estimator.encoding import Encoding
+from forelearn.estimator.forecasting import forecast
 from forelearn.estimator.frozen import (
     DEFAULT_MODEL,
     Frozen,
@@ -34,7 +34,7 @@ from forelearn.estimator.inputs import (
     sorted_by_name,
 )
 from forelearn.estimator.panel import Panel
-from forelearn.estimator.parts import (
+from forelearn.estimator.parameters import (
     holiday_spec,
     is_default_model,
     make_embedding,
@@ -42,9 +42,9 @@ from forelearn.estimator.parts import (
     make_terms,
     with_settings,
 )
-from forelearn.estimator.planning import forecast
+from forelearn.estimator.schedule import Schedule
 from forelearn.estimator.training import Training, fitted_attribute, periods_of
-from forelearn.estimator.updating import latest_times, static_columns, with_rows
+from forelearn.estimator.updating import latest_times, static_columns, updated_estimator
 from forelearn.fitting import Method
 from forelearn.rows import Array, Rows
 from forelearn.tables.columns import listed
@@ -191,7 +191,9 @@ class Prospective(BaseEstimator, Frozen):
         """
         features, times = self._parse(X)
         due = self.refit_due_
-        self.__dict__.update(vars(with_rows(self, features, times, checked_target(y, features))))
+        self.__dict__.update(
+            vars(updated_estimator(self, features, times, checked_target(y, features)))
+        )
         if self.refit_due_ and not due:
             warnings.warn(f"A refit is due: {self.refit_due_}.", RefitDue, stacklevel=2)
         return self

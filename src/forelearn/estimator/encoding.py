@@ -11,7 +11,7 @@ from forelearn.embeddings.categories import MOST_INDICATORS, indicators
 from forelearn.rows import Array
 from forelearn.tables.columns import as_text, refuse_cells
 from forelearn.tables.times import read_times
-from forelearn.tables.values import LARGEST
+from forelearn.tables.values import MAX_FLOAT32
 
 NUMERIC = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 TEMPORAL = {"datetime64", "datetime", "date", "timedelta64", "timedelta", "period"}
@@ -104,7 +104,7 @@ class Encoding:
             numbers = features.take(positions[in_bulk], axis=1).to_numpy(float, na_value=np.nan)
             X[:, starts[in_bulk]] = numbers
             # A column with an invalid value goes through `_numbers`, which reports its row.
-            in_bulk[in_bulk] = ~(np.abs(numbers) > LARGEST).any(axis=0)
+            in_bulk[in_bulk] = ~(np.abs(numbers) > MAX_FLOAT32).any(axis=0)
         for j in np.flatnonzero(~in_bulk):
             column, categories = features[self.names[j]], self.categories[j]
             if categories is None:
@@ -150,5 +150,5 @@ def _numbers(column: pd.Series) -> Array:
     else:
         numbers[present] = pd.to_numeric(values, errors="coerce").astype(float)
     refuse_cells(column, present & np.isnan(numbers), "is not a number, as it was in fit.")
-    refuse_cells(column, np.abs(numbers) > LARGEST, "is infinite or too large.")
+    refuse_cells(column, np.abs(numbers) > MAX_FLOAT32, "is infinite or too large.")
     return numbers[:, None]

@@ -13,10 +13,10 @@ import pandas as pd
 from numpy.random import Generator
 
 from forelearn.errors import InputError, option
-from forelearn.estimator.ahead import Schedule
 from forelearn.estimator.clock import Clock, time_columns
 from forelearn.estimator.encoding import Encoding
 from forelearn.estimator.panel import Panel
+from forelearn.estimator.schedule import Schedule
 from forelearn.fitting import Predictor, embed
 from forelearn.rows import Array
 from forelearn.tables.columns import listed
@@ -59,7 +59,7 @@ class Frozen:
         """The features whose future values a forecast must be given."""
         return [name for name in self.encoding_.names if name not in self.static_]
 
-    def current(self, use: str) -> Any:
+    def default_model(self, use: str) -> Any:
         """Return the current default model, or raise an error that says that `use` needs it."""
         if self.latest_ is None:
             raise InputError(
@@ -75,7 +75,7 @@ class Frozen:
         assert self.latest_ is not None
         return np.append(self.latest_, -np.inf)[np.minimum(series, len(self.latest_))]
 
-    def end_with(self, end: Times | None) -> None:
+    def start_forecasts_after(self, end: Times | None) -> None:
         """Start forecasts after `end`, the time of the last unlabelled row."""
         if end and self.schedule_:
             self.schedule_ = self.schedule_.moved_to(float(self.clock_.read(end).max()))
@@ -110,7 +110,7 @@ class Frozen:
         self, use: str, features: pd.DataFrame, times: Times, n: int, rng: Generator
     ) -> Iterator[tuple[Array, Array]]:
         """Yield batches of row positions, each with n joint draws of values or class codes."""
-        return self.current(use).sample(*self.embedded(features, times), n, rng)
+        return self.default_model(use).sample(*self.embedded(features, times), n, rng)
 
     def components_parsed(
         self, features: pd.DataFrame, times: Times, separate: list[Any] | None = None
@@ -121,7 +121,7 @@ class Frozen:
             components, separate = self._additive("components").components(*inputs), []
         else:
             columns = [j for j, name in enumerate(sources) if name in separate]
-            components = self.current("by_feature").components(*inputs, columns)
+            components = self.default_model("by_feature").components(*inputs, columns)
 
         def table(terms: dict[Any, Array]) -> pd.DataFrame:
             # A term's key is its name, or the index of a separate feature's column.
@@ -157,7 +157,7 @@ class FrozenClassifier(Frozen):
 
 class FrozenRegressor(Frozen):
     def interval_parsed(self, features: pd.DataFrame, times: Times, level: float) -> Array:
-        levels = tails(level)
+        levels = interval_levels(level)
         return self._additive("An interval").quantiles(*self.embedded(features, times), levels)
 
     def quantiles_parsed(self, features: pd.DataFrame, times: Times, levels: Array) -> Array:
@@ -169,7 +169,7 @@ class FrozenRegressor(Frozen):
         return model.mean_and_quantiles(*self.embedded(features, times), levels)
 
 
-def tails(level: Any) -> Array:
+def interval_levels(level: Any) -> Array:
     """Return the quantile levels of a central interval's two ends."""
     if not _is_level(level):
         raise InputError(

@@ -9,7 +9,7 @@ import pandas as pd
 
 from forelearn.errors import InputError, option
 from forelearn.rows import Array
-from forelearn.tables.columns import factorized, near_matches, refuse_cells, tidied
+from forelearn.tables.columns import factorize_text, near_matches, normalise_cell, refuse_cells
 
 
 def series_columns(series: Any) -> list[Any]:
@@ -86,14 +86,16 @@ class Panel:
 
     @cached_property
     def _number_of(self) -> dict[tuple[str, ...], int]:
-        return {tuple(map(tidied, row)): number for number, row in enumerate(self._label_rows)}
+        return {
+            tuple(map(normalise_cell, row)): number for number, row in enumerate(self._label_rows)
+        }
 
     def _distinct(self, features: pd.DataFrame) -> tuple[Array, list[tuple[str, ...]], Array]:
         """Return each series' first row and its names as text, and each row's series."""
         texts, series_of_row = [], np.zeros(len(features), dtype=int)
         for name in self.columns:
             column = features[name]
-            codes, spellings = factorized(column)
+            codes, spellings = factorize_text(column)
             values, merged = np.unique(np.array(spellings, dtype=object), return_inverse=True)
             codes = merged[codes]  # The empty text sorts first, so its code is 0.
             texts.append(values[codes])

@@ -9,10 +9,10 @@ lazy from scipy.sparse import csr_array
 
 from forelearn.embeddings.calendar import DAY, MONTH
 from forelearn.errors import InputError, option
-from forelearn.estimator.ahead import as_column
 from forelearn.estimator.frozen import FrozenRegressor
 from forelearn.estimator.future import Future
 from forelearn.estimator.panel import series_columns
+from forelearn.estimator.schedule import as_column
 from forelearn.rows import Array
 from forelearn.tables.columns import listed
 from forelearn.tables.times import Times, duration, in_months

@@ -9,19 +9,19 @@ import numpy as np
 import pandas as pd
 
 from forelearn.errors import InputError
-from forelearn.estimator.ahead import as_column
 from forelearn.estimator.bounds import checked_bounds, refuse_outside
 from forelearn.estimator.frozen import Frozen, FrozenClassifier
+from forelearn.estimator.schedule import as_column
 from forelearn.rows import Array
 from forelearn.tables.columns import refuse_cells
 from forelearn.tables.times import Times
 from forelearn.terms.update import updated
 
 
-def with_rows[F: Frozen](before: F, features: pd.DataFrame, times: Times, y: Array) -> F:
+def updated_estimator[F: Frozen](before: F, features: pd.DataFrame, times: Times, y: Array) -> F:
     """Return a copy of the model, updated with these rows."""
-    before.current("update")
-    model, times = expecting(before, features), before.clock_.aligned(times)
+    before.default_model("update")
+    model, times = with_new_levels(before, features), before.clock_.aligned(times)
     series = model.series_numbers(features)
     stale = np.flatnonzero(times.elapsed <= before.latest(series))
     if len(stale):
@@ -34,7 +34,7 @@ def with_rows[F: Frozen](before: F, features: pd.DataFrame, times: Times, y: Arr
     targets = _targets(before, pd.Series(y, features.index, name="y"))
     X, t = model.embedded(features, times)
     order = np.lexsort([targets, X[:, -1], t] if X.shape[1] else [targets, t])
-    fitted = updated(model.current("update"), X[order], t[order], targets[order])
+    fitted = updated(model.default_model("update"), X[order], t[order], targets[order])
     model.predictor_ = replace(before.predictor_, model=fitted)
     model.schedule_ = before.schedule_ and before.schedule_.moved_to(float(t.max()))
     model.clock_ = before.clock_.after(times)
@@ -46,13 +46,13 @@ def with_rows[F: Frozen](before: F, features: pd.DataFrame, times: Times, y: Arr
     return model
 
 
-def expecting[F: Frozen](before: F, features: pd.DataFrame) -> F:
+def with_new_levels[F: Frozen](before: F, features: pd.DataFrame) -> F:
     """Return a copy that has codes for these rows' new series and categories."""
     model = copy(before)
     model.panel_ = before.panel_ and before.panel_.with_series(features)
     model.encoding_ = before.encoding_.with_categories(features)
     if model.panel_ and model.panel_ is not before.panel_ and model.panel_.grouping:
-        fitted = before.current("update")
+        fitted = before.default_model("update")
         layout = replace(fitted.layout, groups=np.array(model.panel_.groups))
         model.predictor_ = replace(before.predictor_, model=replace(fitted, layout=layout))
     return model

@@ -30,7 +30,7 @@ class Stream(IntEnum):
         return np.random.default_rng([seed, self])
 
 
-class Chance(NamedTuple):
+class RandomDraws(NamedTuple):
     """The random draws of a rollout, each shaped (lives, steps)."""
 
     policy: Array
@@ -82,7 +82,7 @@ class Policy(ABC):
             ) from None
 
     def run(
-        self, world: Habitat, start: int, states: Array, draws: Chance, learning: bool
+        self, world: Habitat, start: int, states: Array, draws: RandomDraws, learning: bool
     ) -> tuple[Array, Array, Array]:
         """Simulate one step per column of `draws`. Return the actions, the next states and the
         rewards before noise, each shaped (lives, steps).

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from forelearn.errors import InputError
-from forelearn.foraging.agent import Agent, Chance, ContractError, Lives, Policy, Stream
+from forelearn.foraging.agent import Agent, ContractError, Lives, Policy, RandomDraws, Stream
 from forelearn.foraging.habitat import Habitat, is_line
 from forelearn.foraging.optimum import disadvantages, optimal_rate
 from forelearn.foraging.references import OptimalTrajectory
@@ -95,7 +95,9 @@ class Simulator:
         world, uniforms = self.world, self.policy_draws.take(steps)
         noise = self.noise_draws.take(steps) if world.noise else np.zeros(uniforms.shape)
         # Without slip, its draws are never read.
-        draws = Chance(uniforms, noise, self.slip_draws.take(steps) if world.slip else uniforms)
+        draws = RandomDraws(
+            uniforms, noise, self.slip_draws.take(steps) if world.slip else uniforms
+        )
         actions, next_states, rewards = policy.run(world, t, states, draws, learning)
         losses = None
         if not world.is_plain:

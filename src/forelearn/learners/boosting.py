@@ -29,6 +29,7 @@ class Boosting:
         self.booster = Booster(objective | self.settings, [rows])
         for step in range(self.rounds):
             self.booster.update(rows, step)
+        self.booster.set_param("nthread", 1)  # OpenMP's threads deadlock in a forked process.
         return self
 
     def predict(self, X: Array) -> Array:

@@ -8,13 +8,13 @@ from typing import Annotated, ClassVar
 import numpy as np
 from pydantic import Field
 
-lazy from forelearn.learners import stack
-lazy from forelearn.learners.kernel import training
 from forelearn.learners.base import Learner, Model, Past, chosen_accelerator
 from forelearn.learners.network import Network, initial_parameters
 from forelearn.learners.training_run import TrainingRun, target_scale
 from forelearn.rows import Array
 from forelearn.settings import Count, NonNegative, Positive, settings
+lazy from forelearn.learners import stack
+lazy from forelearn.learners.kernel import training
 
 # Keeps a model's random stream apart from the streams that drew its data.
 MODEL_STREAM = 100

@@ -68,7 +68,7 @@ def table_rows(table: Any, step: float | str | None, wall: bool, name: str) -> R
     """Number the steps, the categories and the classes of a table that the reader has read."""
     import pandas as pd
 
-    from forelearn.tables.reader import MOST_CLASSES
+    from forelearn.tables.reader import MAX_CLASSES
     from forelearn.tables.times import duration
 
     times = table.times
@@ -88,6 +88,6 @@ def table_rows(table: Any, step: float | str | None, wall: bool, name: str) -> R
     y = table.labels(len(table))
     if not table.classify:
         return Rows(X, y, steps, 0, categorical)
-    already_codes = y.dtype.kind == "i" and 0 <= y.min() <= y.max() < MOST_CLASSES
+    already_codes = y.dtype.kind == "i" and 0 <= y.min() <= y.max() < MAX_CLASSES
     codes = y if already_codes else pd.factorize(y)[0]
     return Rows(X, codes, steps, int(codes.max()) + 1, categorical)

@@ -10,7 +10,7 @@ KINDS = {
     "clock": "estimator.clock:Clock",
     "encoding": "estimator.encoding:Encoding",
     "panel": "estimator.panel:Panel",
-    "schedule": "estimator.ahead:Schedule",
+    "schedule": "estimator.schedule:Schedule",
     "predictor": "fitting:Predictor",
     "glm": "glm:Glm",
     "finding": "embeddings.auto.finding:Finding",

@@ -15,7 +15,7 @@ from forelearn.errors import InputError
 from forelearn.rows import Array
 
 TIDY_TIMESTAMP = "[0-9][ -~]*[0-9Z]"
-"""Text that `tidied` leaves unchanged. Tidying a column of distinct timestamps would be slow."""
+"""Text that `normalise_cell` leaves unchanged. Tidying a column of distinct timestamps would be slow."""
 
 
 def name_key(name: object) -> str:
@@ -74,21 +74,21 @@ def as_text(column: pd.Series) -> pd.Series:
     """Return text that is the same from a file or a DataFrame. A missing cell is empty."""
     if isinstance(column.dtype, pd.StringDtype) and full_match(column, TIDY_TIMESTAMP).all():
         return column.astype("string[pyarrow]")
-    codes, values = factorized(column)
+    codes, values = factorize_text(column)
     cells = pd.array(values, dtype="string[pyarrow]").take(codes)
     return pd.Series(cells, index=column.index, name=column.name)
 
 
-def factorized(column: pd.Series) -> tuple[Array, list[str]]:
+def factorize_text(column: pd.Series) -> tuple[Array, list[str]]:
     """Return codes and their normalised texts. A missing cell's code is -1, whose text is empty."""
     try:
         codes, values = pd.factorize(column)
     except TypeError as error:
         raise InputError(f"Column {column.name!r} holds lists or records. Drop it.") from error
-    return codes, [*map(tidied, values.tolist()), ""]
+    return codes, [*map(normalise_cell, values.tolist()), ""]
 
 
-def tidied(value: object) -> str:
+def normalise_cell(value: object) -> str:
     """Return a cell as normalised text: 7.0 becomes "7", and " TRUE " becomes "True"."""
     if isinstance(value, float) and value.is_integer():
         return str(int(value))

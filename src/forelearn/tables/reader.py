@@ -17,7 +17,7 @@ from forelearn.tables.options import Reading, Task
 from forelearn.tables.times import Times, read_times, time_order
 from forelearn.tables.values import CellParser, decimal_mark
 
-MOST_CLASSES = 100
+MAX_CLASSES = 100
 MAX_INTEGER_CLASSES = 10
 MAX_OUTLYING_DATES = 3
 
@@ -236,10 +236,10 @@ def _read_target(column: pd.Series, reading: Reading, parser: CellParser) -> tup
     )
     if reading.task == "regression" or (reading.task is None and numeric and not few_values):
         return target, "regression"
-    if distinct > MOST_CLASSES:
+    if distinct > MAX_CLASSES:
         raise InputError(
             f"The target {column.name!r} has {distinct:,} classes, such as "
-            f"{listed(target.unique()[:3].tolist())}; the limit is {MOST_CLASSES}."
+            f"{listed(target.unique()[:3].tolist())}; the limit is {MAX_CLASSES}."
         )
     return target.astype("int64") if integers else as_text(target), "classification"
 

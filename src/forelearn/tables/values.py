@@ -15,7 +15,7 @@ from forelearn.tables.options import Mark
 
 # These mean "missing" only among numbers: among categories, NA may be Namibia.
 STANDARD_MARKERS = ["na", "n/a", "#n/a", "nan", "null", "none"]
-LARGEST = float(np.finfo(np.float32).max)
+MAX_FLOAT32 = float(np.finfo(np.float32).max)
 MINUS = "\u2212"
 THOUSANDS = {".": "[, '\u202f]", ",": "[. '\u202f]"}
 
@@ -154,7 +154,7 @@ class CellParser:
             numbers = numbers.mask(numbers.isin(_parse(markers, ".")))
         refuse_cells(
             column,
-            np.abs(numbers.to_numpy()) > LARGEST,
+            np.abs(numbers.to_numpy()) > MAX_FLOAT32,
             "is infinite or too large. "
             f"If it marks a missing value, name it with {option('missing')}.",
         )

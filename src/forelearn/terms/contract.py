@@ -27,3 +27,7 @@ class AdditiveRegressor(Model):
     @abstractmethod
     def quantiles(self, X: Array, t: Array, levels: Array) -> Array:
         """Return the predictive distribution's quantiles, shaped (rows, levels)."""
+
+    @abstractmethod
+    def mean_and_quantiles(self, X: Array, t: Array, levels: Array) -> Array:
+        """Return the prediction as the first column, and the `quantiles` after it."""

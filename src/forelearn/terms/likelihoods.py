@@ -63,7 +63,10 @@ class BoxCox(Transform):
         return np.sign(y) * np.abs(y) ** self.power / self.power
 
     def inverse(self, z: Array) -> Array:
-        return np.sign(z) * np.minimum(np.abs(z) * self.power, 1e30**self.power) ** (1 / self.power)
+        if self.power == 1:
+            return z.clip(-1e30, 1e30)
+        size = np.minimum(np.abs(z) * self.power, 1e30**self.power) ** (1 / self.power)
+        return np.copysign(size, z)
 
     def log_derivative(self, y: Array) -> Array:
         return (self.power - 1) * np.log(np.maximum(y, self.least)) if self.power < 1 else 0 * y
@@ -169,13 +172,13 @@ class Gaussian(Numeric):
         """Return the target at these normal scores."""
         known = self._bins
         shaped = normal + np.interp(normal, known, self.residuals - known)
-        near = np.sqrt(f.noise[:, 0] + f.short_term)[:, None]
-        z = (
-            f.mean[:, None]
-            + near * shaped
-            + (np.hypot(near, np.sqrt(f.variance)[:, None]) - near) * normal
-        )
-        values = self.transform.inverse(self.centre + self.spread * z)
+        # The noise and the short term have the residuals' shape, and the rest is normal.
+        near = np.sqrt(f.noise[:, 0] + f.short_term)
+        far = np.sqrt(near**2 + f.variance) - near
+        z = self.spread * near[:, None] * shaped
+        z += self.spread * far[:, None] * normal
+        z += self.centre + self.spread * f.mean[:, None]
+        values = self.transform.inverse(z)
         return self.origin + self.sizes[f.series, None] * values
 
 

@@ -122,6 +122,8 @@ EXACT = 1e-6
 """A mean squared leave-one-out residual under which all that still moves is rounding."""
 WARM_UP, MOST_ITERATIONS = 3, 60
 """The first sweeps find the scale, before rows or components are judged. Most fits take 15."""
+PRUNE_FROM = 5
+"""Components are tested once a sweep gains under so many tolerances."""
 FEWEST_ROWS_TO_PRUNE = 300
 """With fewer, idle components cost little time, and are kept for their uncertainty."""
 MOST_ROWS, FEWEST_SERIES = 60_000, 100

@@ -122,8 +122,11 @@ def trend_of(component: Component) -> DampedTrend | Growth | None:
 def _slopes(posterior: Posterior, rows: Points, chosen: Array, ago: float) -> tuple[Array, Array]:
     """Return the mean and the variance of what the chosen components gain in a short time."""
     start, step = rows.timeline.end - ago, rows.timeline.span / 50
-    first, then = (
-        Forecast(posterior, replace(rows, t=np.full(len(rows), t))) for t in (start, start + step)
+    twice = rows[np.tile(np.arange(len(rows)), 2)]
+    both = Forecast(posterior, replace(twice, t=np.repeat([start, start + step], len(rows))))
+    # Each row comes twice, so rolling by half pairs it with itself at the other time.
+    mean, loadings, X = (
+        np.roll(values, len(rows), axis=0) - values
+        for values in (both.mean(chosen), *both.only(chosen))
     )
-    loadings, X = (b - a for a, b in zip(first.only(chosen), then.only(chosen), strict=True))
-    return then.mean(chosen) - first.mean(chosen), then.uncertainty(loadings, X) + 1e-300
+    return mean[: len(rows)], both.uncertainty(loadings, X)[: len(rows)] + 1e-300

@@ -131,7 +131,7 @@ class Solver:
         if isinstance(self.likelihood, Categorical) and self.blocks[0].design.block.by is None:
             self.intercepts += self.likelihood.intercept_step(self.y, self.f, self.weight)
         change += sum(self._learn(block, block is finest) for block in self.blocks)
-        if self.prune and self.warm and change < 5 * self.tolerance:
+        if self.prune and self.warm and change < priors.PRUNE_FROM * self.tolerance:
             change += self.tolerance * sum(block.mark_idle() for block in self.blocks)
         return change
 

@@ -1,4 +1,4 @@
-"""Fitted oblivious trees: at each depth, all of a tree's nodes ask the same question."""
+"""Fitted oblivious trees: at each depth, all of a tree's nodes have the same split."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,7 +8,7 @@ import numpy as np
 from forelearn.rows import Array
 from forelearn.terms.timeline import Points
 
-LOOKUPS_AT_ONCE = 64_000
+LOOKUPS_AT_ONCE = 32_000
 
 
 @dataclass
@@ -58,34 +58,31 @@ class Trees:
 
     def __call__(self, points: Points, columns: Array, effects: list[Array]) -> Array:
         inputs = self.inputs(points, columns, effects)
-        trees, _, outputs = self.leaves.shape
+        trees, size, outputs = self.leaves.shape
         total = np.zeros((len(points), outputs))
-        # Trees ask the same few questions again and again, so each is answered once.
-        columns_asked, thresholds, question = self._questions
-        answers = (inputs.take(columns_asked, axis=0) > thresholds[:, None]).view(np.uint8)
-        at_once, leaves = (
-            max(LOOKUPS_AT_ONCE // max(total.size, 1), 1),
-            self.leaves.reshape(-1, outputs),
-        )
-        first_leaves = np.arange(trees)[:, None] * self.leaves.shape[1]
+        # Trees repeat the same few splits, so each is evaluated once.
+        by_column, split = self._distinct_splits
+        right = np.concatenate([inputs[k] > limits for k, limits in by_column]).view(np.uint8)
+        at_once = np.clip(LOOKUPS_AT_ONCE // max(total.size, 1), 1, 2**16 // size)
         for start in range(0, trees, at_once):
             batch = slice(start, start + at_once)
-            leaf = np.zeros((len(question[batch]), len(points)), np.uint8)
-            for asked in question[batch].T:
+            splits, leaves = split[batch], self._double_leaves[batch]
+            leaf = np.zeros((len(splits), len(points)), np.uint8)
+            for at_depth in splits.T:
                 leaf += leaf
-                leaf += answers.take(asked, axis=0)
-            values = leaves.take(first_leaves[batch] + leaf, axis=0, mode="clip")
-            total += values.sum(axis=0, dtype=float)
+                leaf += right.take(at_depth, axis=0)
+            flat = size * np.arange(len(leaves), dtype=np.uint16)[:, None] + leaf
+            values = leaves.reshape(-1, outputs).take(flat, axis=0, mode="clip")
+            total += values.sum(axis=0)
         return total
 
     @cached_property
-    def _questions(self) -> tuple[Array, Array, Array]:
-        """Return the distinct splits' columns and thresholds, and each tree's among them."""
-        splits = np.stack([self.columns.ravel(), self.thresholds.ravel()], axis=1)
-        distinct, which = np.unique(splits, axis=0, return_inverse=True)
-        columns, thresholds = distinct.T
-        return (
-            columns.astype(int),
-            thresholds.astype(self.thresholds.dtype),
-            which.reshape(self.columns.shape),
-        )
+    def _double_leaves(self) -> Array:
+        return self.leaves.astype(float)
+
+    @cached_property
+    def _distinct_splits(self) -> tuple[list[tuple[int, Array]], Array]:
+        """Return each column's distinct thresholds, and each split's position among them all."""
+        pairs, which = np.unique(self.columns + 1j * self.thresholds, return_inverse=True)
+        thresholds = pairs.imag.astype(self.thresholds.dtype)[:, None]
+        return [(k, thresholds[pairs.real == k]) for k in np.unique(self.columns)], which

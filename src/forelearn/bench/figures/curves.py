@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
-from forelearn.bench.figures.looks import REFERENCES, LineStyles, add_legend
+from forelearn.bench.figures.line_styles import REFERENCES, LineStyles, add_legend
 from forelearn.bench.figures.measures import INSTANT, at_last_cutoff, headline, summaries
 
 CAPTION = "Lines are medians over {seeds} seeds and bands span the quartiles."

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from forelearn.bench.figures.looks import REFERENCES, LineStyles, add_legend
+from forelearn.bench.figures.line_styles import REFERENCES, LineStyles, add_legend
 from forelearn.bench.figures.measures import summaries
 
 CAPTION = "Dots are medians over {seeds} seeds, and bars span the quartiles."

@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from forelearn.bench.figures import curves, dots, heatmaps, ranking, refits
-from forelearn.bench.figures.looks import looks_of
+from forelearn.bench.figures.line_styles import line_styles
 from forelearn.bench.figures.measures import headline
 from forelearn.bench.figures.names import Names
 from forelearn.bench.usage import with_cpu_seconds
@@ -32,14 +32,14 @@ def draw_study(
     log_cutoffs: bool,
 ) -> None:
     study, names = read_results(risks), Names(labels, read_provenance(risks))
-    table, x = study, refits.PACE if kind == "refit" else x
+    table, x = study, refits.INTERVAL if kind == "refit" else x
     for column, shown in {"learner": learners, "embedding": embeddings, "loss": losses}.items():
         table = table[table[column].isin(shown)] if shown and column in table else table
     if table.empty or x not in table:
         raise InputError(f"{risks} lacks the learners, embeddings or axis of figure {png.stem!r}")
     table = names.added_to(table, axis=x)
     table = table if kind == "curves" else headline(table)
-    looks = looks_of(names.entrants(study), table, colours)
+    styles = line_styles(names.entrants(study), table, colours)
     with styled():
         if kind == "heatmap":
             figure, method = heatmaps.draw_risks(table), heatmaps.RISK_CAPTION
@@ -48,11 +48,11 @@ def draw_study(
         elif kind == "ranking":
             figure, method = ranking.draw(with_cpu_seconds(table, risks)), ranking.CAPTION
         elif kind == "refit":
-            figure, method = refits.draw(with_cpu_seconds(table, risks), looks), refits.CAPTION
+            figure, method = refits.draw(with_cpu_seconds(table, risks), styles), refits.CAPTION
         elif table.groupby("task")[x].nunique().max() == 1 and x == "cutoff":
-            figure, method = dots.draw(table, looks, instant), dots.CAPTION
+            figure, method = dots.draw(table, styles, instant), dots.CAPTION
         else:
-            figure = curves.draw(table, looks, instant, log_cutoffs, x)
+            figure = curves.draw(table, styles, instant, log_cutoffs, x)
             method = curves.CAPTION + f" {curves.DOTS_CAPTION}" * instant
         parts = [caption or f"Study {risks.parent.name}.", names.scoring(table)]
         parts.append(method.format(seeds=table["seed"].nunique()))
@@ -66,7 +66,7 @@ def _about_levels(table: pd.DataFrame, version: int) -> list[str]:
     remarks = {
         "On a table, they are 95 % intervals from blocks of time.": on_one_table(table).any(),
         f"Chance is the lowest risk without time {future}.": table["chance_risk"].notna().any(),
-        "Where newer labels lower the Bayes risk, the lowest is drawn.": refits.PACE in table,
+        "Where newer labels lower the Bayes risk, the lowest is drawn.": refits.INTERVAL in table,
     }
     return [remark for remark, applies in remarks.items() if applies]
 

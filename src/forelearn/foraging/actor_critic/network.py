@@ -9,7 +9,7 @@ from forelearn.compiled.products import TILE, WIDEST, aligned, padded
 from forelearn.embeddings.fourier import waves
 from forelearn.foraging.actor_critic import kernels, time_features
 from forelearn.foraging.actor_critic.hyperparameters import Hyperparameters
-from forelearn.foraging.agent import Chance, Lives, Policy, Stream
+from forelearn.foraging.agent import Lives, Policy, RandomDraws, Stream
 from forelearn.foraging.dynamics import apply_slip
 from forelearn.foraging.habitat import Habitat
 from forelearn.rows import Array
@@ -55,7 +55,7 @@ class Networks(Policy):
         return clone
 
     def run(
-        self, world: Habitat, start: int, states: Array, draws: Chance, learning: bool
+        self, world: Habitat, start: int, states: Array, draws: RandomDraws, learning: bool
     ) -> tuple[Array, Array, Array]:
         dynamics, slips = world.dynamics, NO_SLIPS
         if world.slip:

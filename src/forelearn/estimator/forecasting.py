@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from forelearn.errors import InputError, option
-from forelearn.estimator.ahead import as_column
-from forelearn.estimator.frozen import Frozen, FrozenRegressor, checked_levels, tails
+from forelearn.estimator.frozen import Frozen, FrozenRegressor, checked_levels, interval_levels
 from forelearn.estimator.future import Future, ParsedRows
+from forelearn.estimator.schedule import as_column
 from forelearn.estimator.totals import assign_totals, total_quantiles
 from forelearn.rows import Array
 from forelearn.tables.columns import listed, refuse_cells
@@ -27,7 +27,7 @@ def forecast(
     """See `Prospective.forecast`. `known` is its table of `features`, already parsed."""
     levels = np.zeros(0) if quantiles is None else checked_levels(quantiles, option("quantiles"))
     names = ["lower", "upper", *(f"quantile_{q:.10g}" for q in levels)]
-    levels = np.append(tails(level), levels)
+    levels = np.append(interval_levels(level), levels)
     totals = by is not None or every is not None
     if (totals or quantiles is not None) and not isinstance(model, FrozenRegressor):
         options = {"by": by, "every": every, "quantiles": quantiles}

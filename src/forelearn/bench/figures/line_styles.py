@@ -23,7 +23,7 @@ REFERENCES: dict[str, tuple[str, dict[str, Any]]] = {
 }
 
 
-def looks_of(study: pd.DataFrame, shown: pd.DataFrame, by_pair: Mapping[str, str]) -> LineStyles:
+def line_styles(study: pd.DataFrame, shown: pd.DataFrame, by_pair: Mapping[str, str]) -> LineStyles:
     """Return the line styles of the `shown` entrants. `study` has one row of each of its curves.
 
     The dashes tell embeddings apart in print, and only an entrant without time is dotted.

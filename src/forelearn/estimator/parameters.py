@@ -18,7 +18,7 @@ from forelearn.embeddings.fourier import Fourier
 from forelearn.embeddings.none import NoTime
 from forelearn.embeddings.periods import Periods
 from forelearn.errors import InputError, option
-from forelearn.estimator.ahead import Schedule
+from forelearn.estimator.schedule import Schedule
 from forelearn.kinds import KINDS
 from forelearn.learners.base import Learner
 from forelearn.learners.one_pass import OnePass
