@@ -4,15 +4,17 @@ import warnings
 from dataclasses import dataclass
 
 import numpy as np
+lazy from sklearn.exceptions import ConvergenceWarning
+lazy from sklearn.linear_model import LogisticRegression
 
 from forelearn.rows import Array
 
 
 def mean_and_spread(X: Array) -> tuple[Array, Array]:
-    """Return each column's mean and standard deviation, skipping NaN. A spread of 0 becomes 1."""
-    known = np.maximum(np.sum(~np.isnan(X), axis=0), 1)
-    mean = np.nansum(X, axis=0, dtype=np.float64) / known
-    spread = np.sqrt(np.nansum((X - mean) ** 2, axis=0) / known)
+    """Return each column's mean and standard deviation (1 if it is constant), skipping NaN."""
+    count = np.maximum(np.sum(~np.isnan(X), axis=0), 1)
+    mean = np.nansum(X, axis=0, dtype=np.float64) / count
+    spread = np.sqrt(np.nansum((X - mean) ** 2, axis=0) / count)
     return mean, np.where(spread > 1e-12 * np.abs(mean), spread, 1.0)
 
 
@@ -21,10 +23,10 @@ def standardised(X: Array, centre: Array, spread: Array) -> Array:
     return np.where(np.isnan(scaled), 0.0, scaled)
 
 
-def softmax(odds: Array) -> Array:
-    chances = np.exp(odds - odds.max(axis=1, keepdims=True))
-    chances /= chances.sum(axis=1, keepdims=True)
-    return chances
+def softmax(logits: Array) -> Array:
+    probabilities = np.exp(logits - logits.max(axis=1, keepdims=True))
+    probabilities /= probabilities.sum(axis=1, keepdims=True)
+    return probabilities
 
 
 @dataclass
@@ -42,23 +44,36 @@ class Glm:
         cls, X: Array, y: Array, classify: bool, penalty: float, weight: Array | None = None
     ) -> Glm:
         """Fit on at least one column. Classes are 0, 1, ..., and at least two occur."""
-        from sklearn.exceptions import ConvergenceWarning
-        from sklearn.linear_model import LogisticRegression, Ridge
-
         mean, spread = mean_and_spread(X)
-        model = (LogisticRegression if classify else Ridge)(alpha=penalty)
+        X = standardised(X, mean, spread)
+        if not classify:
+            return cls(mean, spread, *_ridge(X, y, penalty, weight), classify)
         with warnings.catch_warnings():
             # Stopping early only adds a little shrinkage.
             warnings.simplefilter("ignore", ConvergenceWarning)
             warnings.filterwarnings("ignore", "The number of unique classes")
-            model.fit(standardised(X, mean, spread), y, sample_weight=weight)
-        return cls(mean, spread, np.atleast_2d(model.coef_).T, np.ravel(model.intercept_), classify)
+            model = LogisticRegression(alpha=penalty).fit(X, y, sample_weight=weight)
+        return cls(mean, spread, model.coef_.T, model.intercept_, classify)
 
     def predict(self, X: Array) -> Array:
         """Return one column of probabilities for each class, or one column of values."""
-        score = standardised(X, self.mean, self.spread) @ self.weights + self.intercept
+        linear = standardised(X, self.mean, self.spread) @ self.weights + self.intercept
         if not self.classify:
-            return score
-        if score.shape[1] == 1:
-            score = np.hstack([np.zeros_like(score), score])
-        return softmax(score)
+            return linear
+        if linear.shape[1] == 1:
+            linear = np.hstack([np.zeros_like(linear), linear])
+        return softmax(linear)
+
+
+def _ridge(X: Array, y: Array, penalty: float, weight: Array | None) -> tuple[Array, Array]:
+    """Return the coefficients and the intercept. The searches fit many small models, on which
+    scikit-learn's input checks would cost more than the fit."""
+    weight = np.ones(len(y)) if weight is None else weight
+    x_mean, y_mean = weight @ X / weight.sum(), weight @ y / weight.sum()
+    X, y = (X - x_mean) * np.sqrt(weight)[:, None], (y - y_mean) * np.sqrt(weight)
+    ridge = penalty * np.eye(min(X.shape))
+    if X.shape[1] <= len(X):
+        coefficients = np.linalg.solve(X.T @ X + ridge, X.T @ y)
+    else:
+        coefficients = X.T @ np.linalg.solve(X @ X.T + ridge, y)
+    return coefficients[:, None], np.array([y_mean - x_mean @ coefficients])

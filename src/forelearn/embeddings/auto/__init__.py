@@ -3,18 +3,18 @@
 from typing import Self
 
 from forelearn.embeddings.auto.finding import Finding
-from forelearn.embeddings.auto.history import find_pattern
 from forelearn.embeddings.base import Embedding
 from forelearn.rows import Array
 from forelearn.settings import settings
 from forelearn.threads import one_blas_thread
+lazy from forelearn.embeddings.auto.history import find_pattern
 
 
 @settings
 class Auto(Embedding):
     """Finds cycles and trends in the past. If there are none, it leaves X as it is.
 
-    After `fit`, `periods_` lists the periods in use, and `finding_` says how sure they are.
+    After `fit`, `periods_` lists the periods in use, and `finding_` has their p-values.
 
     Parameters
     ----------

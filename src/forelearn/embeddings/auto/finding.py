@@ -1,4 +1,4 @@
-"""What the searches for periods and for motions found, and how sure they are."""
+"""What the searches for periods and for motions found, and its significance."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -14,9 +14,9 @@ class FoundPeriod:
     cycles: float
     """How many times the period fits into the past."""
     p_value: float
-    """The chance of as good a fit at any of the periods searched, were there no cycle."""
+    """The probability of as good a fit at any of the periods searched, were there no cycle."""
     claimed: bool
-    """Whether it passed the strict test. A period that did not is still used as a feature."""
+    """Whether it is significant at p < 0.001. A period that is not is still used as a feature."""
     steady: bool = True
     """False if its length drifted during the past, so that it cannot be relied on for long."""
 
@@ -49,7 +49,7 @@ class Movement:
     """The class that moves, unless all do."""
 
     def named(self, names: Sequence[Any], units: Array, labels: Sequence[Any]) -> Movement:
-        """Return it in the user's terms, given how long a learner's unit is in each column."""
+        """Return it in the user's terms, given the `units` by which each column was scaled."""
         if isinstance(self.columns[0], str):
             return self
         first, last = units[self.columns[0]], units[self.columns[-1]]
@@ -61,12 +61,13 @@ class Movement:
 
     def text(self, unit: float = 1.0, per: str = "unit of time") -> str:
         """Say what moves, at its rate for a `unit` of t that is called `per`."""
-        names = [repr(each) if isinstance(each, str) else f"column {each}" for each in self.columns]
-        rate, whose = self.rate * unit, " and ".join(names)
+        names = [repr(name) if isinstance(name, str) else f"column {name}" for name in self.columns]
+        rate, subject = self.rate * unit, " and ".join(names)
+        stretch = "stretches" if len(names) == 1 else "stretch"
         what = {
-            "turns": f"{whose} turn by {rate:.3g}°",
-            "slides": f"{whose} slides by {rate:.3g}",
-            "stretches": f"{whose} stretch{'es' * (len(names) == 1)} by {100 * rate:.3g} %",
+            "turns": f"{subject} turn by {rate:.3g}°",
+            "slides": f"{subject} slides by {rate:.3g}",
+            "stretches": f"{subject} {stretch} by {100 * rate:.3g} %",
             "shears": f"{names[0]} slides by {rate:.3g} times {names[-1]}",
         }[self.kind]
         return f"{what} per {per}" + ("" if self.label is None else f" in class {self.label!r}")
@@ -78,6 +79,7 @@ class Finding:
     trend: bool = False
     """Whether features that extrapolate a trend are in use."""
     trend_claimed: bool = False
+    """Whether the trend is significant at p < 0.001."""
     too_little_history: bool = False
     motion: list[Movement] = field(default_factory=list)
     """How the rule moves, if it does."""
@@ -88,5 +90,5 @@ class Finding:
         parts = [str(period) for period in self.periods]
         if self.trend:
             parts.append("a trend" if self.trend_claimed else "a trend (tentative)")
-        parts += [f"{each.text()} ({each.course})" for each in self.motion]
+        parts += [f"{part.text()} ({part.course})" for part in self.motion]
         return "; ".join(parts) or "no predictable change: time is ignored"

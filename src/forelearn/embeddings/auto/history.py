@@ -4,71 +4,75 @@ from dataclasses import replace
 
 import numpy as np
 
-from forelearn.embeddings.auto.drift import steady_slopes
-from forelearn.embeddings.auto.features import CycleFeatures
+from forelearn.embeddings.auto.drift import drift_slopes
+from forelearn.embeddings.auto.features import CycleFeatures, detrended
 from forelearn.embeddings.auto.finding import Finding, FoundPeriod
 from forelearn.embeddings.auto.pattern import Pattern
-from forelearn.embeddings.auto.sample import FEWEST_TIMES, MOST_ROWS, Sample, detrended
+from forelearn.embeddings.auto.sample import MAX_ROWS, MIN_TIMES, Sample
 from forelearn.embeddings.auto.search import CLAIM, search
 from forelearn.embeddings.auto.ticks import Ticks
+from forelearn.embeddings.thinning import thinned
 from forelearn.rows import Array
 
-MOST_CHANGES = 3
-CLEARLY_LESS = 0.7
-CLEAR_CHANGE = 6.0
-"""In standard errors of the difference in a cycle's strength."""
-FEWEST_CYCLES_SINCE = 3
-DRIFT = 0.2
-"""A period that changed by less than this share is taken to be still on the move."""
+MAX_CHANGE_POINTS = 3
+MAX_ERROR_RATIO = 0.7
+"""Dropping the earlier rows must cut the holdout error to this share."""
+CHANGE_Z_SCORE = 6.0
+"""Of the difference in a cycle's amplitude before and after a change point."""
+MIN_CYCLES_EACH_SIDE = 3
+MAX_PERIOD_DRIFT = 0.2
+"""A period that changed by less than this share is taken to be still drifting."""
 
 
 def find_pattern(X: Array, y: Array, t: Array, clock: bool, most_rows: int) -> CycleFeatures:
-    """Search the whole past and then, for as long as that foresees better, its later part."""
-    whole = found = _search(X, y, t, clock, most_rows)
-    for _ in range(MOST_CHANGES):
-        if (change := _change(found, X, y, t)) is None:
+    """Search the whole past and then, for as long as that forecasts better, its later part."""
+
+    def search_rows(rows: slice) -> CycleFeatures:
+        return _search(X[rows], y[rows], t[rows], clock, most_rows)
+
+    def holdout_error(training: slice) -> float:
+        return _holdout_error(search_rows(training), X, y, t, training)
+
+    whole = found = search_rows(slice(None))
+    for _ in range(MAX_CHANGE_POINTS):
+        if (change := _change_point(found, X, y, t)) is None:
             break
-        # A period that drifts has no one moment of change, so the latest parts are tried too.
+        # A period that drifts has no single change point, so the latest parts are tried too.
         starts = [change, *(start for start in (len(t) // 2, len(t) * 3 // 4) if start > change)]
-        trial = len(t) - (len(t) - starts[-1]) // 4
-        old, *new = (
-            _error(_search(X[rows], y[rows], t[rows], clock, most_rows), X, y, t, rows)
-            for rows in (slice(start, trial) for start in (0, *starts))
-        )
-        if min(new) > CLEARLY_LESS * old:
+        cutoff = len(t) - (len(t) - starts[-1]) // 4
+        baseline = holdout_error(slice(0, cutoff))
+        errors = np.array([holdout_error(slice(start, cutoff)) for start in starts])
+        if errors.min() > MAX_ERROR_RATIO * baseline:
             break
-        start = next(
-            s for s, error in zip(starts, new, strict=True) if error <= min(new) + old / 10
-        )
+        # Of the starts that are about as good as the best, the earliest keeps most rows.
+        start = starts[np.argmax(errors <= errors.min() + baseline / 10)]
         X, y, t = X[start:], y[start:], t[start:]
-        found = replace(_search(X, y, t, clock, most_rows), since=float(t[0]))
+        found = replace(search_rows(slice(None)), since=float(t[0]))
     if found is not whole:
         for period in found.finding.periods:
-            period.steady = not any(
-                1 / period.cycles / 10 < abs(period.length / earlier - 1) < DRIFT
-                for earlier in whole.periods_
-            )
+            precision = 0.1 / period.cycles
+            changes = (abs(period.length / earlier - 1) for earlier in whole.periods_)
+            period.steady = not any(precision < change < MAX_PERIOD_DRIFT for change in changes)
             period.claimed &= period.steady
     return found
 
 
-def _search(X: Array, y: Array, t: Array, clock: bool, most_rows: int) -> CycleFeatures:
+def _search(X: Array, y: Array, t: Array, clock: bool, max_rows: int) -> CycleFeatures:
     times = np.unique(t).astype(np.float64)
-    if len(times) < FEWEST_TIMES:
+    if len(times) < MIN_TIMES:
         return CycleFeatures(np.zeros(X.shape[1]), Finding(too_little_history=True))
     ticks = Ticks.fit(times, clock)
-    if len(t) > most_rows:
-        # Unlike every k-th row, a random choice makes no frequency look like another.
-        rows = np.sort(np.random.default_rng(0).choice(len(t), most_rows, replace=False))
+    if len(t) > max_rows:
+        rows = thinned(len(t), max_rows)
         X, y, t = X[rows], y[rows], t[rows]
     time = ticks.count(t)
     raw = Sample(X, y, time)
     if not raw.searchable:
         return CycleFeatures(np.zeros(X.shape[1]), Finding())
 
-    slopes, _ = steady_slopes(raw, Pattern(), provisional=True)
-    pattern = search(detrended(X, time, slopes), y, time, ticks)
-    slopes, gain = steady_slopes(raw, Pattern(pattern.cycles), provisional=False)
+    slopes, _ = drift_slopes(raw, Pattern(), provisional=True)
+    pattern = search(detrended(X, time, slopes), y, time, ticks, raw.detrended(slopes))
+    slopes, drift_evidence = drift_slopes(raw, Pattern(pattern.cycles), provisional=False)
     periods = [
         FoundPeriod(
             length=cycle.period * ticks.length,
@@ -82,54 +86,53 @@ def _search(X: Array, y: Array, t: Array, clock: bool, most_rows: int) -> CycleF
     finding = Finding(
         periods,
         trend=bool(ramp or slopes.any()),
-        trend_claimed=bool(max(gain, ramp.evidence if ramp else 0) > CLAIM),
+        trend_claimed=bool(max(drift_evidence, ramp.evidence if ramp else 0) > CLAIM),
     )
     if not pattern:
         return CycleFeatures(slopes, finding, pattern, ticks)
-    steady = raw.detrended(slopes)
-    return CycleFeatures(slopes, finding, pattern, ticks, steady.basis, steady.best_score(pattern))
+    sample = raw.detrended(slopes)
+    return CycleFeatures(slopes, finding, pattern, ticks, sample.basis, sample.best_score(pattern))
 
 
-def _change(found: CycleFeatures, X: Array, y: Array, t: Array) -> int | None:
-    """Return the row at which the first cycle clearly appeared or faded, if it did."""
+def _change_point(found: CycleFeatures, X: Array, y: Array, t: Array) -> int | None:
+    """Return the row at which the first cycle's amplitude changed, by a CUSUM test."""
     if not (found.ticks and found.pattern.cycles):
         return None
-    cycle, rows = found.pattern.cycles[0], np.arange(0, len(t), len(t) // MOST_ROWS + 1)
+    cycle, rows = found.pattern.cycles[0], np.arange(0, len(t), len(t) // MAX_ROWS + 1)
     time = found.ticks.count(t[rows])
     if found.ticks.is_natural(cycle.period, np.ptp(time)):
         return None
     sample = Sample(detrended(X[rows], time, found.slopes), y[rows], time)
-    blind, seeing = (sample.fitted(Pattern(cycles, found.pattern.ramp)) for cycles in ([], [cycle]))
-    swing, left = seeing - blind, sample.target.columns - blind
-    agrees, size = np.sum(swing * left, axis=1), np.sum(swing**2, axis=1) + 1e-300
-    noise = np.std(agrees - size * agrees.sum() / size.sum()) + 1e-300
+    without_cycle = sample.fitted(Pattern([], found.pattern.ramp))
+    effect = sample.fitted(Pattern([cycle], found.pattern.ramp)) - without_cycle
+    # The amplitude is the coefficient of a regression of the residuals on the cycle's effect.
+    products = np.sum(effect * (sample.target.columns - without_cycle), axis=1)
+    squares = np.sum(effect**2, axis=1) + 1e-300
+    noise = np.std(products - squares * products.sum() / squares.sum()) + 1e-300
+    before = (products.cumsum() / squares.cumsum())[:-1]
+    after = (products[::-1].cumsum() / squares[::-1].cumsum())[::-1][1:]
     count = np.arange(1, len(rows))
-    before, after = (
-        each.cumsum()[:-1][::side] / weight.cumsum()[:-1][::side]
-        for each, weight, side in ((agrees, size, 1), (agrees[::-1], size[::-1], -1))
-    )
-    clarity = (
-        np.abs(before - after) * size.mean() / noise * np.sqrt(count * count[::-1] / len(rows))
-    )
-    room = np.minimum(time[1:] - time[0], time[-1] - time[1:]) > FEWEST_CYCLES_SINCE * cycle.period
-    best = int(np.argmax(clarity * room))
+    standard_error = noise / squares.mean() * np.sqrt(1 / count + 1 / count[::-1])
+    margin = np.minimum(time[1:] - time[0], time[-1] - time[1:]) / cycle.period
+    z = np.where(margin > MIN_CYCLES_EACH_SIDE, np.abs(before - after) / standard_error, 0)
+    best = int(z.argmax())
     weak, strong = sorted([before[best], after[best]])
-    clear = room[best] and clarity[best] > CLEAR_CHANGE and weak < 0.6 * strong
-    return int(np.searchsorted(t, t[rows[best + 1]])) if clear else None
+    if z[best] > CHANGE_Z_SCORE and weak < 0.6 * strong:
+        return int(np.searchsorted(t, t[rows[best + 1]]))
+    return None
 
 
-def _error(found: CycleFeatures, X: Array, y: Array, t: Array, learned: slice) -> float:
-    """Return the squared error, on the rows after those `learned`, of a pattern found in them."""
-    later = slice(learned.stop, None, (len(t) - learned.stop) // MOST_ROWS + 1)
-    ticks = found.ticks or Ticks.fit(np.unique(t).astype(float), clock=False)
-    X, time = detrended(X, ticks.count(t), found.slopes), ticks.count(t)
-    sample = Sample(X[learned], y[learned], time[learned])
+def _holdout_error(found: CycleFeatures, X: Array, y: Array, t: Array, training: slice) -> float:
+    """Return the squared error of a pattern on the rows after those in which it was found."""
+    later = slice(training.stop, None, (len(t) - training.stop) // MAX_ROWS + 1)
+    time = (found.ticks or Ticks.fit(np.unique(t).astype(float), clock=False)).count(t)
+    X = detrended(X, time, found.slopes)
+    sample = Sample(X[training], y[training], time[training])
     if not sample.searchable:
         return np.inf
-    answers = sample.best_score(found.pattern)(
-        sample.basis(X[later]), found.pattern.shapes(time[later])
-    )
+    score = sample.best_score(found.pattern)
+    predicted = score(sample.basis(X[later]), found.pattern.shapes(time[later]))
     if not sample.target.classify:
-        return float(np.mean((sample.y.mean() + sample.y.std() * answers[:, 0] - y[later]) ** 2))
+        return float(np.mean((sample.y.mean() + sample.y.std() * predicted[:, 0] - y[later]) ** 2))
     labels = sample.y[np.unique(sample.target.y, return_index=True)[1]]
-    return float(np.mean(np.sum((answers - (y[later, None] == labels)) ** 2, axis=1)))
+    return float(np.mean(np.sum((predicted - (y[later, None] == labels)) ** 2, axis=1)))

@@ -34,14 +34,18 @@ class Cycle:
 
     def shapes(self, ticks: Array) -> Array:
         """Return the functions f(t): a sign for each arc between edges, then the harmonics."""
-        phase, count = phase_of(ticks, self.period, self.offset)[:, None], len(self.edges)
-        arcs = np.searchsorted(self.edges, phase) % count == np.arange(count if count > 2 else 1)
-        turns = harmonics_of(phase[:, 0], self.harmonics)
-        return np.hstack([2.0 * arcs - 1, turns.imag, turns.real])
+        phase, arcs = phase_of(ticks, self.period, self.offset), len(self.edges)
+        arc = np.searchsorted(self.edges, phase) % arcs
+        # Of two arcs, one's sign is minus the other's.
+        one_hot = arc[:, None] == np.arange(arcs if arcs > 2 else 1)
+        fourier = harmonics_of(phase, self.harmonics)
+        return np.hstack([2.0 * one_hot - 1, fourier.imag, fourier.real])
 
 
 @dataclass
 class Ramp:
+    """A linear trend that runs from -1 to 1 over the past."""
+
     span: float
     evidence: float
     held: bool
@@ -65,7 +69,7 @@ class Pattern:
         return [cycle.period for cycle in self.cycles]
 
     def shapes(self, ticks: Array) -> Array:
-        """Return a constant, each cycle's shapes, and last the ramp."""
+        """Return a constant, each cycle's basis functions, and last the ramp."""
         cycles = [cycle.shapes(ticks) for cycle in self.cycles]
         ramp = [self.ramp.shape(ticks)] if self.ramp else []
         return np.column_stack([np.ones(len(ticks)), *cycles, *ramp])

@@ -3,36 +3,34 @@
 import numpy as np
 
 from forelearn.embeddings.auto.basis import HINGE, LINEAR, Basis, Target
+from forelearn.embeddings.auto.features import detrended
 from forelearn.embeddings.auto.pattern import Pattern
-from forelearn.embeddings.auto.probes import Probes
-from forelearn.embeddings.auto.score import Score, select_terms
+from forelearn.embeddings.auto.residual_products import ResidualProducts
+from forelearn.embeddings.auto.score import Score
+from forelearn.embeddings.auto.selection import select_terms
+from forelearn.embeddings.thinning import thinned
+from forelearn.glm import Glm
 from forelearn.rows import Array
 
-MOST_ROWS = 20_000
-FEWEST_TIMES = 16
+MAX_ROWS = 20_000
+MIN_TIMES = 16
 NATS_PER_WEIGHT = 2.0
-
-
-def detrended(X: Array, time: Array, slopes: Array) -> Array:
-    return X - time[:, None] * slopes if slopes.any() else X
+PENALTY = 0.003
 
 
 class Sample:
-    """At most `MOST_ROWS` rows of the past, which bounds the cost of everything that follows."""
+    """At most `MAX_ROWS` rows of the past, which bounds the cost of everything that follows."""
 
     def __init__(self, X: Array, y: Array, time: Array) -> None:
-        rows = np.arange(len(time))
-        if len(rows) > MOST_ROWS:
-            # Unlike every k-th row, a random choice makes no frequency look like another.
-            rows = np.sort(np.random.default_rng(0).choice(rows, MOST_ROWS, replace=False))
+        rows = thinned(len(time), MAX_ROWS)
         self.X, self.y, self.time = np.asarray(X[rows], dtype=np.float64), y[rows], time[rows]
         self.target = Target.of(self.y)
         self.basis = Basis.fit(self.X, self.target)
-        self.g = self.basis(self.X)
+        self.g, self.kinds = self.basis(self.X), self.basis.kinds
 
     @property
     def searchable(self) -> bool:
-        return len(np.unique(self.time)) >= FEWEST_TIMES and bool(np.ptp(self.target.y) > 0)
+        return len(np.unique(self.time)) >= MIN_TIMES and bool(np.ptp(self.target.y) > 0)
 
     def detrended(self, slopes: Array) -> Sample:
         if not slopes.any():
@@ -40,36 +38,39 @@ class Sample:
         return Sample(detrended(self.X, self.time, slopes), self.y, self.time)
 
     def best_score(self, pattern: Pattern) -> Score:
-        """Least squares bends a straight class boundary, so a straight model is tried as well."""
-        curved = self._score(pattern, HINGE)
+        """Selection by least squares bends a linear class boundary, so a linear model competes."""
+        nonlinear = self._fit(pattern, HINGE)
         if not self.target.classify:
-            return curved
-        straight = self._score(pattern, LINEAR)
-        return min(straight, curved, key=lambda score: self.code_length(score, pattern))
+            return nonlinear
+        linear = self._fit(pattern, LINEAR)
+        return min(linear, nonlinear, key=lambda score: self.code_length(score, pattern))
 
     def code_length(self, score: Score, pattern: Pattern) -> float:
-        """Return the nats that it takes to state a classifier, and the labels given it."""
-        right = score(self.g, pattern.shapes(self.time))[np.arange(len(self.g)), self.target.y]
-        return float(NATS_PER_WEIGHT * score.glm.weights.size - np.log(right + 1e-12).sum())
+        """Return the two-part code length of a classifier and the labels, in nats."""
+        probabilities = score(self.g, pattern.shapes(self.time))
+        likelihoods = probabilities[np.arange(len(self.g)), self.target.y]
+        return float(NATS_PER_WEIGHT * score.glm.weights.size - np.log(likelihoods + 1e-12).sum())
 
-    def saving(self, pattern: Pattern) -> float:
-        """Return the nats that the features and `pattern` save in coding the label."""
+    def log_bayes_factor(self, pattern: Pattern) -> float:
+        """Of the features and `pattern` against a constant, approximated by code lengths."""
         shapes = pattern.shapes(self.time)
-        return select_terms(self.g, self.basis.kinds, shapes, self.target, trend=False)[2]
+        return select_terms(self.g, self.kinds, shapes, self.target, trend=False)[2]
 
     def fitted(self, pattern: Pattern) -> Array:
-        return self._score(pattern, HINGE)(self.g, pattern.shapes(self.time))
+        return self._fit(pattern, HINGE)(self.g, pattern.shapes(self.time))
 
-    def probes(self, pattern: Pattern) -> Probes | None:
-        """Return what `pattern` leaves unexplained, unless that is next to nothing."""
+    def probes(self, pattern: Pattern) -> ResidualProducts | None:
+        """Return the products for the residuals of `pattern`, unless those are negligible."""
         columns = self.target.columns
-        residual = columns - self.fitted(pattern)
+        residuals = columns - self.fitted(pattern)
         negligible = 0.005 if self.target.classify else 1e-4
-        if np.mean(residual**2) <= negligible * columns.var(axis=0).mean():
+        if np.mean(residuals**2) <= negligible * columns.var(axis=0).mean():
             return None
-        return Probes(self.g, self.basis.kinds, residual)
+        return ResidualProducts(self.g, self.kinds, residuals)
 
-    def _score(self, pattern: Pattern, last_kind: int) -> Score:
-        kinds = self.basis.kinds[self.basis.kinds <= last_kind]
-        g, shapes = self.g[:, : len(kinds)], pattern.shapes(self.time)
-        return Score.fit(g, kinds, shapes, self.target, trend=pattern.ramp is not None)
+    def _fit(self, pattern: Pattern, last_kind: int) -> Score:
+        kinds, target = self.kinds[self.kinds <= last_kind], self.target
+        g, f = self.g[:, : len(kinds)], pattern.shapes(self.time)
+        of_x, of_t, _ = select_terms(g, kinds, f, target, trend=pattern.ramp is not None)
+        glm = Glm.fit(g[:, of_x] * f[:, of_t], target.y, target.classify, PENALTY)
+        return Score(of_x, of_t, glm)

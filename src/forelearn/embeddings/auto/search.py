@@ -1,117 +1,121 @@
-"""The greedy search: add the trend or cycle that the residual shows, until it shows none."""
+"""The greedy search: add the trend or cycle that the residuals show, until they show none."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from forelearn.embeddings.auto.evidence import judge_peak, judge_trend
 from forelearn.embeddings.auto.pattern import Cycle, Pattern, Ramp
 from forelearn.embeddings.auto.peaks import Peak, Spectrum
-from forelearn.embeddings.auto.probes import Probes
+from forelearn.embeddings.auto.residual_products import ResidualProducts
 from forelearn.embeddings.auto.sample import Sample
+from forelearn.embeddings.auto.significance import fit_cycle, trend_evidence
 from forelearn.embeddings.auto.ticks import Ticks
 from forelearn.rows import Array
 
 MOST_CELLS = 2**16
-MOST_CYCLES = 6
-# Nats of evidence that it takes to use something as a feature, and to claim it.
+"""The most time bins in a periodogram."""
+MAX_BINS_PER_ROW = 64
+MAX_CYCLES = 6
+# The -log p from which a cycle or a trend is used as a feature, and reported as significant.
 USE = 4.0
 CLAIM = float(np.log(1000))
-ODD_PERIOD_COST = 2.0
+FRACTIONAL_PERIOD_COST = 2.0
 
 
-def search(X: Array, y: Array, time: Array, ticks: Ticks) -> Pattern:
-    pattern = Pattern()
-    for rows, width in _views(time):
-        sample = Sample(X[rows], y[rows], time[rows])
-        if sample.searchable:
-            _extend(pattern, sample, width, ticks, whole=rows == slice(None))
+def search(X: Array, y: Array, time: Array, ticks: Ticks, sample: Sample) -> Pattern:
+    """`sample` is drawn from all the rows. If the past has too many ticks for one periodogram, its
+    densest stretch is searched first, and then the whole on a coarser grid."""
+    pattern, bins = Pattern(), min(MOST_CELLS, MAX_BINS_PER_ROW * len(time))
+    if time[-1] > bins:
+        ends = np.searchsorted(time, time + bins)
+        start = int(np.argmax(ends - np.arange(len(time))))
+        rows = slice(start, ends[start])
+        if (stretch := Sample(X[rows], y[rows], time[rows])).searchable:
+            _extend(pattern, stretch, 1.0, ticks, allow_trend=False)
+    _extend(pattern, sample, float(np.ceil(time[-1] / bins)), ticks, allow_trend=True)
     return pattern
 
 
-def _views(time: Array) -> Iterator[tuple[slice, float]]:
-    """Yield rows and a cell width. A long past gets its densest stretch, then a coarse whole."""
-    cells = min(MOST_CELLS, 64 * len(time))
-    if time[-1] > cells:
-        ends = np.searchsorted(time, time + cells)
-        start = int(np.argmax(ends - np.arange(len(time))))
-        yield slice(start, ends[start]), 1.0
-    yield slice(None), float(np.ceil(time[-1] / cells))
-
-
-def _extend(pattern: Pattern, sample: Sample, width: float, ticks: Ticks, whole: bool) -> None:
-    """Add to `pattern` what the sample shows. Only the `whole` past can show a trend."""
+def _extend(
+    pattern: Pattern, sample: Sample, bin_width: float, ticks: Ticks, allow_trend: bool
+) -> None:
+    """Add to `pattern` what the sample shows."""
     peaks: dict[int, Peak] = {}
-    while (probes := sample.probes(pattern)) and len(pattern.cycles) < MOST_CYCLES:
-        evidence = judge_trend(probes, sample.time) if whole and not pattern.ramp else 0.0
+    time = sample.time
+    while (products := sample.probes(pattern)) and len(pattern.cycles) < MAX_CYCLES:
+        evidence = trend_evidence(products, time, USE) if allow_trend and not pattern.ramp else 0.0
+        strongest = max((peak.evidence for peak in peaks.values()), default=0.0)
         if evidence > USE:
-            pattern.ramp = Ramp(float(sample.time[-1]), evidence, held=False)
-        elif found := _next_cycle(pattern, probes, sample, width, ticks, list(peaks.values())):
-            peaks[len(pattern.cycles)] = found[0]
-            pattern.cycles.append(found[1])
+            pattern.ramp = Ramp(float(time[-1]), evidence, held=False)
+        elif found := _next_cycle(pattern, products, sample, bin_width, ticks, strongest):
+            peaks[len(pattern.cycles)], cycle = found
+            pattern.cycles.append(cycle)
         else:
             break
     if len(pattern.cycles) + bool(pattern.ramp) > 1:
         for index, peak in peaks.items():
-            _measure_again(pattern, index, peak, sample, ticks)
-    # Beside a cycle, a level that has moved is best left where it ended, though it is no trend.
-    if whole and probes and pattern.cycles and not pattern.ramp:
-        moved = probes.trend_evidence(sample.time) > CLAIM
-        pattern.ramp = Ramp(float(sample.time[-1]), 0.0, held=True) if moved else None
+            _backfit(pattern, index, peak, sample, ticks)
+    # Beside a cycle, a level that has moved is best held where it ended, though it is no trend.
+    may_hold = allow_trend and pattern.cycles and not pattern.ramp
+    if may_hold and products and products.trend_evidence(time) > CLAIM:
+        pattern.ramp = Ramp(float(time[-1]), 0.0, held=True)
 
 
 def _next_cycle(
     pattern: Pattern,
-    probes: Probes,
+    products: ResidualProducts,
     sample: Sample,
-    width: float,
+    bin_width: float,
     ticks: Ticks,
-    earlier: list[Peak],
+    strongest: float,
 ) -> tuple[Peak, Cycle] | None:
     known, time = pattern.periods, sample.time
-    strongest = max((peak.evidence for peak in earlier), default=0.0)
-    for peak in Spectrum(probes, time, width).peaks(known, ticks.natural, strongest):
-        # What an imperfect first cycle leaves behind is not noise, so later ones need more.
-        needed = CLAIM if known and not peak.expected else USE
-        if peak.evidence > needed and _is_new(peak.period, known, time):
-            cycles = judge_peak(peak, probes, time, ticks, known)
-            if cycles[0].evidence > needed and _is_new(cycles[0].period, known, time):
-                if cycles[0].period < peak.period / 2:  # a cycle within the peak's own
+    for peak in Spectrum(products, time, bin_width).peaks(known, ticks.natural, strongest):
+        # The residuals of an imperfect first cycle are not noise, so later ones need more.
+        threshold = CLAIM if known and not peak.prespecified else USE
+        if peak.evidence > threshold and _is_resolved(peak.period, known, time):
+            cycles = fit_cycle(peak, products, time, ticks, known)
+            if cycles[0].evidence > threshold and _is_resolved(cycles[0].period, known, time):
+                if cycles[0].period < peak.period / 2:  # a subcycle of the peak's
                     peak = Peak(cycles[0].period, 1, peak.evidence)
-                return peak, _likeliest(cycles, pattern, sample)
+                return peak, _best_by_labels(cycles, pattern, sample)
     return None
 
 
-def _likeliest(cycles: list[Cycle], others: Pattern, sample: Sample) -> Cycle:
-    """Let the labels settle a close call, since they say more than the one blended series."""
-    if len(cycles) == 1 or not sample.target.classify:
+def _best_by_labels(cycles: list[Cycle], others: Pattern, sample: Sample) -> Cycle:
+    """Choose among close periods by the labels, which say more than the one combined series."""
+    if len(cycles) == 1:
         return cycles[0]
 
     def code_length(cycle: Cycle) -> float:
         pattern = replace(others, cycles=[*others.cycles, cycle])
         length = sample.code_length(sample.best_score(pattern), pattern)
-        return length + ODD_PERIOD_COST * (cycle.period % 1 != 0) - (cycle is cycles[0])
+        if cycle.period % 1:
+            length += FRACTIONAL_PERIOD_COST
+        return length - 1 if cycle is cycles[0] else length
 
     return min(cycles, key=code_length)
 
 
-def _is_new(period: float, known: list[float], time: Array) -> bool:
-    """Say whether, during the past, the period slips against each known one and its harmonics."""
-    turns, known_turns = np.ptp(time) / period, np.ptp(time) / np.array(known)
-    harmonic = np.maximum(np.round(turns / known_turns), 1)
-    return bool(np.all(np.abs(turns - harmonic * known_turns) >= np.where(harmonic > 1, 0.3, 1)))
+def _is_resolved(period: float, known: list[float], time: Array) -> bool:
+    """Say whether the past is long enough to tell a period from the known ones and their
+    harmonics (Rayleigh's criterion)."""
+    if not known:
+        return True
+    cycles, known_cycles = np.ptp(time) / period, np.ptp(time) / np.array(known)
+    harmonic = np.maximum(np.round(cycles / known_cycles), 1)
+    return bool(np.all(np.abs(cycles - harmonic * known_cycles) >= np.where(harmonic > 1, 0.3, 1)))
 
 
-def _measure_again(pattern: Pattern, index: int, peak: Peak, sample: Sample, ticks: Ticks) -> None:
-    """Refit a cycle without the later finds, which were noise when it was first measured."""
-    first = pattern.cycles[index]
-    others = replace(pattern, cycles=[cycle for cycle in pattern.cycles if cycle is not first])
-    turns = np.array(others.periods) / first.period
-    nested = np.isclose(turns, turns.round()).any()
-    if not nested and (probes := sample.probes(others)):
-        again = judge_peak(peak, probes, sample.time, ticks, others.periods)
-        same = abs(1 / again[0].period - 1 / first.period) * np.ptp(sample.time) < 1
-        if same and again[0].evidence > USE:
-            evidence = max(again[0].evidence, first.evidence)
-            pattern.cycles[index] = replace(_likeliest(again, others, sample), evidence=evidence)
+def _backfit(pattern: Pattern, index: int, peak: Peak, sample: Sample, ticks: Ticks) -> None:
+    """Refit a cycle to the residuals of all the others, which were noise when it was found."""
+    old = pattern.cycles[index]
+    others = replace(pattern, cycles=[cycle for cycle in pattern.cycles if cycle is not old])
+    ratios = np.array(others.periods) / old.period
+    is_harmonic = np.isclose(ratios, ratios.round()).any()
+    if not is_harmonic and (products := sample.probes(others)):
+        new = fit_cycle(peak, products, sample.time, ticks, others.periods)
+        same_peak = abs(1 / new[0].period - 1 / old.period) * np.ptp(sample.time) < 1
+        if same_peak and new[0].evidence > USE:
+            evidence = max(new[0].evidence, old.evidence)
+            pattern.cycles[index] = replace(_best_by_labels(new, others, sample), evidence=evidence)

@@ -9,7 +9,8 @@ from forelearn.rows import Array
 
 JITTER = 0.1
 TICKS_PER_GAP = 8
-LEAST_SLIP = 0.3
+RESOLUTION = 0.3
+"""Two periods differ if their phases drift apart by so many cycles during the past."""
 
 
 @dataclass
@@ -27,20 +28,21 @@ class Ticks:
         """Find the tick of distinct, sorted times."""
         gaps = np.diff(times)
         # The shortest gap is the step of a sparse grid, but a stray time can make it too short.
-        step = _grid_step(gaps, np.quantile(gaps, 0.1, method="lower")) or _grid_step(
-            gaps, gaps.min()
-        )
+        decile = np.quantile(gaps, 0.1, method="lower")
+        step = _grid_step(gaps, decile) or _grid_step(gaps, gaps.min())
         length, regular = step or np.median(gaps) / TICKS_PER_GAP, step is not None
-        natural = tuple(float(unit / length) for unit in CALENDAR if clock)
+        natural = tuple(float(unit / length) for unit in CALENDAR) if clock else ()
         return cls(float(times[0]), float(length), regular, natural)
 
     def is_natural(self, period: float, span: float) -> bool:
-        """Say whether a period slips too little against one of the calendar's to be another."""
-        if self.natural:  # A day or week that changes with the seasons seems a little off.
-            span = min(span, self.natural[-1] * (0.5 if period < self.natural[2] else np.inf))
-        return any(abs(span / period - span / each) < LEAST_SLIP for each in self.natural)
+        """Say whether a period cannot be told from one of the calendar's in `span` ticks."""
+        if self.natural and period < self.natural[2]:
+            # The seasons modulate a day or a week, so its phase holds for only half a year.
+            span = min(span, self.natural[-1] / 2)
+        return any(abs(span / period - span / unit) < RESOLUTION for unit in self.natural)
 
     def count(self, t: Array) -> Array:
+        """Return the times in ticks since the origin."""
         ticks = (np.asarray(t, dtype=np.float64) - self.origin) / self.length
         if not self.regular:
             return ticks
