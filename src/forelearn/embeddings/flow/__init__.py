@@ -1,4 +1,4 @@
-"""The embedding that undoes the motion of a rule. docs/flow.md explains the method."""
+"""The embedding that undoes the motion of a decision rule. docs/flow.md explains the method."""
 
 import math
 from dataclasses import replace
@@ -10,6 +10,8 @@ from forelearn.errors import InputError
 from forelearn.rows import Array
 from forelearn.settings import Count, Whole, settings
 from forelearn.threads import one_blas_thread
+lazy from forelearn.embeddings.flow.sample import enough_history
+lazy from forelearn.embeddings.flow.search import find_motion
 
 
 @settings
@@ -44,16 +46,13 @@ class Flow(Embedding):
         return replace(self, fixed=(*self.fixed, *categories), image=image)  # type: ignore[arg-type]
 
     def fit(self, X: Array, y: Array, t: Array) -> Self:
-        from forelearn.embeddings.flow.sample import enough
-        from forelearn.embeddings.flow.search import find_motion
-
         if self.image and (size := math.prod(self.image)) > X.shape[1]:
             raise InputError(f"An image of {self.image} needs {size} columns, not {X.shape[1]}.")
         with one_blas_thread():
             found = find_motion(X, y, t, self.fixed, self.image or (), trends=False)
         self.motion_ = found and found.motion
         movements = found.motion.movements if found else []
-        self.finding_ = Finding(too_little_history=not enough(t), motion=movements)
+        self.finding_ = Finding(too_little_history=not enough_history(t), motion=movements)
         return self
 
     def transform(self, X: Array, t: Array) -> Array:

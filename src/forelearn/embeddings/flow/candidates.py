@@ -1,4 +1,4 @@
-"""The motions that a table suggests: by its groups' clouds of inputs, and by its rule."""
+"""Candidate motions: fitted to the class-conditional densities of the inputs, or to the labels."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,26 +8,26 @@ import numpy as np
 
 from forelearn.embeddings.flow import priors
 from forelearn.embeddings.flow.affine import Flow
-from forelearn.embeddings.flow.clouds import cloud_change, fit_mixture
-from forelearn.embeddings.flow.descent import Fit
-from forelearn.embeddings.flow.judge import Judge, TableMotion
+from forelearn.embeddings.flow.class_densities import density_change, fit_mixture
+from forelearn.embeddings.flow.gauss_newton import Fit
+from forelearn.embeddings.flow.judge import NullModel, TableMotion
 from forelearn.embeddings.flow.motions import ClassMotions, SharedMotion
 from forelearn.embeddings.flow.movements import movements
 from forelearn.embeddings.flow.paths import Path
 from forelearn.embeddings.flow.rule import Rule
-from forelearn.embeddings.flow.sample import Sample, enough
+from forelearn.embeddings.flow.sample import Sample, enough_history
 from forelearn.embeddings.flow.screening import Spectrum
 
 
 class Candidate(NamedTuple):
     motion: TableMotion
     cost: float
-    """Of its parameters, in nats."""
+    """The penalty for its parameters, in nats."""
 
 
 @dataclass
-class CloudMotions:
-    """What the inputs show. The `larger` sample refines it."""
+class InputMotions:
+    """The motion of the inputs within each class. The `larger` sample refines the estimates."""
 
     sample: Sample
     larger: Sample
@@ -37,79 +37,84 @@ class CloudMotions:
         return _change(self.sample)
 
     @cached_property
-    def inputs_move(self) -> bool:
-        """Whether they do when all groups are taken together."""
-        everything = np.ones((len(self.sample.t), 1), dtype=bool)
-        return cloud_change(self.sample.x, everything, self.sample.t).regular
+    def marginal_moves(self) -> bool:
+        """Whether the inputs move when the classes are pooled."""
+        one_group = np.ones((len(self.sample.t), 1), dtype=bool)
+        return density_change(self.sample.x, one_group, self.sample.t).narrowband
 
     @cached_property
     def fit(self) -> Fit | None:
-        """Of one flow for all the groups."""
-        return _follow(self.sample, self.larger, self.change) if self.change.regular else None
+        """Of one flow for all the classes."""
+        return _fit_flow(self.sample, self.larger, self.change) if self.change.narrowband else None
 
     @cached_property
-    def left(self) -> Spectrum:
+    def residual_change(self) -> Spectrum:
+        """The change that remains once that flow is undone."""
         return _change(self.sample, self.fit.flow) if self.fit else self.change
 
+    @property
+    def share_explained(self) -> float:
+        return self.change.share_explained(self.residual_change) if self.fit else 0.0
+
     @cached_property
-    def together(self) -> Candidate | None:
-        return _shared(self.sample, self.fit) if self.fit else None
+    def shared(self) -> Candidate | None:
+        return _shared_motion(self.sample, self.fit) if self.fit else None
 
     @cached_property
     def by_class(self) -> Candidate | None:
-        """A flow for each class, if one for all leaves some moving, and each can be foreseen."""
+        """A flow for each class, if a shared one leaves change, and each can be forecast."""
         sample = self.sample
-        if not (sample.labels and self.change.regular and self.left.changes and self.inputs_move):
+        if not (sample.labels and self.change.narrowband and self.marginal_moves):
+            return None
+        if not self.residual_change.significant:
             return None
         d, cost = sample.x.shape[1], 0.0
-        motion = ClassMotions(sample.frame, [], [], [], priors.MOST_LOGIT)
+        motion = ClassMotions(sample.frame, [], [], [], priors.MAX_LOGIT)
         for k, label in enumerate(sample.labels):
-            own, flows = (
-                sample.group(k),
-                [Flow(np.zeros((d, d + 1)), Path())] * (1 + 2 * priors.DRAWS),
-            )
-            if enough(own.t) and (change := _change(own)).changes:
-                fit = _follow(own, self.larger.group(k), change)
-                if not fit or change.share_gone(_change(own, fit.flow)) < priors.EXPLAINED:
+            group = sample.group(k)
+            flows = [Flow(np.zeros((d, d + 1)), Path())] * (1 + 2 * priors.DRAWS)
+            if enough_history(group.t) and (change := _change(group)).significant:
+                fit = _fit_flow(group, self.larger.group(k), change)
+                if not fit or change.share_explained(_change(group, fit.flow)) < priors.EXPLAINED:
                     return None
-                flows, cost = fit.flows(own.t), cost + fit.cost
+                flows, cost = fit.with_draws(group.t), cost + fit.cost
+            mixture = fit_mixture(flows[0].undo(group.x, group.t), len(group.t) / len(sample.t))
             motion.movements += movements(flows[0], sample.frame, label)
             motion.flows += flows
-            motion.clouds.append(
-                fit_mixture(flows[0].undo(own.x, own.t), len(own.t) / len(sample.t))
-            )
-        cost += sum(each.whitenings.size for each in motion.clouds)
+            motion.clouds.append(mixture)
+            cost += mixture.whitenings.size
         return Candidate(motion, cost) if motion.movements else None
 
 
-def by_rule(judge: Judge, larger: Sample, start: Fit | None) -> Candidate | None:
+def fit_to_labels(null: NullModel, larger: Sample, start: Fit | None) -> Candidate | None:
     """Fit one flow to the labels, from a `start` or else by searching."""
-    sample, change = judge.sample, judge.course if judge.course.changes else judge.change
+    sample = null.sample
+    change = null.target_change if null.target_change.significant else null.change
 
-    def explained(fit: Fit) -> float:
+    def share_explained(fit: Fit) -> float:
         assert isinstance(fit.objective, Rule)
-        return judge.explained(fit.objective)
+        return null.share_explained(fit.objective)
 
-    if not start and judge.change.regular:
-        start = sample.by_rule(change, smooth=True).search(explained)
-    fit = start and sample.by_rule(change).polished(start)
-    fit = fit and larger.by_rule(change).refined(fit)
-    return _shared(sample, fit) if fit else None
+    if not start and null.change.narrowband:
+        start = sample.rule_registration(change, least_squares=True).search(share_explained)
+    fit = start and sample.rule_registration(change).warm_start(start)
+    fit = fit and larger.rule_registration(change).refine(fit)
+    return _shared_motion(sample, fit) if fit else None
 
 
-def _shared(sample: Sample, fit: Fit) -> Candidate:
-    usual, parts = fit.flow.undo(sample.x, sample.t).mean(axis=0), movements(fit.flow, sample.frame)
-    return Candidate(SharedMotion(sample.frame, parts, fit.flows(sample.t), usual), fit.cost)
+def _shared_motion(sample: Sample, fit: Fit) -> Candidate:
+    mean, parts = fit.flow.undo(sample.x, sample.t).mean(axis=0), movements(fit.flow, sample.frame)
+    return Candidate(SharedMotion(sample.frame, parts, fit.with_draws(sample.t), mean), fit.cost)
 
 
 def _change(sample: Sample, flow: Flow | None = None) -> Spectrum:
-    return cloud_change(
-        flow.undo(sample.x, sample.t) if flow else sample.x, sample.members, sample.t
-    )
+    u = flow.undo(sample.x, sample.t) if flow else sample.x
+    return density_change(u, sample.members, sample.t)
 
 
-def _follow(sample: Sample, larger: Sample, change: Spectrum) -> Fit | None:
-    fit = sample.by_clouds(change).search(
-        lambda each: change.share_gone(_change(sample, each.flow))
-    )
-    return fit and larger.by_clouds(change).refined(fit)
+def _fit_flow(sample: Sample, larger: Sample, change: Spectrum) -> Fit | None:
+    def share_explained(fit: Fit) -> float:
+        return change.share_explained(_change(sample, fit.flow))
+
+    fit = sample.density_registration(change).search(share_explained)
+    return fit and larger.density_registration(change).refine(fit)

@@ -6,11 +6,10 @@ from itertools import batched
 from typing import Self
 
 import numpy as np
-from scipy.special import logsumexp
 lazy from scipy.ndimage import affine_transform
 
 from forelearn.embeddings.auto.finding import Movement
-from forelearn.embeddings.flow.affine import Flow, undone
+from forelearn.embeddings.flow.affine import Flow, inverse_flow
 from forelearn.rows import Array
 
 
@@ -26,9 +25,8 @@ class Frame:
 
     @classmethod
     def of(cls, columns: Array, x: Array, t: Array) -> Self:
-        return cls(
-            columns, x.mean(axis=0), x.std(axis=0) + 1e-300, float(t[0]), float(t[-1] - t[0])
-        )
+        spread = x.std(axis=0) + 1e-300
+        return cls(columns, x.mean(axis=0), spread, float(t[0]), float(t[-1] - t[0]))
 
     def x(self, X: Array) -> Array:
         return (X[:, self.columns] - self.mean) / self.spread
@@ -49,17 +47,17 @@ class Motion(ABC):
 
     @property
     def draws(self) -> int:
-        """How many ways there are to undo it: the likeliest, and then some from the posterior."""
+        """The number of versions to undo: the posterior mode, and then draws around it."""
         return len(self.flows)
 
     def known_until(self, t: float) -> Self:
         """Return the motion without its random walk's steps after a time in the frame's units."""
-        flows = [replace(each, path=each.path.known_until(t)) for each in self.flows]
+        flows = [replace(flow, path=flow.path.known_until(t)) for flow in self.flows]
         return replace(self, flows=flows)
 
     @abstractmethod
     def undo(self, X: Array, t: Array, draw: int = 0) -> Array:
-        """Return columns in which the rule stays still. Those of `X` keep their places."""
+        """Return columns in which the rule is static. Those of `X` keep their places."""
 
 
 @dataclass
@@ -67,17 +65,19 @@ class SharedMotion(Motion):
     """All rows move along one flow."""
 
     usual: Array
-    """The mean of the inputs, once they are still."""
+    """The mean of the aligned inputs."""
 
-    def still(self, x: Array, t: Array) -> Array:
+    def aligned(self, x: Array, t: Array) -> Array:
         return self.flows[0].undo(x, t, self.usual)
 
     def undo(self, X: Array, t: Array, draw: int = 0) -> Array:
         frame, flow = self.frame, self.flows[draw]
         x, moves = frame.x(X), flow.generator.any(axis=1)
         u = flow.undo(x, frame.t(t), self.usual) * frame.spread + frame.mean
+        # A value stays missing if every column that it depends on is.
         sources = (flow.generator[:, :-1] != 0) | np.eye(len(moves), dtype=bool)
-        u[~(~np.isnan(x) @ sources.T)] = np.nan
+        observed = ~np.isnan(x) @ sources.T
+        u[~observed] = np.nan
         X = X.astype(float)
         X[:, frame.columns[moves]] = u[:, moves]
         return X
@@ -85,51 +85,54 @@ class SharedMotion(Motion):
 
 @dataclass
 class Mixture:
-    """A mixture of Student's t distributions, so that a stray row cannot decide on a class."""
+    """A mixture of Student's t distributions, so that an outlier cannot decide on a class."""
 
     weights: Array
     means: Array
     whitenings: Array
     tails: float
+    """The degrees of freedom."""
 
     def log_density(self, u: Array, errors: Array) -> Array:
         """Up to a constant. `errors` are draws of the error in `u`, which widen each component."""
         z, d = (u - self.means[:, None]) @ self.whitenings, u.shape[1]
-        widened = 1 + np.mean((errors[:, None] @ self.whitenings) ** 2, axis=0)
-        tails = (self.tails + d) / 2 * np.log1p(np.sum(z**2 / widened, axis=2) / self.tails)
-        heights = np.log(self.weights) + np.linalg.slogdet(self.whitenings)[1]
-        return np.asarray(logsumexp(heights[:, None] - tails - np.log(widened).sum(2) / 2, axis=0))
+        variances = 1 + np.mean((errors[:, None] @ self.whitenings) ** 2, axis=0)
+        kernels = -(self.tails + d) / 2 * np.log1p(np.sum(z**2 / variances, axis=2) / self.tails)
+        constants = np.log(self.weights) + np.linalg.slogdet(self.whitenings)[1]
+        return np.logaddexp.reduce(constants[:, None] + kernels - np.log(variances).sum(axis=2) / 2)
 
 
 @dataclass
 class ClassMotions(Motion):
     """Each class moves along its own flow. A new row's class is unknown, so the moving columns
-    are set to 0, and each class's log odds are added: of two classes, only the second's."""
+    are set to 0, and each class's logit is added: of two classes, only the second's."""
 
     clouds: list[Mixture]
-    """The weights of each add up to its class's share."""
+    """Each class's aligned density. Its weights add up to the class's prior probability."""
     most_logit: float
 
     @property
     def draws(self) -> int:
-        """The `flows` hold each class's draws in turn, and the log odds allow for them all."""
+        """The `flows` hold each class's draws in turn, and the logits allow for them all."""
         return 1
 
     def undo(self, X: Array, t: Array, draw: int = 0) -> Array:
         moves = np.any([flow.generator.any(axis=1) for flow in self.flows], axis=0)
-        result = np.hstack([X, self.still(self.frame.x(X), self.frame.t(t))])
+        result = np.hstack([X, self.aligned(self.frame.x(X), self.frame.t(t))])
         result[:, self.frame.columns[moves]] = 0
         return result
 
-    def still(self, x: Array, t: Array) -> Array:
-        """Return the log odds, for inputs and times in the frame's units."""
-        densities, each = [], batched(self.flows, len(self.flows) // len(self.clouds), strict=True)
-        for flows, cloud in zip(each, self.clouds, strict=True):
-            centre = np.average(cloud.means, axis=0, weights=cloud.weights)
-            u = np.array([flow.undo(x, t, centre) for flow in flows])
-            log_volume = flows[0].progress(t) * np.trace(flows[0].generator)
-            densities.append(cloud.log_density(u[0], u[1:] - u[0]) - log_volume)
-        p = np.exp(densities - logsumexp(densities, axis=0))[len(densities) == 2 :].T
+    def aligned(self, x: Array, t: Array) -> Array:
+        """Return the logits, for inputs and times in the frame's units."""
+        by_class = batched(self.flows, len(self.flows) // len(self.clouds), strict=True)
+        log_joint = []
+        for flows, mixture in zip(by_class, self.clouds, strict=True):
+            mean = np.average(mixture.means, axis=0, weights=mixture.weights)
+            u = np.array([flow.undo(x, t, mean) for flow in flows])
+            log_jacobian = -flows[0].progress(t) * np.trace(flows[0].generator)
+            log_joint.append(mixture.log_density(u[0], u[1:] - u[0]) + log_jacobian)
+        p = np.exp(log_joint - np.logaddexp.reduce(log_joint)).T
+        p = p[:, 1:] if len(log_joint) == 2 else p
         return np.log((p + 1e-12) / (1 - p + 1e-12)).clip(-self.most_logit, self.most_logit)
 
 
@@ -144,13 +147,13 @@ class PixelMotion(Motion):
         frame, flow = self.frame, self.flows[draw]
         corners = (np.array([[0, 0], [1, 0], [0, 1]]) - frame.mean) / frame.spread
         s = -np.repeat(flow.progress(frame.t(t)), 3)
-        places = (
-            undone(flow.generator, s, np.tile(corners, (len(X), 1))) * frame.spread + frame.mean
-        )
+        # Where three corners go determines each image's affine map.
+        moved = inverse_flow(flow.generator, s, np.tile(corners, (len(X), 1)))
+        moved = moved * frame.spread + frame.mean
         result, size = X.astype(np.float32), int(np.prod(self.shape))
-        for row, (origin, *ends) in zip(result, places.reshape(-1, 3, 2), strict=True):
-            for plane in row[:size].reshape(self.shape):
-                plane[:] = affine_transform(
-                    plane, (ends - origin).T, origin, order=1, mode="nearest"
+        for row, (origin, *ends) in zip(result, moved.reshape(-1, 3, 2), strict=True):
+            for channel in row[:size].reshape(self.shape):
+                channel[:] = affine_transform(
+                    channel, (ends - origin).T, origin, order=1, mode="nearest"
                 )
         return result

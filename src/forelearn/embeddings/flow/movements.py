@@ -1,4 +1,4 @@
-"""A flow in the user's own units: what turns, stretches, shears or slides, and how fast."""
+"""A flow in the user's block units: what turns, stretches, shears or slides, and how fast."""
 
 from collections.abc import Iterator
 
@@ -22,27 +22,30 @@ def movements(flow: Flow, frame: Frame, label: int | None = None) -> list[Moveme
     order = np.argsort(frame.columns)
     generator = flow.generator[np.ix_(order, [*order, -1])] * speed / frame.span
     return [
-        Movement(kind, frame.columns[order][own].tolist(), float(rate), path.shape, period, label)
-        for kind, own, rate in _parts(generator, frame.spread[order])
+        Movement(
+            kind, frame.columns[order][columns].tolist(), float(rate), path.shape, period, label
+        )
+        for kind, columns, rate in _parts(generator, frame.spread[order])
     ]
 
 
 def _parts(generator: Array, spread: Array) -> Iterator[tuple[str, list[int], float]]:
     linear, offset = generator[:, :-1], generator[:, -1]
-    linear = linear * (np.abs(linear) > np.abs(linear).max() / 10)  # Too slight to speak of
+    linear = np.where(np.abs(linear) > np.abs(linear).max() / 10, linear, 0)  # Omit minor entries.
+    # Columns that drive each other form a block. An entry between two blocks is a shear.
     count, group = connected_components(linear != 0, connection="strong")
-    for columns in sorted(np.flatnonzero(group == each).tolist() for each in range(count)):
-        own = linear[np.ix_(columns, columns)]
-        rates = np.linalg.eigvals(own)
-        turn, growth = rates.imag.max(), np.trace(own) / len(own)
-        if turn:
-            yield "turns", columns, np.copysign(np.degrees(turn), own[1, 0] - own[0, 1])
-        if growth and (turn or len(own) == 1) and abs(growth) > turn / 20:
+    for columns in sorted(np.flatnonzero(group == k).tolist() for k in range(count)):
+        block = linear[np.ix_(columns, columns)]
+        eigenvalues = np.linalg.eigvals(block)
+        rotation, growth = eigenvalues.imag.max(), np.trace(block) / len(block)
+        if rotation:
+            yield "turns", columns, np.copysign(np.degrees(rotation), block[1, 0] - block[0, 1])
+        if growth and (rotation or len(block) == 1) and abs(growth) > rotation / 20:
             yield "stretches", columns, growth
-        if not turn and len(own) > 1:
-            yield "stretches", columns, rates.real[np.abs(rates).argmax()]
+        if not rotation and len(block) > 1:
+            yield "stretches", columns, eigenvalues.real[np.abs(eigenvalues).argmax()]
         for i in columns:
-            for j in np.flatnonzero(linear[i] * (group != group[i])).tolist():
+            for j in np.flatnonzero((linear[i] != 0) & (group != group[i])).tolist():
                 yield "shears", [i, j], linear[i, j] * spread[i] / spread[j]
             if offset[i] and not generator[i, :-1].any():
                 yield "slides", [i], offset[i] * spread[i]

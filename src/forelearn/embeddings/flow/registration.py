@@ -7,17 +7,23 @@ import numpy as np
 
 from forelearn.embeddings.flow import priors
 from forelearn.embeddings.flow.affine import Flow
-from forelearn.embeddings.flow.descent import Descent, Fit, Objective, likeliest
-from forelearn.embeddings.flow.paths import Path, likeliest_path
+from forelearn.embeddings.flow.gauss_newton import Fit, GaussNewton, Objective, best_fit
+from forelearn.embeddings.flow.paths import Path, select_path
 from forelearn.embeddings.flow.screening import Spectrum
-from forelearn.embeddings.flow.sparsity import entries, parts, prices, stepwise, strains
+from forelearn.embeddings.flow.sparsity import (
+    elementary_motions,
+    is_strain,
+    penalties,
+    standard_basis,
+    stepwise,
+)
 from forelearn.rows import Array
 
-MOST_BLOCKS, FEWEST_BLOCK_ROWS, FEWEST_KNOTS = 32, 24, 12
+MAX_BLOCKS, MIN_BLOCK_ROWS, MIN_KNOTS = 32, 24, 12
 
 
 class Registration:
-    """Its methods return None where there is no motion that can be foreseen."""
+    """Its methods return None where there is no motion that can be forecast."""
 
     def __init__(
         self,
@@ -28,39 +34,42 @@ class Registration:
     ) -> None:
         """`change` is that of the rows as they are."""
         self.t, self.change, times = t, change, np.unique(t)
-        self.entries, self.parts = entries(x.shape[1]), parts(x.shape[1])
+        self.entries, self.elementary = standard_basis(x.shape[1]), elementary_motions(x.shape[1])
         # In a block, the strongest change should make at most a quarter of a cycle.
-        quarters = max(2 * change.frequency, 4)
-        most = min(MOST_BLOCKS, len(t) // FEWEST_BLOCK_ROWS, len(times) / 2)
-        self.blocks = 2 ** int(np.log2(max(min(1.9 * quarters, most), 1)))
-        count = min(max(3 * change.frequency, FEWEST_KNOTS), priors.TIME_BINS)
-        few = len(times) <= 1.5 * count
-        self.knots = times if few else np.quantile(times, np.linspace(0, 1, count + 1))
-        self.steady_path = Path(knots=self.knots, walk=0 * self.knots)
-        self.descend = Descent(x, t, objective, self.knots, quarters)
+        quarter_cycles = max(2 * change.frequency, 4)
+        max_blocks = min(MAX_BLOCKS, len(t) // MIN_BLOCK_ROWS, len(times) / 2)
+        self.blocks = 2 ** int(np.log2(max(min(1.9 * quarter_cycles, max_blocks), 1)))
+        count = min(max(3 * change.frequency, MIN_KNOTS), priors.TIME_BINS)
+        few_times = len(times) <= 1.5 * count
+        self.knots = times if few_times else np.quantile(times, np.linspace(0, 1, count + 1))
+        self.steady_path = Path(knots=self.knots, walk=np.zeros(len(self.knots)))
+        self.optimise = GaussNewton(x, t, objective, self.knots, quarter_cycles)
 
-    def search(self, explained: Callable[[Fit], float]) -> Fit | None:
-        """Try a steady motion and, unless it has `explained` nearly all of the change, one along
-        the change's own course."""
-        steady = self._coarse_to_fine(self.steady_path, free=False)
-        few = len(steady.flow.generator) <= priors.FEW_COLUMNS
-        promising = explained(steady) > (priors.PROMISING if few else priors.NEARLY_ALL)
-        fits = [self._shaped(steady, steady)] if promising else []
-        done = fits and not fits[0].flow.path.volatility and explained(fits[0]) > priors.NEARLY_ALL
-        if few and not done:
-            course = np.interp(self.knots, self.change.times, self.change.course())
-            path = Path("wanders", knots=self.knots, walk=course / (np.ptp(course) or 1))
-            other = self._coarse_to_fine(path, free=True)
-            fits += [self._shaped(other, steady)] if explained(other) > priors.EXPLAINED else []
-        if not fits or explained(best := likeliest(*fits)) < priors.PROMISING:
+    def search(self, share_explained: Callable[[Fit], float]) -> Fit | None:
+        """Start from no motion at constant speed and, unless that explains nearly all of the
+        change, again along the change's own trajectory."""
+        steady = self._coarse_to_fine(self.steady_path, free_path=False)
+        few_columns = len(steady.flow.generator) <= priors.MAX_JOINT_COLUMNS
+        fits = []
+        if share_explained(steady) > (priors.PROMISING if few_columns else priors.NEARLY_ALL):
+            fits.append(fit := self._select_path(steady, steady))
+            if not fit.flow.path.volatility and share_explained(fit) > priors.NEARLY_ALL:
+                return self._select_directions(fit)
+        if few_columns:
+            walk = np.interp(self.knots, self.change.times, self.change.trajectory())
+            path = Path("wanders", knots=self.knots, walk=walk / (np.ptp(walk) or 1))
+            unsteady = self._coarse_to_fine(path, free_path=True)
+            if share_explained(unsteady) > priors.EXPLAINED:
+                fits.append(self._select_path(unsteady, steady))
+        if not fits or share_explained(best := best_fit(*fits)) < priors.PROMISING:
             return None
-        return self._pruned(best)
+        return self._select_directions(best)
 
-    def polished(self, start: Fit) -> Fit | None:
-        """Go on from another objective's fit, or from its rigid part.
+    def warm_start(self, start: Fit) -> Fit | None:
+        """Continue from another objective's fit, or from its rigid part.
 
-        Many flows turn a straight boundary alike, and a free generator would drift among them. So
-        the sparse fit comes first, and stays unless the free one leads to a likelier.
+        Many flows rotate a linear boundary alike, and a dense generator would drift among them. So
+        the sparse fit comes first, and stays unless the dense one leads to more evidence.
         """
         path = start.flow.path
         path = replace(path, knots=self.knots, walk=np.interp(self.knots, path.knots, path.walk))
@@ -68,68 +77,71 @@ class Registration:
         if not path.steady:
             speed = np.polyfit(self.t, path(self.t), 1)[0]
             flows.append(Flow(speed * start.flow.generator, self.steady_path))
-        spans = [start.directions]
-        spans += [self.parts[~strains(self.parts)]] * int(strains(start.directions).any())
-        fits = [likeliest(*(self.descend(flow, each) for each in spans)) for flow in flows]
-        sparse = likeliest(*fits)
-        dense = self.descend(sparse.flow, self.entries, sparse.objective)
-        if not (found := [*filter(None, map(self._pruned, (sparse, dense)))]):
+        subspaces = [start.directions]
+        if is_strain(start.directions).any():
+            subspaces.append(self.elementary[~is_strain(self.elementary)])
+        fits = [best_fit(*(self.optimise(flow, basis) for basis in subspaces)) for flow in flows]
+        sparse = best_fit(*fits)
+        dense = self.optimise(sparse.flow, self.entries, sparse.objective)
+        selected = [fit for fit in map(self._select_directions, (sparse, dense)) if fit]
+        if not selected:
             return None
-        best = likeliest(*found)
-        fit = self._shaped(best, best if best.flow.path.steady else fits[-1])
-        return best if best.flow.path.steady and fit.flow.path.steady else self._pruned(fit)
+        best = best_fit(*selected)
+        was_steady = best.flow.path.steady
+        fit = self._select_path(best, best if was_steady else fits[-1])
+        return best if was_steady and fit.flow.path.steady else self._select_directions(fit)
 
-    def refined(self, fit: Fit) -> Fit | None:
-        """Go on from a fit to fewer rows. These may show parts of the motion that those did not."""
+    def refine(self, fit: Fit) -> Fit | None:
+        """Continue from a fit to fewer rows. More rows may show more parts of the motion."""
         if len(self.t) < 1.5 * len(fit.objective.u):
             return fit
-        again = self.descend(fit.flow, fit.directions)
-        return self._pruned(replace(again, path_cost=fit.path_cost))
+        refit = self.optimise(fit.flow, fit.directions)
+        return self._select_directions(replace(refit, path_cost=fit.path_cost))
 
-    def _coarse_to_fine(self, path: Path, free: bool) -> Fit:
-        """Within a short block the motion is small, so it can be found from a standing start."""
-        flow, blocks = Flow(0 * self.entries[0], path), self.blocks
+    def _coarse_to_fine(self, path: Path, free_path: bool) -> Fit:
+        """Within a short block the motion is small, so it can be found from a zero generator."""
+        flow, blocks = Flow(np.zeros_like(self.entries[0]), path), self.blocks
         while blocks > 1:
-            flow = self.descend(flow, self.entries, free=free, blocks=blocks, steps=3).flow
-            blocks //= 2
-        return self.descend(flow, self.entries, free=free, steps=5)
+            fit = self.optimise(flow, self.entries, free_path=free_path, blocks=blocks, steps=3)
+            flow, blocks = fit.flow, blocks // 2
+        return self.optimise(flow, self.entries, free_path=free_path, steps=5)
 
-    def _shaped(self, start: Fit, steady: Fit) -> Fit:
-        """Free the path, and return its likeliest shape if that beats a steady motion."""
-        free = self.descend(start.flow, start.directions, start.objective, free=True, steps=6)
+    def _select_path(self, start: Fit, steady: Fit) -> Fit:
+        """Fit a free path, and return its best shape if that beats constant speed."""
+        free = self.optimise(start.flow, start.directions, start.objective, free_path=True, steps=6)
         walk, dispersion = slice(len(start.directions), None), free.objective.dispersion
         derivatives = free.gradient[walk] / dispersion, free.hessian[walk, walk] / dispersion
-        path, size, cost = likeliest_path(self.t, free.flow.path, *derivatives)
+        path, scale, cost = select_path(self.t, free.flow.path, *derivatives)
         if path.steady and start is steady:
             return steady
-        fit = self.descend(Flow(size * free.flow.generator, path), free.directions, free.objective)
-        if start is steady:  # The comparison is fair only once both objectives have adapted as far.
-            steady = self.descend(steady.flow, steady.directions, fit.objective, steps=4)
-        return likeliest(steady, replace(fit, path_cost=cost))
+        flow = Flow(scale * free.flow.generator, path)
+        fit = self.optimise(flow, free.directions, free.objective)
+        if start is steady:  # The comparison is fair only if both objectives have converged as far.
+            steady = self.optimise(steady.flow, steady.directions, fit.objective, steps=4)
+        return best_fit(steady, replace(fit, path_cost=cost))
 
-    def _pruned(self, best: Fit) -> Fit | None:
-        """Keep only the slides, stretches, shears and turns that pay their cost."""
+    def _select_directions(self, best: Fit) -> Fit | None:
+        """Keep only the elementary motions that gain more than their penalty."""
         if best.flow.path.shape == "wanders":
             return None
         size, dispersion = len(self.entries), best.objective.dispersion
         for _ in range(3):
             # The loss is taken as quadratic in all the entries, with the path profiled out.
-            whole = self.descend(best.flow, self.entries, best.objective, steps=0)
-            now, hessian = whole.flow.generator.ravel(), whole.hessian + whole.precision
-            slope = whole.gradient + whole.precision[:, :size] @ now
-            optimum = now - np.linalg.solve(hessian, slope)[:size]
+            dense = self.optimise(best.flow, self.entries, best.objective, steps=0)
+            current, hessian = dense.flow.generator.ravel(), dense.hessian + dense.precision
+            gradient = dense.gradient + dense.precision[:, :size] @ current
+            optimum = current - np.linalg.solve(hessian, gradient)[:size]
             path_first = np.roll(hessian, -size, axis=(0, 1))
             whitening = np.linalg.cholesky(path_first / dispersion)[-size:, -size:].T
-            design = whitening @ self.parts.reshape(-1, size).T
-            costs = prices(self.parts, best.flow.generator)
-            chosen, sizes = stepwise(design, whitening @ optimum, costs)
-            if np.array_equal(directions := self.parts[chosen], best.directions):
+            design = whitening @ self.elementary.reshape(-1, size).T
+            costs = penalties(self.elementary, best.flow.generator)
+            chosen, coefficients = stepwise(design, whitening @ optimum, costs)
+            if np.array_equal(directions := self.elementary[chosen], best.directions):
                 break
-            flow = replace(best.flow, generator=np.tensordot(sizes, directions, 1))
-            sparse = replace(
-                self.descend(flow, directions, best.objective), path_cost=best.path_cost
-            )
-            if likeliest(best, sparse) is best:
+            flow = replace(best.flow, generator=np.tensordot(coefficients, directions, 1))
+            sparse = self.optimise(flow, directions, best.objective)
+            sparse.path_cost = best.path_cost
+            if best_fit(best, sparse) is best:
                 break
             best = sparse
         return best if len(best.directions) else None

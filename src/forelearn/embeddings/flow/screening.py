@@ -1,4 +1,4 @@
-"""Neyman's smooth test of which columns, alone or in pairs, tell of a target, and when."""
+"""Neyman's smooth test of which columns, alone or in pairs, predict a target, and when."""
 
 from typing import NamedTuple
 
@@ -9,174 +9,189 @@ from scipy.special import chdtrc
 from forelearn.embeddings.flow import priors
 from forelearn.rows import Array
 
-LEAST_P = 1e-300
-
-
-def cosines(x: Array, degree: int = priors.DEGREE) -> Array:
-    """Return cosines of each column's ranks, shaped (rows, columns, degree). Blanks give 0."""
-    ranks = np.empty(x.shape)
-    for j, (column, ordered) in enumerate(zip(x.T, np.sort(x.T), strict=True)):
-        sides = ordered.searchsorted(column, "left") + ordered.searchsorted(column, "right")
-        ranks[:, j] = sides / max(2 * np.count_nonzero(ordered == ordered), 1)
-    present = ~np.isnan(x)[..., None]
-    waves = np.cos((np.pi * ranks[..., None] * np.arange(1, degree + 1)).astype(np.float32))
-    mean = np.sum(waves * present, axis=0) / present.sum(axis=0).clip(1)
-    return ((waves - mean) * present).astype(np.float32)
+MIN_P = 1e-300
 
 
 class Spectrum(NamedTuple):
-    """Scores of products of the residuals with a basis, along cosines in time from the constant."""
+    """Score statistics by frequency: a discrete cosine transform over time of per-row terms.
+
+    Frequency 0 is the effect that is constant in time, and the others are its change.
+    """
 
     scores: Array
-    """Shaped (frequencies, groups, terms of a group)."""
+    """Shaped (frequencies, groups, terms of a group). Each group is tested on its own."""
     variance: Array
-    """Of each term's score, at any frequency."""
+    """Of each term's score under the null, at any frequency."""
     times: Array
-    """The middle of each bin."""
+    """The median of each time bin."""
 
     @classmethod
-    def of(cls, binned: Array, variance: Array, t: Array) -> Spectrum:
-        """`binned` holds the terms' sums in the `time_bins`, and `variance` that of their total."""
-        starts = time_bins(t)
-        counts = np.diff(starts, append=len(t))
-        even = binned * np.sqrt(counts.mean() / counts, dtype=binned.dtype)[:, None, None]
-        return cls(dct(even, axis=0, norm="ortho"), variance / len(starts), t[starts + counts // 2])
+    def of_bins(cls, sums: Array, variance: Array, t: Array) -> Spectrum:
+        """Take the terms' `sums` in the `time_bins`, and the `variance` of their total."""
+        starts, counts = time_bins(t)
+        equalised = sums * np.sqrt(counts.mean() / counts, dtype=sums.dtype)[:, None, None]
+        scores = dct(equalised, axis=0, norm="ortho")
+        return cls(scores, variance / len(starts), t[starts + counts // 2])
 
-    def significance(self, first: int) -> Array:
-        """Return each group's -log p, for any effect from the `first` frequency on."""
+    @classmethod
+    def of_rows(cls, terms: Array, t: Array) -> Spectrum:
+        """`terms` is shaped (rows, groups, terms of a group)."""
+        return cls.of_bins(np.add.reduceat(terms, time_bins(t)[0]), np.sum(terms**2, axis=0), t)
+
+    def evidence(self, first: int) -> Array:
+        """Return each group's -log p for any effect from the `first` frequency on: the best of
+        chi-square tests on 1, 2, 4, ... frequencies, with Bonferroni's correction."""
         squares = np.sum(self.scores[first:] ** 2 / self.variance.clip(1e-12), axis=2)
-        cuts = np.unique(np.minimum(2 ** np.arange(7), len(squares)))
-        freedom = cuts[:, None] * np.count_nonzero(self.variance > 1e-12, axis=1).clip(1)
-        statistic = squares.cumsum(axis=0)[cuts - 1]
-        # The tail underflows, so the statistic itself orders the clearest effects.
-        p = chdtrc(freedom, statistic)
-        evidence = np.where(p < LEAST_P, 700 + (statistic - freedom) / 2, -np.log(p + LEAST_P))
-        return evidence.max(axis=0) - np.log(len(cuts) * squares.shape[1])
+        orders = np.unique(np.minimum(2 ** np.arange(7), len(squares)))
+        dof = orders[:, None] * np.count_nonzero(self.variance > 1e-12, axis=1).clip(1)
+        statistic = squares.cumsum(axis=0)[orders - 1]
+        p = chdtrc(dof, statistic)
+        # Where the tail underflows, the statistic itself orders the effects.
+        evidence = np.where(p < MIN_P, 700 + (statistic - dof) / 2, -np.log(p + MIN_P))
+        return evidence.max(axis=0) - np.log(len(orders) * squares.shape[1])
 
     @property
-    def changes(self) -> bool:
-        return bool(self.significance(1).max() > priors.SIGNIFICANT)
+    def significant(self) -> bool:
+        """Whether anything changes with time."""
+        return bool(self.evidence(1).max() > priors.SIGNIFICANT)
 
     @property
-    def energy(self) -> Array:
-        """What each frequency above the constant holds beyond its noise."""
+    def excess_power(self) -> Array:
+        """The power less its expectation under the null, from frequency 1 on."""
         return np.sum(self.scores[1:] ** 2 - self.variance, axis=(1, 2))
 
     @property
-    def regular(self) -> bool:
-        """Whether a few frequencies hold most of the change, as no weather's does."""
-        if not self.changes or self.jumps:
-            return False
-        ordered = np.sort(self.energy)[::-1]
-        strongest, rest = np.split(ordered, [priors.FREQUENCIES])
-        noise = np.sqrt(2 * len(rest) * np.sum(self.variance**2))
-        return bool(rest.sum() - noise < (1 - priors.EXPLAINED) * (strongest.sum() + rest.sum()))
+    def frequency(self) -> int:
+        """That of the strongest change, in half cycles during the past."""
+        return int(self.excess_power.argmax()) + 1
 
     @property
-    def jumps(self) -> bool:
-        """Whether one sudden step holds nearly all of the change, and more than two waves do."""
-        bins, noise = len(self.scores), self.variance.sum()
+    def narrowband(self) -> bool:
+        """Whether there is change, mostly in a few frequencies, unlike weather or a step."""
+        if not self.significant or self.is_step:
+            return False
+        power = np.sort(self.excess_power)[::-1]
+        rest = power[priors.FREQUENCIES :]
+        standard_error = np.sqrt(2 * len(rest) * np.sum(self.variance**2))
+        return bool(rest.sum() - standard_error < (1 - priors.EXPLAINED) * power.sum())
+
+    @property
+    def is_step(self) -> bool:
+        """Whether one change point explains nearly all the power, and more than two cosines do."""
+        bins, power = len(self.scores), self.excess_power
         steps = np.tri(bins)[:-1] - np.arange(1, bins)[:, None] / bins
         steps = dct(steps / np.linalg.norm(steps, axis=1, keepdims=True), norm="ortho")
-        held = np.sum((steps @ self.scores.reshape(bins, -1)) ** 2, axis=1) - noise
-        bar = max(priors.NEARLY_ALL * self.energy.sum(), np.sort(self.energy)[-2:].sum())
-        return bool(np.any((held > bar) & (np.diff(self.times) < priors.SUDDEN)))
+        explained = np.sum((steps @ self.scores.reshape(bins, -1)) ** 2, axis=1)
+        explained -= self.variance.sum()
+        threshold = max(priors.NEARLY_ALL * power.sum(), np.sort(power)[-2:].sum())
+        return bool(np.any((explained > threshold) & (np.diff(self.times) < priors.JUMP_DURATION)))
 
-    def share_gone(self, left: Spectrum) -> float:
-        """Return the share of this change that is missing from what a model has `left`."""
+    def share_explained(self, residual: Spectrum) -> float:
+        """Return the share of this change that is absent from a model's `residual` spectrum."""
         band = slice(2 * self.frequency + 2)
-        return float(1 - left.energy[band].sum() / self.energy[band].sum())
+        return float(1 - residual.excess_power[band].sum() / self.excess_power[band].sum())
 
-    def main_pattern(self) -> tuple[Array, Array]:
-        """Return the scores' first principal component: its size in each bin, and its direction."""
+    def vanishes_in(self, residual: Spectrum) -> bool:
+        return not residual.significant or self.share_explained(residual) > priors.NEARLY_ALL
+
+    def principal_component(self) -> tuple[Array, Array]:
+        """Return the scores' first one: its value in each time bin, and its loadings."""
         flat = self.scores.reshape(len(self.scores), -1)
-        course = np.linalg.eigh(flat @ flat.T)[1][:, -1]
-        direction = course @ flat
-        return idct(course, norm="ortho"), direction / (np.linalg.norm(direction) or 1)
+        by_frequency = np.linalg.eigh(flat @ flat.T)[1][:, -1]
+        loadings = by_frequency @ flat
+        return idct(by_frequency, norm="ortho"), loadings / (np.linalg.norm(loadings) or 1)
 
-    def without(self, direction: Array) -> Spectrum:
-        along = self.scores.reshape(len(self.scores), -1) @ direction
-        return self._replace(
-            scores=self.scores - np.outer(along, direction).reshape(self.scores.shape)
-        )
+    def without(self, loadings: Array) -> Spectrum:
+        """Project out a direction of unit length."""
+        projection = np.outer(self.scores.reshape(len(self.scores), -1) @ loadings, loadings)
+        return self._replace(scores=self.scores - projection.reshape(self.scores.shape))
 
-    def course(self) -> Array:
-        """Return the first principal component of the change, in each bin of time."""
+    def trajectory(self) -> Array:
+        """Return the first principal component of the change alone, in each time bin."""
         change = self.scores[1 : 2 * self.frequency + 3]
         first = np.linalg.svd(change.reshape(len(change), -1), full_matrices=False)[0][:, 0]
         return idct(np.append(0, first), n=len(self.scores), norm="ortho")
 
-    @property
-    def frequency(self) -> int:
-        """The half cycles that the strongest change makes during the past."""
-        return int(self.energy.argmax()) + 1
+
+def time_bins(t: Array, bins: int | None = None) -> tuple[Array, Array]:
+    """Return each bin's first row and size. Sizes are about equal, but tied times stay together."""
+    bins = bins or min(priors.TIME_BINS, len(t) // 4)
+    starts = np.unique(t.searchsorted(t[np.arange(bins) * len(t) // bins]))
+    return starts, np.diff(starts, append=len(t))
 
 
-def time_bins(t: Array) -> Array:
-    """Return the first row of each bin. Rows of one time stay together."""
-    bins = min(priors.TIME_BINS, len(t) // 4)
-    return np.unique(t.searchsorted(t[np.arange(bins) * len(t) // bins]))
-
-
-def less_level(values: Array, t: Array) -> Array:
-    starts = time_bins(t)
-    counts = np.diff(starts, append=len(t))
+def demeaned(values: Array, t: Array) -> Array:
+    """Subtract the mean of each time bin."""
+    starts, counts = time_bins(t)
     return values - np.repeat(np.add.reduceat(values, starts) / counts[:, None], counts, axis=0)
 
 
-def local_cosines(x: Array, t: Array) -> Array:
-    """Without their level, the cosines of a column that only drifts say nothing of the time."""
-    waves = cosines(x)
-    return less_level(waves.reshape(len(t), -1), t).reshape(waves.shape).astype(np.float32)
+def cosines(x: Array, degree: int = priors.DEGREE) -> Array:
+    """Return centred cosines of the columns' ranks, shaped (rows, columns, degree). NaN gives 0."""
+    basis = np.zeros((*x.shape, degree), np.float32)
+    for j, column in enumerate(x.T):
+        present = ~np.isnan(column)
+        _, value, counts = np.unique(column[present], return_inverse=True, return_counts=True)
+        shares = counts / len(value)
+        ranks = shares.cumsum() - shares / 2
+        by_value = np.cos(np.outer(np.pi * ranks, np.arange(1, degree + 1)).astype(np.float32))
+        basis[present, j] = (by_value - shares @ by_value)[value]
+    return basis
 
 
-def spectrum_of(terms: Array, t: Array) -> Spectrum:
-    """Test whether terms, shaped (rows, groups, terms), have a mean that changes."""
-    return Spectrum.of(np.add.reduceat(terms, time_bins(t)), np.sum(terms**2, axis=0), t)
+def demeaned_cosines(x: Array, t: Array) -> Array:
+    """Once demeaned, the cosines of a column that only drifts carry no information on time."""
+    basis = cosines(x)
+    return demeaned(basis.reshape(len(t), -1), t).reshape(basis.shape).astype(np.float32)
 
 
-def single_spectrum(waves: Array, residuals: Array, t: Array) -> Spectrum:
-    terms = waves[..., None] * residuals[:, None, None, :].astype(np.float32)
-    return spectrum_of(terms.reshape(*waves.shape[:2], -1), t)
+def marginal_spectrum(basis: Array, residuals: Array, t: Array) -> Spectrum:
+    """Return a group for each column."""
+    terms = basis[..., None] * residuals[:, None, None, :].astype(np.float32)
+    return Spectrum.of_rows(terms.reshape(*basis.shape[:2], -1), t)
 
 
-def pair_spectrum(waves: Array, residuals: Array, t: Array) -> Spectrum:
+def pair_spectrum(basis: Array, residuals: Array, t: Array) -> Spectrum:
     """Return a group for each pair of columns, in the order of `np.triu_indices`. A column's pair
     with itself is that column alone."""
-    rows, columns, degree = waves.shape
-    starts, flat = time_bins(t), waves.reshape(rows, -1)
-    counts = np.diff(starts, append=rows)
+    rows, columns, degree = basis.shape
+    flat = basis.reshape(rows, -1)
     weighted = residuals.T.astype(np.float32)[:, None] * flat.T
-    binned = [
-        weighted[..., a : a + n] @ flat[a : a + n] for a, n in zip(starts, counts, strict=True)
-    ]
+    bins = [slice(start, start + count) for start, count in zip(*time_bins(t), strict=True)]
+    sums = np.array([weighted[..., in_bin] @ flat[in_bin] for in_bin in bins])
     first, second = np.triu_indices(columns)
 
-    def grouped(products: Array) -> Array:
+    def by_pair(products: Array) -> Array:
         blocks = products.reshape(len(products), -1, columns, degree, columns, degree)
         pairs = blocks.transpose(0, 2, 4, 1, 3, 5)[:, first, second]
-        return pairs.reshape(len(products), len(first), -1) * (first != second)[:, None]
+        pairs[:, first == second] = 0
+        return pairs.reshape(len(products), len(first), -1)
 
-    pairs = Spectrum.of(grouped(np.array(binned)), grouped((weighted**2 @ flat**2)[None])[0], t)
-    alone = single_spectrum(waves, residuals, t)
-    own = np.s_[first == second, : alone.variance.shape[1]]
-    pairs.scores[:, *own], pairs.variance[own] = alone[:2]
+    pairs = Spectrum.of_bins(by_pair(sums), by_pair((weighted**2 @ flat**2)[None])[0], t)
+    marginal = marginal_spectrum(basis, residuals, t)
+    diagonal = np.s_[first == second, : marginal.variance.shape[1]]
+    pairs.scores[:, *diagonal], pairs.variance[diagonal] = marginal.scores, marginal.variance
     return pairs
 
 
-def telling_columns(x: Array, z: Array, t: Array) -> tuple[Array, Array]:
-    """Return the columns that tell of `z`, and for each whether what it tells changes. Those come
-    first, and then the clearest."""
-    waves, z = local_cosines(x, t), less_level(z, t)
+def informative_columns(x: Array, z: Array, t: Array) -> tuple[Array, Array]:
+    """Return the columns that predict `z`, and for each whether its effect changes with time.
+
+    Those whose effect changes come first, and within each kind the most significant.
+    """
+    basis, z = demeaned_cosines(x, t), demeaned(z, t)
     kept = np.arange(x.shape[1])
-    if len(kept) > priors.MOST_SCREENED:
-        kept = np.argsort(-single_spectrum(waves, z, t).significance(0))[: priors.MOST_SCREENED]
-    spectrum, clearest = pair_spectrum(waves[:, kept], z, t), np.zeros((2, len(kept)))
-    for first, each in enumerate(clearest):
-        evidence = spectrum.significance(first)
-        for member in np.triu_indices(len(kept)):
-            np.maximum.at(each, member, evidence)
-    changing = clearest[1] > priors.SIGNIFICANT
-    order = np.lexsort((-np.where(changing, clearest[1], clearest[0]), ~changing))
-    order = order[(changing | (clearest[0] > priors.SIGNIFICANT))[order]]
+    if len(kept) > priors.MAX_SCREENED:
+        kept = np.argsort(-marginal_spectrum(basis, z, t).evidence(0))[: priors.MAX_SCREENED]
+    spectrum = pair_spectrum(basis[:, kept], z, t)
+
+    def best_pair(first_frequency: int) -> Array:
+        evidence = np.zeros((len(kept), len(kept)))
+        evidence[np.triu_indices(len(kept))] = spectrum.evidence(first_frequency)
+        return np.maximum(evidence, evidence.T).max(axis=1)
+
+    any_effect, change = best_pair(0), best_pair(1)
+    changing = change > priors.SIGNIFICANT
+    order = np.lexsort((-np.where(changing, change, any_effect), ~changing))
+    order = order[(changing | (any_effect > priors.SIGNIFICANT))[order]]
     return kept[order], changing[order]

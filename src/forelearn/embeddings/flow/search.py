@@ -1,26 +1,31 @@
-"""From a table to the motion of its rule, if the evidence shows one."""
+"""From a table to the motion of its decision rule, if the evidence shows one.
+
+A static rule is fitted first, and its residuals are tested for change over time. Then:
+
+1. With no change, the labels cannot show a motion. That of the inputs is still used if the classes
+   are separated by a margin (`_input_motion_within_margin`).
+2. With a change, the motion of the inputs is used if it explains it (`_input_motion_with_rule`).
+3. Otherwise a motion is fitted to the labels, and competes with a changing level (`_rule_motion`).
+"""
 
 from collections.abc import Collection
 from typing import NamedTuple
 
 from forelearn.embeddings.flow import priors
-from forelearn.embeddings.flow.candidates import CloudMotions, by_rule
+from forelearn.embeddings.flow.candidates import Candidate, InputMotions, fit_to_labels
 from forelearn.embeddings.flow.images import find_pixel_motion
-from forelearn.embeddings.flow.judge import Judge
+from forelearn.embeddings.flow.judge import NullModel
 from forelearn.embeddings.flow.motions import Motion
+from forelearn.embeddings.flow.rule import Rule
 from forelearn.embeddings.flow.sample import Sample, samples
-from forelearn.embeddings.flow.screening import Spectrum
 from forelearn.rows import Array
-
-AS_GOOD = 0.002
-"""The share of the rows by which two rules that both part the classes may differ."""
 
 
 class Found(NamedTuple):
     motion: Motion
     sure: bool = False
-    """Whether it needs no further trial: the labels leave no doubt, or else the inputs show it and
-    the labels never contradict it. A still rule may then fit the past as well, and fail later."""
+    """Whether it needs no holdout test of whole models: the labels' evidence is decisive, or the
+    inputs show it and the labels agree. A static rule may then fit the past too, and fail later."""
 
 
 def find_motion(
@@ -28,84 +33,107 @@ def find_motion(
 ) -> Found | None:
     """`shape` is that of a row. With `trends`, the learner follows a level and slopes by itself."""
     if len(shape) in (2, 3) and min(shape[-2:]) > 2:
-        pixels = find_pixel_motion(X, y, t, shape)
-        return Found(pixels) if pixels else None
+        motion = find_pixel_motion(X, y, t, shape)
+        return Found(motion) if motion else None
     if not (both := samples(X, y, t, fixed)):
         return None
-    sample, larger = both
-    plain, clouds = Judge(sample), CloudMotions(sample, larger)
-    if not plain.change.changes:
-        return _unopposed(plain, clouds)
-    if carried := _carried(plain, clouds):
-        return carried
-    levelled = Judge(sample.with_level())
-    # Where the inputs decide the class, a change of level is a boundary that moves.
-    judge, more = (plain, larger) if levelled.decided else (levelled, larger.with_level())
-    if found := _unopposed(judge, clouds) or (judge.reshapes and _likeliest(judge, clouds, more)):
-        return found
-    if trends or plain.flips or (judge is plain and plain.reshapes):
-        return None
-    # One column that slides or stretches looks like a trend. More would only imitate one.
-    found = _likeliest(plain, clouds, larger, priors.BEYOND_DOUBT)
-    parts = found.motion.movements if found else []
-    return found if [len(each.columns) for each in parts] == [1] else None
+    null, inputs = NullModel(both[0]), InputMotions(*both)
+    if not null.change.significant:
+        return _input_motion_within_margin(null, inputs)
+    return _input_motion_with_rule(null, inputs) or _rule_motion(null, inputs, trends)
 
 
-def _unopposed(judge: Judge, clouds: CloudMotions) -> Found | None:
-    """Where the labels cannot tell, a class keeps its label as it moves."""
-    if not judge.apart:
+def _input_motion_within_margin(null: NullModel, inputs: InputMotions) -> Found | None:
+    """Where the labels cannot locate the boundary, assume that a class keeps its label as it
+    moves, provided that this classifies the past as well as the static rule."""
+    if not null.has_margin:
         return None
-    whole = clouds.together and clouds.change.share_gone(clouds.left) > priors.EXPLAINED
-    for each in filter(None, (clouds.together if whole else None, clouds.by_class)):
-        if judge.more_mistakes(judge.rule(each.motion)) <= AS_GOOD:
-            return Found(each.motion, sure=True)
+    shared = inputs.shared if inputs.share_explained > priors.EXPLAINED else None
+    for candidate in filter(None, (shared, inputs.by_class)):
+        if null.excess_error(null.rule_after(candidate.motion)) <= priors.MAX_EXCESS_ERROR:
+            return Found(candidate.motion, sure=True)
     return None
 
 
-def _carried(judge: Judge, clouds: CloudMotions) -> Found | None:
-    """Return a motion of the inputs that takes the rule along, and leaves no change in it."""
-    if not clouds.inputs_move:
+def _input_motion_with_rule(null: NullModel, inputs: InputMotions) -> Found | None:
+    """Return a motion of the inputs that carries the rule along, and leaves no change in it."""
+    if not inputs.marginal_moves:
         return None
-    each = clouds.together if _gone(clouds.change, clouds.left) else clouds.by_class
-    # Classes that swing through each other look just like labels that flip.
-    if not each or any(m.period and m.label is not None for m in each.motion.movements):
+    one_flow_suffices = inputs.change.vanishes_in(inputs.residual_change)
+    candidate = inputs.shared if one_flow_suffices else inputs.by_class
+    if not candidate:
         return None
-    rule = judge.rule(each.motion)
-    left, gain = judge.spectrum(rule.residuals), rule.evidence - judge.still.evidence
-    explains = _gone(judge.change, left) and judge.change.share_gone(left) > priors.EXPLAINED
-    helps = explains and gain > priors.RIGID and judge.helps_later(each.motion)
-    return Found(each.motion, sure=True) if helps else None
+    # Classes that oscillate through each other cannot be told from labels that flip.
+    if any(part.period and part.label is not None for part in candidate.motion.movements):
+        return None
+    rule = null.rule_after(candidate.motion)
+    remaining = null.spectrum(rule.residuals)
+    accepted = (
+        null.change.vanishes_in(remaining)
+        and null.change.share_explained(remaining) > priors.EXPLAINED
+        and rule.log_evidence() > null.log_evidence + priors.RIGID_PENALTY
+        and null.wins_holdout(candidate.motion)
+    )
+    return Found(candidate.motion, sure=True) if accepted else None
 
 
-def _gone(change: Spectrum, left: Spectrum) -> bool:
-    return not left.changes or change.share_gone(left) > priors.NEARLY_ALL
+def _rule_motion(plain: NullModel, inputs: InputMotions, trends: bool) -> Found | None:
+    """Return a motion that explains the labels, beyond a change in their level or strength."""
+    null, larger = NullModel(plain.sample.with_level()), inputs.larger.with_level()
+    if null.deterministic:  # A change of level can then only be a boundary that moves.
+        null, larger = plain, inputs.larger
+    if found := _input_motion_within_margin(null, inputs):
+        return found
+    if null.changes_shape and (found := _best_candidate(null, inputs, larger)):
+        return found
+
+    # For a learner with no trend of its own, one column that slides or stretches can supply it.
+    already_tried = null is plain and plain.changes_shape
+    if trends or already_tried or plain.changes_sign:
+        return None
+    found = _best_candidate(plain, inputs, inputs.larger, priors.DECISIVE)
+    parts = found.motion.movements if found else []
+    return found if len(parts) == 1 and len(parts[0].columns) == 1 else None
 
 
-def _likeliest(
-    judge: Judge, clouds: CloudMotions, larger: Sample, lead: float = priors.RIGID
+def _best_candidate(
+    null: NullModel, inputs: InputMotions, larger: Sample, margin: float = priors.RIGID_PENALTY
 ) -> Found | None:
-    """The inputs have paid for the clouds' motions, so only the rule's must earn its cost."""
-    needed, start, scored = judge.still.evidence + lead, None, []
-    if each := clouds.together:
-        share = judge.explained(rule := judge.rule(each.motion))
-        start = clouds.fit if share > priors.PROMISING else None
-        share = min(share, clouds.change.share_gone(clouds.left))
-        scored += [(rule, each)] * (share > priors.EXPLAINED and rule.evidence > needed)
-    if each := clouds.by_class:
-        rule = judge.rule(each.motion)
-        scored += [(rule, each)] * (judge.more_mistakes(rule) <= 0 < rule.evidence - needed)
-    if each := by_rule(judge, larger, start):
-        share = judge.explained(rule := judge.rule(each.motion))
-        earns = rule.evidence - each.cost > needed
-        scored += [(rule, each)] * (share > priors.EXPLAINED and earns)
-    if not scored:
+    """Return the candidate with most evidence, if its log Bayes factor exceeds `margin`."""
+    threshold = null.log_evidence + margin
+    passed: list[tuple[float, Candidate, Rule]] = []
+
+    def enter(candidate: Candidate, rule: Rule, unpaid_cost: float) -> None:
+        if (evidence := rule.log_evidence()) - unpaid_cost > threshold:
+            passed.append((evidence - candidate.cost, candidate, rule))
+
+    # The inputs' own likelihood has paid for the parameters of the first two candidates.
+    start = None
+    if candidate := inputs.shared:
+        share = null.share_explained(rule := null.rule_after(candidate.motion))
+        start = inputs.fit if share > priors.PROMISING else None
+        if min(share, inputs.share_explained) > priors.EXPLAINED:
+            enter(candidate, rule, 0.0)
+    if candidate := inputs.by_class:
+        rule = null.rule_after(candidate.motion)
+        if null.excess_error(rule) <= 0:
+            enter(candidate, rule, 0.0)
+    if candidate := fit_to_labels(null, larger, start):
+        rule = null.rule_after(candidate.motion)
+        if null.share_explained(rule) > priors.EXPLAINED:
+            enter(candidate, rule, candidate.cost)
+    if not passed:
         return None
-    rule, (motion, cost) = max(scored, key=lambda pair: pair[0].evidence - pair[1].cost)
-    if not judge.helps_later(motion):
+    evidence, best, rule = max(passed, key=lambda entry: entry[0])
+    if not null.wins_holdout(best.motion):
         return None
-    # A motion that comes round again competes with a cycle. One in many columns, or of a number's
-    # rule, competes with slopes that change.
-    few = judge.sample.x.shape[1] <= priors.FEW_COLUMNS
-    plain = rule.classify and few and judge.course.frequency < 4
-    clear = rule.evidence - cost > needed + priors.BEYOND_DOUBT
-    return Found(motion, plain and clear and _gone(judge.change, judge.spectrum(rule.residuals)))
+    # Whole models must decide if a cycle could explain a motion that recurs, or if drifting slopes
+    # could explain one in many columns or of a numeric target.
+    sure = (
+        rule.classify
+        and null.sample.x.shape[1] <= priors.MAX_JOINT_COLUMNS
+        and null.target_change.frequency < 4
+        and evidence > threshold + priors.DECISIVE
+        and null.change.vanishes_in(null.spectrum(rule.residuals))
+    )
+    return Found(best.motion, sure)

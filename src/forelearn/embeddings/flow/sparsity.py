@@ -1,4 +1,4 @@
-"""The parts of which a generator is made, and the choice of those that pay their cost."""
+"""The elementary motions of which a generator is made, and stepwise selection among them."""
 
 from itertools import combinations
 
@@ -8,50 +8,51 @@ from forelearn.embeddings.flow import priors
 from forelearn.rows import Array
 
 
-def entries(d: int) -> Array:
-    """Return each stretch, shear and slide. Together they make any generator."""
+def standard_basis(d: int) -> Array:
+    """Return the generators with a single entry: each stretch, shear and translation."""
     return np.eye(d * (d + 1)).reshape(-1, d, d + 1)
 
 
-def parts(d: int) -> Array:
-    """Return the `entries`, and the turn in each pair of columns."""
-    entry = entries(d).reshape(d, d + 1, d, d + 1)
-    return np.array(
-        [*entries(d), *(entry[i, j] - entry[j, i] for i, j in combinations(range(d), 2))]
-    )
+def elementary_motions(d: int) -> Array:
+    """Return the `standard_basis`, and the rotation in each pair of columns."""
+    entry = standard_basis(d).reshape(d, d + 1, d, d + 1)
+    rotations = [entry[i, j] - entry[j, i] for i, j in combinations(range(d), 2)]
+    return np.array([*standard_basis(d), *rotations])
 
 
-def strains(directions: Array) -> Array:
+def is_strain(directions: Array) -> Array:
     """Return which of them change distances."""
     linear = directions[..., :-1]
     return np.any(linear + linear.mT, axis=(1, 2))
 
 
-def prices(directions: Array, generator: Array) -> Array:
-    """Return the nats that each must gain, beside what a generator has."""
-    centres = directions[..., -1] @ generator[:, :-1].any(axis=1) > 0
-    return np.select(
-        [strains(directions), centres], [priors.STRAINING, priors.CENTRE], priors.RIGID
-    )
+def penalties(directions: Array, generator: Array) -> Array:
+    """Return the nats that each direction must gain, given the rest of the generator."""
+    moves_centre = directions[..., -1] @ generator[:, :-1].any(axis=1) > 0
+    rigid = np.where(moves_centre, priors.CENTRE_PENALTY, priors.RIGID_PENALTY)
+    return np.where(is_strain(directions), priors.STRAIN_PENALTY, rigid)
 
 
 def stepwise(design: Array, target: Array, costs: Array) -> tuple[list[int], Array]:
     """Return the columns that forward selection and then backward elimination keep, with their
     coefficients. The noise has unit variance."""
     chosen: list[int] = []
-    rest, lengths = design.copy(), np.sum(design**2, axis=0)
+    orthogonal, initial_squares = design.copy(), np.sum(design**2, axis=0)
     for _ in design:
-        squares = np.sum(rest**2, axis=0)
-        gains = (target @ rest) ** 2 / np.where(squares > 1e-10 * lengths, squares, np.inf) / 2
-        # Two columns may pay only together, so the bar is lower on the way in.
+        squares = np.sum(orthogonal**2, axis=0)
+        squares[squares <= 1e-10 * initial_squares] = np.inf
+        gains = (target @ orthogonal) ** 2 / squares / 2
+        # Two columns may help only together, so the threshold to enter is low.
         if gains.max() < 1:
             break
         chosen.append(best := int((gains / costs).argmax()))
-        rest -= np.outer(rest[:, best], rest[:, best] @ rest) / squares[best]
+        column = orthogonal[:, best]
+        orthogonal -= np.outer(column, column @ orthogonal) / squares[best]
+    chosen.sort()
     while True:
-        inverse = np.linalg.pinv(design[:, chosen := sorted(chosen)])
-        sizes = inverse @ target
-        gains = sizes**2 / np.sum(inverse**2, axis=1) / 2 - costs[chosen]
+        inverse = np.linalg.pinv(design[:, chosen])
+        coefficients = inverse @ target
+        gains = coefficients**2 / np.sum(inverse**2, axis=1) / 2 - costs[chosen]
         if not chosen or gains.min() > 0:
-            return chosen, sizes
+            return chosen, coefficients
         del chosen[gains.argmin()]
