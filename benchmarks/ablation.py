@@ -42,7 +42,7 @@ def mean_risk(study, combination):
         scale_inputs=process.scale_inputs,
     )
     rows = process.rows(combination.sampling.instance, seed)
-    fitted = (each[1:] for each in method.fit_cutoffs([(seed, rows)], combination.cutoffs))
+    fitted = (fit[1:] for fit in method.fit_cutoffs([(seed, rows)], combination.cutoffs))
     scores = Scorer(process, [study.weightings[0].instance]).scores(rows, seed, fitted)
     return np.mean([score.risk for score in scores])
 
@@ -74,17 +74,17 @@ def add_jobs(paths):
                 JOBS["cases", case.__name__] = partial(fails, case, limit)
     for name in ("frontier", "images"):
         study = shipped_study(name, f"{name}.yaml")
-        for each in study.combinations:
+        for combination in study.combinations:
             # With these, `motion` would outweigh all the other mechanisms in its column.
-            moving = isinstance(each.process.instance, Moving)
-            if isinstance(each.learner.instance, Terms) and not moving:
-                JOBS[name, each.process.label] = partial(mean_risk, study, each)
+            moving = isinstance(combination.process.instance, Moving)
+            if isinstance(combination.learner.instance, Terms) and not moving:
+                JOBS[name, combination.process.label] = partial(mean_risk, study, combination)
     for name, table in classes.TABLES.items():
         JOBS["classes", name] = partial(log_loss, table)
 
 
 def ablated(key):
-    """Return the job's errors. A mechanism that did nothing is not run again without."""
+    """Return the job's errors. A mechanism that did nothing is not switched off."""
     with at_work() as used:
         errors = dict.fromkeys(["whole", *SWITCHES], JOBS[key]())
     for name in used:

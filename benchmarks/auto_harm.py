@@ -37,13 +37,13 @@ def run(process: Process, cutoff: int, seed: int, terms: bool) -> list[float]:
     """Return the excess risk, and whether a period was used or claimed and a trend used."""
     rows = process.rows(Homogeneous(), seed)
     past, future = rows.before(cutoff), rows.since(cutoff)[:FUTURE]
-    methods = [Method(each, AutoLearner()) for each in (Auto(), NoTime())]
+    methods = [Method(embedding, AutoLearner()) for embedding in (Auto(), NoTime())]
     if terms:
         methods = [Method(NoTime(), Terms(timed=timed)) for timed in (True, False)]
-    timed, blind = (method.fit(past, seed) for method in methods)
+    timed, static = (method.fit(past, seed) for method in methods)
     risks = [
-        losses(each.decide(future.X, future.t), future.y, classify=True).mean()
-        for each in (timed, blind)
+        losses(predictor.decide(future.X, future.t), future.y, classify=True).mean()
+        for predictor in (timed, static)
     ]
     finding = (timed.model if terms else timed.embedding).finding_
     claimed = any(period.claimed for period in finding.periods)

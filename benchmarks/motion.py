@@ -1,4 +1,4 @@
-"""How often the default claims a motion where no rule moves, and what the search costs.
+"""The default model's false positives for a motion, and what the search costs.
 
 python benchmarks/motion.py claims [RUNS]
 python benchmarks/motion.py cost
@@ -32,7 +32,7 @@ DEFAULT = Method(NoTime(), Terms())
 SIZES = (200, 600, 2000)
 
 
-def still_tables(seed):
+def static_tables(seed):
     """Yield tables in which time matters, or seems to, but no rule moves."""
     rng, n = np.random.default_rng(seed), SIZES[seed % len(SIZES)]
     t, x = np.arange(n), rng.normal(size=(n, 3))
@@ -61,7 +61,7 @@ def still_tables(seed):
 def claims(runs):
     counts = {}
     for seed in range(1000, 1000 + runs):
-        for name, rows in still_tables(seed):
+        for name, rows in static_tables(seed):
             counts[name] = counts.get(name, 0) + bool(DEFAULT.fit(rows).model.finding_.motion)
     for name, count in counts.items():
         print(f"{name}: {count} of {runs}")
@@ -74,29 +74,29 @@ def seconds(rows):
     return time.process_time() - start
 
 
-def blind_seconds(rows):
+def seconds_without_search(rows):
     with switched_off("motion"):
         return seconds(rows)
 
 
 def cost():
-    tables = [rows for seed in range(1000, 1006) for _, rows in still_tables(seed)]
-    for each in (Crossing(), CreepingOptimum()):  # The first fits load and compile.
-        seconds(each.rows(Homogeneous(rows_per_step=3), 0))
-    looking, blind = np.array([(seconds(rows), blind_seconds(rows)) for rows in tables]).T
-    print(f"Where no rule moves, looking costs {looking.sum() / blind.sum():.2f} times as much.")
+    tables = [rows for seed in range(1000, 1006) for _, rows in static_tables(seed)]
+    for process in (Crossing(), CreepingOptimum()):  # The first fits load and compile.
+        seconds(process.rows(Homogeneous(rows_per_step=3), 0))
+    ratio = sum(map(seconds, tables)) / sum(map(seconds_without_search, tables))
+    print(f"Where no rule moves, the search makes a fit take {ratio:.2f} times as long.")
     print(
-        "| process | still | moving | ratio | moving, ten times the rows |\n|---|--:|--:|--:|--:|"
+        "| process | static | moving | ratio | moving, ten times the rows |\n|---|--:|--:|--:|--:|"
     )
     for process in (Moons, Hyperplane, SlidingDisc, Inflation, Crossing, CreepingOptimum):
 
         def mean(speed, rows_per_step, seeds, process=process):
             sampling = Homogeneous(rows_per_step=rows_per_step)
-            each = process(speed=speed, steps=200)
-            return np.mean([seconds(each.rows(sampling, 1000 + k)) for k in range(seeds)])
+            instance = process(speed=speed, steps=200)
+            return np.mean([seconds(instance.rows(sampling, 1000 + k)) for k in range(seeds)])
 
-        still, moving, larger = mean(0, 10, 3), mean(1, 10, 3), mean(1, 100, 1)
-        cells = f"{still:.2f} | {moving:.2f} | {moving / still:.1f} | {larger:.1f}"
+        static, moving, larger = mean(0, 10, 3), mean(1, 10, 3), mean(1, 100, 1)
+        cells = f"{static:.2f} | {moving:.2f} | {moving / static:.1f} | {larger:.1f}"
         print(f"| {process.__name__} | {cells} |")
 
 

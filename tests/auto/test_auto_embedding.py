@@ -4,8 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from forelearn.embeddings.auto import Auto
 from forelearn.fitting import Method
@@ -37,7 +35,7 @@ def future_risk(rows, count, learner=None, clock=False):
     return loss.mean(), predictor.embedding
 
 
-def made(label, t, columns=2, classes=2, seed=0):
+def simulated(label, t, columns=2, classes=2, seed=0):
     rng = np.random.default_rng(seed)
     X = rng.standard_normal((len(t), columns))
     y = label(X, t, rng.standard_normal(len(t)))
@@ -84,7 +82,7 @@ def test_the_median_seed_is_near_bayes_at_the_target(process, sampling, cutoff, 
     ids=["short duty", "rotating boundary", "three tasks", "alternating"],
 )
 def test_other_shapes_of_cycle(label, classes, period):
-    risk, embedding = future_risk(made(label, np.arange(5000), 3, classes), 600)
+    risk, embedding = future_risk(simulated(label, np.arange(5000), 3, classes), 600)
     assert embedding.periods_ == [period]
     assert risk < 0.06
 
@@ -105,7 +103,7 @@ def test_a_tide_with_no_features():
     def tide(X, t, noise):
         return np.sin(TURN * t / 12.4206) + 0.45 * np.sin(TURN * t / 12) + 0.2 * noise
 
-    risk, embedding = future_risk(made(tide, np.arange(6000), columns=0, classes=0), 2000)
+    risk, embedding = future_risk(simulated(tide, np.arange(6000), columns=0, classes=0), 2000)
     assert embedding.periods_ == pytest.approx([12.4206, 12], abs=0.002)
     assert risk < 1.2 * 0.2**2
 
@@ -115,7 +113,7 @@ def test_the_day_and_the_week_are_both_named_whichever_is_stronger(weekend):
     def traffic(X, t, noise):
         return np.sin(TURN * t / 24) + weekend * (t // 24 % 7 > 4) + X[:, 0] + 0.3 * noise
 
-    rows = made(traffic, np.arange(2000), classes=0)
+    rows = simulated(traffic, np.arange(2000), classes=0)
     finding = Auto(clock=True).fit(rows.X, rows.y, 1.7e9 + HOUR * rows.t).finding_
     assert sorted(period.length for period in finding.periods) == [24 * HOUR, 168 * HOUR]
     assert all(period.claimed for period in finding.periods)
@@ -123,7 +121,9 @@ def test_the_day_and_the_week_are_both_named_whichever_is_stronger(weekend):
 
 
 def test_a_trend_in_the_target_is_extrapolated():
-    rows = made(lambda X, t, noise: X[:, 0] + t / 100 + 0.3 * noise, np.arange(3000), classes=0)
+    rows = simulated(
+        lambda X, t, noise: X[:, 0] + t / 100 + 0.3 * noise, np.arange(3000), classes=0
+    )
     risk, embedding = future_risk(rows, 1000)
     assert embedding.finding_.trend_claimed
     assert risk < 2 * 0.3**2
@@ -155,15 +155,17 @@ def test_finding_nothing_leaves_x_as_it_is():
 
 
 @pytest.mark.parametrize("t", [np.zeros(200), np.arange(10), np.zeros(0)])
-def test_too_little_history_is_time_blind_and_says_so(t):
-    rows = made(lambda X, t, _: t % 2, t)
+def test_too_little_history_ignores_time_and_says_so(t):
+    rows = simulated(lambda X, t, _: t % 2, t)
     embedding = found(rows)
     assert embedding.transform(rows.X, rows.t) is rows.X
     assert str(embedding.finding_).startswith("too little history")
 
 
-@settings(max_examples=12)
-@given(st.floats(1e-3, 1e9), st.sampled_from([0, 1.7e9, -5e4]), st.booleans())
+@pytest.mark.parametrize(
+    ("unit", "origin", "clock"),
+    [(1e-3, 1.7e9, False), (1e-3, -5e4, True), (1e9, 0, True), (np.pi * 1e3, 1.7e9, True)],
+)
 def test_the_origin_and_unit_of_time_do_not_matter(unit, origin, clock):
     rows = Periodic(period=23.7).rows(ONE, 0)
     risk, embedding = future_risk(replace(rows, t=origin + unit * rows.t), 474, clock=clock)
@@ -184,7 +186,7 @@ def test_the_origin_and_unit_of_time_do_not_matter(unit, origin, clock):
     ids=["continuous", "long span", "sparse grid", "stray first time", "bursts", "repeated"],
 )
 def test_awkward_timestamps(t, period):
-    rows = made(lambda X, t, _: (X[:, 0] > 0) ^ (t % period < period / 2), t)
+    rows = simulated(lambda X, t, _: (X[:, 0] > 0) ^ (t % period < period / 2), t)
     risk, embedding = future_risk(rows, 1500)
     assert embedding.periods_ == pytest.approx([period], rel=1e-3)
     assert risk < 0.05

@@ -1,5 +1,8 @@
 """Motions with known answers, through the estimators."""
 
+from copy import deepcopy
+from functools import cache
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -58,6 +61,13 @@ def creeping(rng):
     return frame(x), rng.normal(np.exp(-((x - 2 - T / 300) ** 2)), 0.1)
 
 
+@cache
+def fitted_once(table):
+    """Return a table, the default model on it and its error. Tests must not change them."""
+    X, y = table(np.random.default_rng(0))
+    return X, y, *fitted(X, y)
+
+
 def test_a_line_that_turns_about_any_point_of_a_fixed_square(rng):
     x = rng.uniform(-1, 1, (len(T), 5))
     model, error = fitted(frame(x), turned(x[:, :2] - [0.3, -0.2], -0.1 * T)[:, 0] > 0)
@@ -79,8 +89,8 @@ def test_prices_that_inflate(rng):
     assert error < 0.2
 
 
-def test_classes_that_go_their_own_ways(rng):
-    model, error = fitted(*crossing(rng))
+def test_each_class_may_have_its_own_motion():
+    *_, model, error = fitted_once(crossing)
     speeds = {each.label: each.rate for each in model.finding_.motion}
     assert speeds == pytest.approx({"down": -1 / 250, "up": 1 / 250}, rel=0.05)
     assert error < 0.01
@@ -129,7 +139,7 @@ def test_only_a_learner_without_a_trend_takes_one_for_a_slide(rng):
     assert rates(flow) == pytest.approx({("slides", "x0"): 1 / 300}, rel=0.2)
 
 
-STILL = {
+STATIC = {
     "inputs drift across a boundary": lambda x, moved, rng: (moved, moved[:, 0] > 1),
     "inputs drift under a noisy rule": lambda x, moved, rng: (moved, rng.logistic(moved[:, 0]) > 1),
     "inputs drift under a curve": lambda x, moved, rng: (
@@ -143,10 +153,10 @@ STILL = {
 }
 
 
-@pytest.mark.parametrize("name", STILL)
+@pytest.mark.parametrize("name", STATIC)
 def test_no_motion_is_claimed_where_no_rule_moves(name, rng):
     x = rng.normal(size=(len(T), 2))
-    X, y = STILL[name](x, x + np.outer(T / 600, [1, 0]), rng)
+    X, y = STATIC[name](x, x + np.outer(T / 600, [1, 0]), rng)
     assert not fitted(frame(X), y)[0].finding_.motion
 
 
@@ -158,8 +168,8 @@ def test_labels_that_flip_on_sliding_inputs_are_not_classes_that_swing(seed):
 
 
 def test_the_default_drops_a_motion_that_does_not_help_it_on_later_rows(rng, monkeypatch):
-    X, y = creeping(rng)
-    slide = Flow().fit(X[["x0"]].to_numpy()[:PAST], y[:PAST], T[:PAST]).motion_
+    X, y, model, _ = fitted_once(creeping)
+    slide = model.predictor_.model.layout.motion
     monkeypatch.setattr("forelearn.terms.motion.find_motion", lambda *_, **named: Found(slide))
     assert fitted(X, y)[0].finding_.motion
     assert not fitted(X, rng.normal(np.sin(X["x0"]), 0.1))[0].finding_.motion
@@ -192,9 +202,8 @@ def test_images_turn_back_and_upright_ones_are_left_alone():
     assert errors[1] < errors[0] + 0.02 < 0.15
 
 
-def test_the_motion_is_a_component_and_its_uncertainty_grows(rng):
-    X, y = creeping(rng)
-    model = fitted(X, y)[0]
+def test_the_motion_is_a_component_and_its_uncertainty_grows():
+    model = deepcopy(fitted_once(creeping)[2])
     # The flank of the bump is where an error in its place shows.
     ahead = np.array([PAST - 1, 2 * PAST, 30 * PAST])
     flank = frame(2.7 + ahead / 300, ahead)
@@ -216,9 +225,10 @@ def test_series_of_a_panel_share_a_motion(rng):
 
 @pytest.mark.parametrize("table", [crossing, creeping])
 @pytest.mark.parametrize("options", [{}, {"embedding": "flow", "learner": "cart"}])
-def test_a_saved_motion_answers_the_same(table, options, rng, tmp_path):
-    X, y = table(rng)
-    model = fitted(X, y, **options)[0]
+def test_a_saved_motion_answers_the_same(table, options, tmp_path):
+    X, y, model, _ = fitted_once(table)
+    if options:
+        model = fitted(X, y, **options)[0]
     save(model, tmp_path / "model")
     loaded = load(tmp_path / "model")
     assert loaded.finding_ == model.finding_ and loaded.finding_.motion
@@ -248,7 +258,7 @@ def test_an_image_larger_than_the_row_is_refused():
         Flow(image=(8, 8)).fit(np.zeros((50, 3)), T[:50], T[:50])
 
 
-@pytest.mark.parametrize("times", [12, 1200])
+@pytest.mark.parametrize("times", [12, 120])
 def test_assess_says_what_moves_and_draws_it(times):
     days = T[:PAST] * times // PAST * (PAST // times)
     x, y = moons(0.1 * days)

@@ -11,21 +11,21 @@ from forelearn.rows import Array
 MOST_INDICATORS = 16
 
 
-def indicators(rank: Array, categories: int, most: int) -> Array:
-    """Return an indicator for each of the `most` commonest categories and, if there are more,
+def indicators(rank: Array, categories: int, limit: int) -> Array:
+    """Return a one-hot column for each of the `limit` commonest categories and, if there are more,
     their rank by frequency, so that trees can still tell the rare ones apart.
 
-    A missing or unseen category has rank -1. It sets no indicator, and comes after all the others.
+    A missing or unseen category has rank -1. Its one-hot columns are 0, and it ranks last.
     """
-    columns = rank[:, None] == np.arange(min(categories, most))
-    if categories <= most:
+    columns = rank[:, None] == np.arange(min(categories, limit))
+    if categories <= limit:
         return columns
     return np.column_stack([columns, np.where(rank < 0, categories, rank)])
 
 
 @dataclass
 class Categories(Embedding):
-    """Another embedding, on inputs whose numbered categories are encoded as the past shows them."""
+    """Another embedding, on inputs whose category codes are one-hot encoded."""
 
     inner: Embedding
     columns: tuple[int, ...]
@@ -35,7 +35,8 @@ class Categories(Embedding):
         widths = np.ones(X.shape[1], dtype=int)
         for column, codes in self.commonest_.items():
             widths[column] = min(len(codes), MOST_INDICATORS + 1)
-        coded = np.flatnonzero(np.repeat(np.isin(range(len(widths)), self.columns), widths))
+        categorical = np.isin(range(len(widths)), self.columns)
+        coded = np.flatnonzero(np.repeat(categorical, widths))
         self.inner = self.inner.for_inputs((), tuple(coded.tolist()))
         self.inner.fit(self._encoded(X), y, t)
         return self

@@ -15,7 +15,7 @@ def waves(t: Array, periods: ArrayLike) -> Array:
     """Return the sine at each period, then the cosines."""
     lengths = np.asarray(periods, dtype=np.float64)
     times, row = np.unique(np.asarray(t, dtype=np.float64), return_inverse=True)
-    # Reduce first: the rounding noise in sin(pi t) grows with t, and trees split on it.
+    # Reduce modulo the period first: trees would split on the rounding noise in sin(pi t).
     angle = np.mod(times[:, None], lengths) * (2 * np.pi / lengths)
     return np.hstack([np.sin(angle), np.cos(angle)]).round(12)[row]
 

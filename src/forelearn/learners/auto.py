@@ -1,8 +1,8 @@
-"""Learner `auto`: a linear model or boosted trees, whichever foresees the recent past best."""
+"""Learner `auto`: a linear model or boosted trees, chosen on a holdout of the latest rows."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,25 +13,33 @@ from forelearn.learners.scikit import ScikitLearner, ScikitModel
 from forelearn.rows import Array, Rows
 from forelearn.settings import settings
 
-HELD_OUT = 0.3
-FEWEST_ROWS = 10
-MOST_TRIAL_ROWS = 30_000
-SMALL = 2000
-BLOCKS = 8
-WILD = 6.0
+HOLDOUT = 0.3
+MIN_ROWS = 10
+MAX_SELECTION_ROWS = 30_000
+SMALL_TABLE = 2000
+BATCHES = 8
+"""The holdout errors are autocorrelated, so their standard error is from batch means."""
+OUTLIER = 6.0
+"""In standard deviations."""
 DEPTHS = (2, 5)
 PENALTIES = (1.0, 30.0)
 
-Forecast = tuple[Learner, Array]
+
+class Candidate(NamedTuple):
+    learner: Learner
+    predictions: Array
+    """On the holdout."""
 
 
 @dataclass
 class LinearModel(Model):
     glm: Glm
     seen: Array
+    """The classes that occurred in the past."""
     n_classes: int
     low: Array
     high: Array
+    """The limits to which each column is clipped."""
 
     def predict(self, X: Array, t: Array) -> Array:
         X = np.clip(X, self.low, self.high)
@@ -64,8 +72,8 @@ class Linear(Learner):
         glm = Glm.fit(rows.X, y, rows.n_classes > 0, self.penalty, past.weight)
         # A column with outliers in the past will have worse ones, which a line would follow.
         low, high = np.fmin.reduce(rows.X), np.fmax.reduce(rows.X)
-        wild = np.maximum(high - glm.mean, glm.mean - low) > WILD * glm.spread
-        low, high = np.where(wild, low, -np.inf), np.where(wild, high, np.inf)
+        outliers = np.maximum(high - glm.mean, glm.mean - low) > OUTLIER * glm.spread
+        low, high = np.where(outliers, low, -np.inf), np.where(outliers, high, np.inf)
         return LinearModel(glm, seen, rows.n_classes, low, high)
 
 
@@ -76,14 +84,14 @@ class Trees(ScikitLearner):
     small: bool
 
     def estimator(self, classify: bool, seed: int) -> Any:
-        chosen = {
+        parameters = {
             "max_depth": self.depth,
             "eta": 0.3 if self.small else 0.1,
             # Only `exact` splits midway between two values, which matters when there are few.
             "tree_method": "exact" if self.small else "hist",
             "seed": seed,
         }
-        return Boosting(classify, self.rounds, chosen)
+        return Boosting(classify, self.rounds, parameters)
 
 
 @dataclass
@@ -94,8 +102,8 @@ class LinearThenTrees(Learner):
 
     def fit(self, past: Past) -> Model:
         line, rows = Linear().fit(past), past.rows
-        rest = replace(rows, y=rows.y - line.predict(rows.X, rows.t))
-        return SumModel([line, self.trees.fit(replace(past, rows=rest))])
+        residuals = replace(rows, y=rows.y - line.predict(rows.X, rows.t))
+        return SumModel([line, self.trees.fit(replace(past, rows=residuals))])
 
 
 @dataclass
@@ -103,7 +111,7 @@ class Average(Learner):
     learners: list[Learner]
 
     def fit(self, past: Past) -> Model:
-        return SumModel([each.fit(past) for each in self.learners], 1 / len(self.learners))
+        return SumModel([part.fit(past) for part in self.learners], 1 / len(self.learners))
 
 
 @settings
@@ -116,59 +124,57 @@ class AutoLearner(Learner):
     def choose(self, past: Past) -> Learner:
         rows, weight = past.rows, past.weight
         kept = np.arange(len(rows))
-        if len(rows) > MOST_TRIAL_ROWS:
+        if len(rows) > MAX_SELECTION_ROWS:
             rng = np.random.default_rng(past.seed)
-            kept = np.sort(rng.choice(kept, MOST_TRIAL_ROWS, replace=False))
-        cut = int(len(kept) * (1 - HELD_OUT))
+            kept = np.sort(rng.choice(kept, MAX_SELECTION_ROWS, replace=False))
+        cut = int(len(kept) * (1 - HOLDOUT))
         # Rows that share a time stay together, unless that leaves too few to learn from.
         if (between_times := rows[kept].count_before(rows.t[kept[cut]])) >= cut / 2:
             cut = between_times
-        if cut < FEWEST_ROWS:
+        if cut < MIN_ROWS:
             return Linear()
         early, late = kept[:cut], kept[cut:]
-        trial = Past(rows[early], past.seed, None if weight is None else weight[early])
-        held_out, held_weight = rows[late], 1 if weight is None else weight[late]
+        training = Past(rows[early], past.seed, None if weight is None else weight[early])
+        holdout, holdout_weight = rows[late], 1 if weight is None else weight[late]
 
-        def errors(forecast: Forecast) -> Array:
-            each = _squared_error(forecast[1], held_out) * held_weight
-            return np.array([block.sum() for block in np.array_split(each, BLOCKS)])
+        def tried(learner: Learner) -> Candidate:
+            return Candidate(learner, learner.fit(training).predict(holdout.X, holdout.t))
 
-        def error(forecast: Forecast) -> float:
-            return errors(forecast).sum()
+        def batch_errors(candidate: Candidate) -> Array:
+            errors = _squared_error(candidate.predictions, holdout) * holdout_weight
+            return np.array([batch.sum() for batch in np.array_split(errors, BATCHES)])
 
-        small = len(rows) <= SMALL
-        line = min((_forecast(Linear(each), trial, held_out) for each in PENALTIES), key=error)
-        trees = min(_tree_forecasts(trial, held_out, small), key=error)
-        finalists = [line, (Average([line[0], trees[0]]), (line[1] + trees[1]) / 2), trees]
+        def error(candidate: Candidate) -> float:
+            return batch_errors(candidate).sum()
+
+        small = len(rows) <= SMALL_TABLE
+        line = min((tried(Linear(penalty)) for penalty in PENALTIES), key=error)
+        trees = min(_tree_candidates(training, holdout, small), key=error)
+        mean = (line.predictions + trees.predictions) / 2
+        simplest_first = [line, Candidate(Average([line.learner, trees.learner]), mean), trees]
         if not rows.n_classes:
-            both = LinearThenTrees(Trees(4, 20 if small else 100, small))
-            finalists.insert(1, _forecast(both, trial, held_out))
-        # Failing to extrapolate a trend costs far more later than the held-out rows can show.
-        return _simplest_good(finalists, errors, tolerance=1 if rows.n_classes else 2)
+            simplest_first.insert(1, tried(LinearThenTrees(Trees(4, 20 if small else 100, small))))
+        errors = np.array([batch_errors(candidate) for candidate in simplest_first])
+        # Failing to extrapolate a trend costs far more later than the holdout can show.
+        return simplest_first[_first_near_best(errors, 1 if rows.n_classes else 2)].learner
 
 
-def _simplest_good(
-    finalists: list[Forecast], errors: Callable[[Forecast], Array], tolerance: float
-) -> Learner:
-    """Return the first finalist within `tolerance` paired standard errors of the best."""
-    table = np.array([errors(each) for each in finalists])
-    excess = table - table[table.sum(axis=1).argmin()]
-    close = excess.mean(axis=1) <= tolerance * excess.std(axis=1) / np.sqrt(BLOCKS)
-    return finalists[int(close.argmax())][0]
+def _first_near_best(errors: Array, tolerance: float) -> int:
+    """Return the first row within `tolerance` paired standard errors of the best, as in the
+    one-standard-error rule."""
+    excess = errors - errors[errors.sum(axis=1).argmin()]
+    return int(np.argmax(excess.mean(axis=1) <= tolerance * excess.std(axis=1) / np.sqrt(BATCHES)))
 
 
-def _forecast(learner: Learner, past: Past, held_out: Rows) -> Forecast:
-    return learner, learner.fit(past).predict(held_out.X, held_out.t)
-
-
-def _tree_forecasts(past: Past, held_out: Rows, small: bool) -> Iterator[Forecast]:
+def _tree_candidates(training: Past, holdout: Rows, small: bool) -> Iterator[Candidate]:
+    """Fit each depth once, and predict with its first few rounds too."""
     for depth in DEPTHS:
         trees = Trees(depth, 40 if small else 240, small)
-        model = trees.fit(past)
+        model = trees.fit(training)
         for rounds in (trees.rounds // 8, trees.rounds // 4, trees.rounds // 2, trees.rounds):
             if isinstance(model, ScikitModel):
                 model.estimator.rounds = rounds
-            yield replace(trees, rounds=rounds), model.predict(held_out.X, held_out.t)
+            yield Candidate(replace(trees, rounds=rounds), model.predict(holdout.X, holdout.t))
 
 
 def _squared_error(output: Array, rows: Rows) -> Array:
