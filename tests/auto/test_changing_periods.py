@@ -25,7 +25,7 @@ def finding(predictor):
     return getattr(predictor.model, "finding_", None) or predictor.embedding.finding_
 
 
-@pytest.mark.parametrize("cutoff", [600, 1600])
+@pytest.mark.parametrize("cutoff", [600, 1000])
 @pytest.mark.parametrize("method", METHODS)
 def test_a_new_period_replaces_the_old(method, cutoff):
     rows = flipping((T + 0.5) / np.where(T < 400, 20, 34))

@@ -111,18 +111,19 @@ def test_select_past_makes_one_entrant_of_a_sweep_and_the_leaderboard_has_its_cp
         cutoffs=[150],
         samplings=[{"kind": "homogeneous", "rows_per_step": 4}],
         processes=[{"kind": "moons", "speed": 0}],
-        learners=[chosen, {"kind": "cart", "sweep": {"depth": [1, 6]}}],
+        learners=[chosen, {"kind": "cart", "depth": 6}],
         embeddings=["none"],
         figures=[{"kind": "ranking"}],
     )
     project.run()
-    table = project.table().fillna({"depth": 0})
-    risks = table.pivot(index="seed", columns="depth", values="risk")
-    assert (risks[0] == risks[6]).all() and (risks[6] < risks[1]).all()
+    table = project.table()
+    assert table.query("learner == 'chosen'")["selected"].tolist() == ["depth 6"] * 2
+    risks = table.pivot(index="seed", columns="learner", values="risk")
+    assert (risks["chosen"] == risks["cart"]).all()
     described = read_provenance(project.table_path)["settings"]["learners"]["chosen"]
     assert (described["select"], described["sweep"]) == ("past", {"depth": [1, 6]})
     board = pd.read_csv(project.table_path.with_name("leaderboard.csv"))
-    assert len(board) == 3 and board["cpu_seconds"].between(0, 30, "neither").all()
+    assert len(board) == 2 and board["cpu_seconds"].between(0, 30, "neither").all()
     assert (tmp_path / "results" / "figures" / "tiny.png").exists()
 
 

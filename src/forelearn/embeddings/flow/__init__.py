@@ -10,8 +10,6 @@ from forelearn.errors import InputError
 from forelearn.rows import Array
 from forelearn.settings import Count, Whole, settings
 from forelearn.threads import one_blas_thread
-lazy from forelearn.embeddings.flow.sample import enough_history
-lazy from forelearn.embeddings.flow.search import find_motion
 
 
 @settings
@@ -46,6 +44,10 @@ class Flow(Embedding):
         return replace(self, fixed=(*self.fixed, *categories), image=image)  # type: ignore[arg-type]
 
     def fit(self, X: Array, y: Array, t: Array) -> Self:
+        # Not lazy imports: SciPy's BLAS must be loaded before its threads are limited.
+        from forelearn.embeddings.flow.sample import enough_history
+        from forelearn.embeddings.flow.search import find_motion
+
         if self.image and (size := math.prod(self.image)) > X.shape[1]:
             raise InputError(f"An image of {self.image} needs {size} columns, not {X.shape[1]}.")
         with one_blas_thread():
