@@ -1,4 +1,4 @@
-"""CatBoost at its defaults on the tables of `suites.py`, with the time and the calendar as features.
+"""CatBoost at its defaults on the tables of `suites.py`, with the time and calendar as features.
 
     python benchmarks/catboost_peer.py FOLDER [TABLE ...]
 

@@ -19,7 +19,7 @@ from assess import demand
 from forelearn import ProspectiveClassifier
 
 ROWS = 8000
-LEAST_PROBABILITY = 1e-6
+MIN_PROBABILITY = 1e-6
 
 
 def ordered(classes: int) -> pd.DataFrame:
@@ -119,7 +119,7 @@ def constant(past: pd.DataFrame, future: pd.DataFrame) -> np.ndarray:
 def log_loss(learner: Callable, past: pd.DataFrame, future: pd.DataFrame) -> float:
     truth = np.searchsorted(np.unique(past["y"]), future["y"])
     right = learner(past, future)[np.arange(len(truth)), truth]
-    return -np.log(np.maximum(right, LEAST_PROBABILITY)).mean()
+    return -np.log(np.maximum(right, MIN_PROBABILITY)).mean()
 
 
 def main() -> None:

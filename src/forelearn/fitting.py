@@ -14,8 +14,8 @@ from forelearn.learners.base import Constant, Learner, Model, Past
 from forelearn.rows import Array, Rows
 
 # A learner gets at most this much at once, so that memory does not grow with the number of seeds.
-MOST_PASTS = 2500
-MOST_BYTES = 100e6
+MAX_PASTS = 2500
+MAX_BYTES = 100e6
 NEGLIGIBLE = 0.01
 
 
@@ -72,7 +72,7 @@ class Method:
                 pending.append((cutoff, embedding, past))
                 held += past.rows.X.nbytes - stream_bytes.get(past.stream, 0)
                 stream_bytes[past.stream] = past.rows.X.nbytes
-                if len(pending) >= MOST_PASTS or held >= MOST_BYTES:
+                if len(pending) >= MAX_PASTS or held >= MAX_BYTES:
                     yield from self._fit_together(pending)
                     pending, stream_bytes, held = [], {}, 0
         yield from self._fit_together(pending)
@@ -89,14 +89,14 @@ class Method:
         for cutoff in cutoffs:
             if template.learns:
                 seen = rows.before(cutoff)
-                recent = self._weighty(seen, cutoff)
+                recent = self._non_negligible(seen, cutoff)
                 embedding = deepcopy(template).fit(recent.X, recent.y, recent.t)
                 past = Past(_embedded(embedding, seen), seed)
             else:
                 embedding, past = template, Past(shared.before(cutoff), seed, stream=stream)
             yield cutoff, embedding, self._weighted(past, cutoff)
 
-    def _weighty(self, rows: Rows, cutoff: float) -> Rows:
+    def _non_negligible(self, rows: Rows, cutoff: float) -> Rows:
         """Drop the oldest rows if they hardly count, since an embedding takes no weights."""
         if self.recency is None or not len(rows):
             return rows

@@ -1,4 +1,4 @@
-"""The losses that score answers. Lower is better, and classes are numbered from 0."""
+"""The losses that score predictions. Lower is better, and classes are numbered from 0."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,11 +7,11 @@ import numpy as np
 
 from forelearn.rows import Array
 
-LEAST_PROBABILITY = 1e-6
+MIN_PROBABILITY = 1e-6
 
 
 def log_loss(probabilities: Array, y: Array) -> Array:
-    return -np.log(np.maximum(probabilities[np.arange(len(y)), y], LEAST_PROBABILITY))
+    return -np.log(np.maximum(probabilities[np.arange(len(y)), y], MIN_PROBABILITY))
 
 
 def brier(probabilities: Array, y: Array) -> Array:
@@ -28,12 +28,12 @@ def misranked(probabilities: Array, y: Array, weight: Array | None = None) -> Ar
     present, each = np.unique(y[weight > 0]), []
     for label in present[1:] if len(present) <= 2 else present:
         score, one = probabilities[:, label], y == label
-        wrong = np.empty(len(y))
-        wrong[one] = 1 - _share_below(score[one], score[~one], weight[~one])
-        wrong[~one] = _share_below(score[~one], score[one], weight[one])
+        discordant = np.empty(len(y))
+        discordant[one] = 1 - _share_below(score[one], score[~one], weight[~one])
+        discordant[~one] = _share_below(score[~one], score[one], weight[one])
         share = np.where(one, weight[one].sum(), weight[~one].sum()) / weight.sum()
-        mean = np.average(wrong, weights=weight)
-        each.append(mean + (wrong - mean) / share)
+        mean = np.average(discordant, weights=weight)
+        each.append(mean + (discordant - mean) / share)
     return np.mean(each, axis=0) if each else np.full(len(y), 0.5)
 
 
@@ -49,14 +49,14 @@ class Loss:
     label: str
     classify: bool
     of_rows: Callable[..., Array]
-    """From the answers and the truth to each row's loss."""
+    """From the predictions and the truth to each row's loss."""
     probabilistic: bool = False
-    """Whether its answers are class probabilities, as opposed to decisions or values."""
+    """Whether its predictions are class probabilities, as opposed to decisions or values."""
     pooled: bool = False
     """Whether a row's loss depends on the others, so that `of_rows` also takes their weights."""
 
     def lowest(self, mass: Array) -> float:
-        """Return the risk of the best answers, given the probability of each (cell, class)."""
+        """Return the risk of the best predictions, given the probability of each (cell, class)."""
         if not self.probabilistic:
             return float(mass.sum() - mass.max(axis=1).sum())
         cell, y = np.nonzero(mass)

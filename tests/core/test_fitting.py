@@ -71,7 +71,7 @@ def test_results_do_not_depend_on_how_pasts_are_batched(monkeypatch):
         return [predictor.predict(ROWS.X, ROWS.t) for _, _, predictor in fitted]
 
     expected = answers()
-    monkeypatch.setattr(fitting, "MOST_PASTS", 2)
+    monkeypatch.setattr(fitting, "MAX_PASTS", 2)
     assert_allclose(answers(), expected, atol=1e-5)
 
 

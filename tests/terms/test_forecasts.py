@@ -196,11 +196,11 @@ def test_intervals_hold_their_share_and_widen(rng):
 def test_probabilities_are_calibrated(rng, rate):
     X = frame(4000, "h", x=rng.normal(size=4000))
     odds = rate / (1 - rate) * np.exp(X["x"] + np.sin(np.arange(4000) * np.pi / 12))
-    chance = (odds / (1 + odds)).to_numpy()
-    model = ProspectiveClassifier().fit(X[:3000], (rng.random(4000) < chance)[:3000])
+    probability = (odds / (1 + odds)).to_numpy()
+    model = ProspectiveClassifier().fit(X[:3000], (rng.random(4000) < probability)[:3000])
     predicted = model.predict_proba(X[3000:])[:, 1]
-    assert predicted.mean() == pytest.approx(chance[3000:].mean(), rel=0.3)
-    assert rms(predicted - chance[3000:]) < 0.6 * chance.std()
+    assert predicted.mean() == pytest.approx(probability[3000:].mean(), rel=0.3)
+    assert rms(predicted - probability[3000:]) < 0.6 * probability.std()
 
 
 def crossed_labels(seed):

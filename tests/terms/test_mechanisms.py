@@ -35,8 +35,8 @@ def fitted(X, y, past, **options):
 
 def error(X, y, mean, past, **options):
     """Return the root mean squared error on the later rows, against their true means."""
-    misses = fitted(X, y, past, **options).predict(X[past:]) - (mean + 0 * y)[past:]
-    return np.sqrt(np.mean(misses**2))
+    errors = fitted(X, y, past, **options).predict(X[past:]) - (mean + 0 * y)[past:]
+    return np.sqrt(np.mean(errors**2))
 
 
 def missed(model, X, y):

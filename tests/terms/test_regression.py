@@ -30,14 +30,14 @@ def covariance(kernel, t):
     match kernel:
         case RandomWalk(span):
             return np.minimum.outer(s, s) / span
-        case OrnsteinUhlenbeck(memory):
-            return np.exp(-lag / memory)
-        case Matern(memory):
-            return (1 + lag / memory) * np.exp(-lag / memory)
-        case DampedTrend(memory, span):
+        case OrnsteinUhlenbeck(lengthscale):
+            return np.exp(-lag / lengthscale)
+        case Matern(lengthscale):
+            return (1 + lag / lengthscale) * np.exp(-lag / lengthscale)
+        case DampedTrend(lengthscale, span):
 
             def variogram(lag):
-                return lag / memory + np.expm1(-lag / memory)
+                return lag / lengthscale + np.expm1(-lag / lengthscale)
 
             return (variogram(s)[:, None] + variogram(s) - variogram(lag)) / 2 / variogram(span)
     return np.ones_like(lag)
@@ -69,13 +69,13 @@ def test_the_filter_gives_what_dense_algebra_does(seed, groups):
     )
     inverse = np.linalg.inv(each.sum(axis=0) + np.diag(noise))
     alpha = inverse @ z
-    penalty, freedom = np.sum(fit.statistics, axis=1)
+    penalty, edf = np.sum(fit.statistics, axis=1)
     effects = np.vstack([each @ alpha, noise * alpha])
     np.testing.assert_allclose(fit.alpha, alpha, atol=1e-8)
     np.testing.assert_allclose(fit.precision, np.diag(inverse))
     np.testing.assert_allclose(fit.state_effects.T, effects[:6], atol=1e-8)
     np.testing.assert_allclose(penalty, effects[:-1] @ alpha, atol=1e-8)
-    np.testing.assert_allclose(freedom, np.einsum("kij,ij->k", each, inverse))
+    np.testing.assert_allclose(edf, np.einsum("kij,ij->k", each, inverse))
     np.testing.assert_allclose(
         fit.average_information(noise[:, None]), effects @ inverse @ effects.T / 2, atol=1e-8
     )

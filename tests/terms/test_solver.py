@@ -116,14 +116,14 @@ def test_forecasts_are_calibrated_on_draws_from_the_prior(rng):
 
 
 def test_a_calendar_periods_p_value_is_valid_under_noise(rng, monkeypatch):
-    monkeypatch.setattr("forelearn.terms.significance.USE", np.log(10))
+    monkeypatch.setattr("forelearn.terms.significance.USE_THRESHOLD", np.log(10))
     X = pd.DataFrame({"t": pd.date_range("2020", periods=100)})
     findings = [ProspectiveRegressor().fit(X, y).finding_ for y in rng.normal(size=(60, 100))]
     assert np.mean([len(each.periods) for each in findings]) <= 0.1
 
 
 def test_a_fit_that_is_cut_short_says_so(rng, monkeypatch):
-    monkeypatch.setattr(priors, "MOST_ITERATIONS", 1)
+    monkeypatch.setattr(priors, "MAX_ITERATIONS", 1)
     X = pd.DataFrame({"t": range(200)})
     with pytest.warns(ConvergenceWarning):
         model = ProspectiveRegressor().fit(X, expit(rng.normal(size=200).cumsum()))
@@ -131,7 +131,7 @@ def test_a_fit_that_is_cut_short_says_so(rng, monkeypatch):
 
 
 def test_every_series_and_id_gets_its_own_effect_beyond_the_sample(rng, monkeypatch):
-    monkeypatch.setattr(priors, "MOST_ROWS", 1500)
+    monkeypatch.setattr(priors, "MAX_ROWS", 1500)
     t, series = np.divmod(np.arange(6000), 500)
     who = rng.integers(100, size=6000)
     mean = rng.normal(0, 3, 500)[series] + rng.normal(0, 3, 100)[who]

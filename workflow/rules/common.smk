@@ -182,7 +182,7 @@ def present_version(wildcards):
     if plan().redrawing:
         return {"version": unobtainable(wildcards)}
     found = table(wildcards)
-    return {"version": str(found.version), "notice": str(found.notice), "shards": found.foreign_shards}
+    return {"version": str(found.version), "notice": str(found.notice), "shards": found.user_code_shards}
 
 
 def study_of_figure(wildcards):

@@ -17,6 +17,7 @@ from forelearn.assess.metrics import INTERVAL_LEVEL, METRICS, all_metrics
 from forelearn.assess.uncertainty import ExpectedLoss, significantly_lower
 from forelearn.estimator.frozen import interval_levels
 from forelearn.estimator.schedule import as_column
+from forelearn.estimator.updating import with_new_levels
 from forelearn.rows import Array
 from forelearn.terms.update import updated
 

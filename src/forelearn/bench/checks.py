@@ -67,12 +67,12 @@ def check_weighting(weighting: Any, steps: int) -> None:
     weights = weighting(np.arange(steps))
     shaped = _is_numbers(weights, steps) and weights.ndim == 1
     _require(shaped, "weighting", type(weighting), "a weight for each lag", weights)
-    sound = np.isfinite(weights).all() and weights.min() >= 0 and weights.max() > 0
-    _require(sound, "weighting", type(weighting), "finite, non-negative weights, not all zero")
+    valid = np.isfinite(weights).all() and weights.min() >= 0 and weights.max() > 0
+    _require(valid, "weighting", type(weighting), "finite, non-negative weights, not all zero")
 
 
 def check_before_fitting(method: Method, rows: Rows, cutoff: float) -> None:
-    """Catch what would otherwise fail inside a learner, where it would get the blame."""
+    """Catch what would otherwise fail inside a learner, and seem to be its fault."""
     if method.recency:
         check_weighting(method.recency, int(cutoff))
     if not is_ours(type(method.embedding)):
@@ -90,8 +90,8 @@ def checked_predictors(
 ) -> Iterator[tuple[int, Predictor]]:
     """Try each predictor on its first future rows. Of our own, which are tested, try the first."""
     for index, (cutoff, predictor) in enumerate(predictors):
-        foreign = not (is_ours(embedding) and is_ours(learner))
-        if foreign or not index:
+        users = not (is_ours(embedding) and is_ours(learner))
+        if users or not index:
             future = rows.since(cutoff) or rows
             tried = future[:ROWS_TRIED]
             _require(
@@ -100,7 +100,7 @@ def checked_predictors(
             if len(tried) and not predictor.model.diverged:
                 features = _checked_features(predictor.embedding, tried, embedding)
                 check_answers(predictor.model.predict(features, tried.t), tried, learner)
-                if foreign:
+                if users:
                     # Now and then all the future is tried, for a model that looks far ahead.
                     most = None if index.bit_count() <= 1 else ROWS_TRIED_FOR_LEAKS
                     check_no_leak(predictor, future[:most], embedding, learner)
@@ -136,5 +136,5 @@ def check_answers(answers: Any, rows: Rows, learner: type) -> None:
     shaped = _is_numbers(answers) and answers.shape == shape
     _require(shaped, "learner", learner, f"an array of {kind} shaped {shape}", answers)
     if rows.n_classes and np.isfinite(answers).all():
-        sound = answers.min() >= 0 and np.allclose(answers.sum(axis=1), 1, atol=1e-3)
-        _require(sound, "learner", learner, "probabilities that are not negative and sum to one")
+        valid = answers.min() >= 0 and np.allclose(answers.sum(axis=1), 1, atol=1e-3)
+        _require(valid, "learner", learner, "probabilities that are not negative and sum to one")

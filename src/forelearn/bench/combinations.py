@@ -16,7 +16,7 @@ from forelearn.processes.sampling import Homogeneous
 from forelearn.refitting import Refit
 from forelearn.rows import Array
 
-MOST_SPANS = 1_000_000
+MAX_SPANS = 1_000_000
 
 
 class Variant(NamedTuple):
@@ -56,8 +56,8 @@ class Combination:
                 f"after cutoff {self.cutoffs[-1]}; allowed: 0 to {future - 1}"
             )
             raise refuse(f"{self.refit.key}.delay", f"{refit.delay} is too long, since {problem}")
-        if (count := sum(len(refit.starts(c, steps)) for c in self.cutoffs)) > MOST_SPANS:
-            problem = f"{count:,} refits over all cutoffs; allowed: at most {MOST_SPANS:,}"
+        if (count := sum(len(refit.starts(c, steps)) for c in self.cutoffs)) > MAX_SPANS:
+            problem = f"{count:,} refits over all cutoffs; allowed: at most {MAX_SPANS:,}"
             raise refuse(f"{self.refit.key}.every", problem)
 
     def fits(self) -> Array:

@@ -59,7 +59,7 @@ def refuse_edited(files: Collection[Path], since: float) -> None:
 def imported_sources() -> set[Path]:
     """Return the files of the loaded modules that are ours or the user's."""
     files = [getattr(module, "__dict__", {}).get("__file__") for module in [*sys.modules.values()]]
-    ours = {Path(file) for file in files if str(file).startswith(f"{OWN}/")}
+    ours = {Path(str(file)) for file in files if str(file).startswith(f"{OWN}/")}
     others = (file for file in files if isinstance(file, str) and "site-packages" not in file)
     return ours | set(filter(_is_users, map(_absolute, others)))
 

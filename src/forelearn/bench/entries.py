@@ -21,7 +21,7 @@ from forelearn.learners.module import as_learner
 from forelearn.plugins import Plugin, load_class
 
 NAME = r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}"
-MOST_VARIANTS = 10_000
+MAX_VARIANTS = 10_000
 
 
 def refuse(key: str, problem: str) -> InputError:
@@ -95,7 +95,7 @@ class Entry:
         return {name: self.plugin["settings"][name] for name in self.sweep if not self.selects}
 
     @property
-    def foreign(self) -> bool:
+    def has_user_code(self) -> bool:
         return not self.plugin["target"].startswith("forelearn.")
 
     @cached_property
@@ -105,7 +105,7 @@ class Entry:
         named.append(source if source.endswith(".py") else None)
         paths = [Path(path) for path in [*named, *self.inputs] if isinstance(path, str)]
         contents = [content_digest(path) for path in paths if path.exists()]
-        code = None if self.foreign else code_digest(self.plugin["target"])
+        code = None if self.has_user_code else code_digest(self.plugin["target"])
         return digest(self.plugin, code, contents)
 
     def describe(self) -> dict[str, Any]:
@@ -182,8 +182,8 @@ def _read_sweep(sweep: object, key: str, cls: type, fields: Collection[str]) -> 
             raise refuse(
                 f"{key}.{name}", "the entry also fixes this setting; remove one of the two"
             )
-    if (variants := math.prod(map(len, sweep.values()))) > MOST_VARIANTS:
-        raise refuse(key, f"{variants:,} combinations; allowed: at most {MOST_VARIANTS:,}")
+    if (variants := math.prod(map(len, sweep.values()))) > MAX_VARIANTS:
+        raise refuse(key, f"{variants:,} combinations; allowed: at most {MAX_VARIANTS:,}")
     return to_jsonable_python(sweep)
 
 

@@ -35,7 +35,7 @@ def main() -> None:
     name, *words = sys.argv[1:]
     settings = json.load(sys.stdin)
     task = settings.pop("task", None)
-    tracer = Tracer(Path(task["folder"]), settings) if task and task["foreign"] else None
+    tracer = Tracer(Path(task["folder"]), settings) if task and task["has_user_code"] else None
     function = load_class(function_of(name))
     function(**_files(function, words), **settings)
     if task:

@@ -51,8 +51,8 @@ class Table:
 
     @property
     def is_current(self) -> bool:
-        complete = all(Path(f).exists() for f in (self.path, self.version, *self.foreign_shards))
-        return complete and filecmp.cmp(self.path, self.version, shallow=False)
+        files = [self.path, self.version, *map(Path, self.user_code_shards)]
+        return all(map(Path.exists, files)) and filecmp.cmp(self.path, self.version, shallow=False)
 
     @cached_property
     def notice(self) -> Path:
@@ -62,9 +62,9 @@ class Table:
         return versions / f"{self.path.stem}.{max(given, default=0) + (not self.is_current)}.due"
 
     @property
-    def foreign_shards(self) -> list[str]:
+    def user_code_shards(self) -> list[str]:
         """Once these and their dependency files are gone, an edit to users' code would not show."""
-        return self.shards([part for part in self.parts if part.task.foreign])
+        return self.shards([part for part in self.parts if part.task.has_user_code])
 
     def shards(self, parts: list[Part]) -> list[str]:
         return [str(p.task.folder / (shard + self.suffix)) for p in parts for shard in p.shards]

@@ -36,7 +36,7 @@ ABOUT_THE_LOG = (
 QUIET_IN_PROFILES = {"HOST", "REASON"}
 LINES_OF_A_FAILURE, LINES_OF_A_MESSAGE, JOBS_WITH_MESSAGES = 12, 3, 8
 # Their logs are notes for the user, such as which models diverged.
-ANNOUNCERS = {"aggregate", "publish"}
+RULES_WITH_NOTES = {"aggregate", "publish"}
 
 
 class Run:
@@ -54,7 +54,7 @@ class Run:
         self.failed: dict[int, str] = {}
         self.errors: list[str] = []
         self.said: set[str] = set()
-        self.talkative = 0
+        self.with_messages = 0
 
     def handle(self, record: Any, text: str) -> None:
         event = getattr(record, "event", None)
@@ -93,8 +93,10 @@ class Run:
             return [*([] if self.failed else self.errors), f"Stopped after {done}{failures}.", *log]
         notes = [f"Left out: {note}." for note in self.plan.notes()] if self.plan else []
         lines = [note for note in notes if note not in self.said]
-        if self.talkative > JOBS_WITH_MESSAGES:
-            lines += [f"{counted(self.talkative - JOBS_WITH_MESSAGES, 'more job')} left messages."]
+        if self.with_messages > JOBS_WITH_MESSAGES:
+            lines += [
+                f"{counted(self.with_messages - JOBS_WITH_MESSAGES, 'more job')} left messages."
+            ]
         results = closing_lines(self.plan, self.home) if self.plan and whole else []
         if not self.bar:
             return [*lines, "Everything is up to date.", *results]
@@ -123,29 +125,29 @@ class Run:
             self.bar.done += 1
         self._show_running()
         for log in job.log if job.rule_name != "write_report" else ():
-            if job.rule_name in ANNOUNCERS:
+            if job.rule_name in RULES_WITH_NOTES:
                 for line in _tail(self.folder / log, LINES_OF_A_FAILURE):
                     self._say_once(line)
             elif lines := _tail(self.folder / log, LINES_OF_A_MESSAGE):
-                self.talkative += 1
-                if self.talkative <= JOBS_WITH_MESSAGES:
-                    self._say(f"{plain_words(job)}:", *_indented(lines), self._log_line(log))
+                self.with_messages += 1
+                if self.with_messages <= JOBS_WITH_MESSAGES:
+                    self._say(f"{job_name(job)}:", *_indented(lines), self._log_line(log))
 
     def _fail(self, error: Any) -> None:
         # Snakemake reports each failure again at the end.
         if self.interrupted or not (job := self.running.pop(error.jobid, None)):
             return
-        self.failed[job.jobid] = plain_words(job)
+        self.failed[job.jobid] = job_name(job)
         cause = [line for log in job.log for line in _tail(self.folder / log, LINES_OF_A_FAILURE)]
         cause += (error.rule_msg or "").splitlines()  # The cluster's word, such as TIMEOUT.
         if not cause:
             cause = _without_command(self.errors[-1] if self.errors else "").splitlines()
-        self._say(f"Failed: {plain_words(job)}", *_indented(cause), *map(self._log_line, error.log))
+        self._say(f"Failed: {job_name(job)}", *_indented(cause), *map(self._log_line, error.log))
         self._show_running()
 
     def _show_running(self) -> None:
         if self.bar:
-            self.bar.running = [plain_words(job) for job in self.running.values() if job.rule_msg]
+            self.bar.running = [job_name(job) for job in self.running.values() if job.rule_msg]
 
     def _log_line(self, log: str) -> str:
         return f"  Its log is {self._shown(self.folder / log)}"
@@ -162,7 +164,7 @@ class Run:
             self._say(text)
 
 
-def plain_words(job: Any) -> str:
+def job_name(job: Any) -> str:
     """Name a job as its rule's message does, without digests and file names' punctuation."""
     words, labels = job.rule_msg or job.rule_name, job.wildcards
     if "process" in labels:
@@ -219,8 +221,8 @@ def _read_arguments() -> tuple[Any, Any]:
 
 def main() -> int:
     parser, args = _read_arguments()
-    hushed = {each.name for each in args.quiet or ()} - QUIET_IN_PROFILES
-    if hushed or any(getattr(args, option) for option in ABOUT_THE_LOG):
+    quiet_flags = {each.name for each in args.quiet or ()} - QUIET_IN_PROFILES
+    if quiet_flags or any(getattr(args, option) for option in ABOUT_THE_LOG):
         return int(not args_to_api(args, parser))
 
     LoggerPluginRegistry().register_plugin("forelearn", sys.modules[__name__])

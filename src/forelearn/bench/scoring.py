@@ -38,8 +38,8 @@ class Score(NamedTuple):
     """The risk in each block of time, or nothing where seeds draw their own rows."""
 
 
-class Answered(NamedTuple):
-    """Some rows' times and labels, and the answers to them by whether those are probabilities."""
+class Predictions(NamedTuple):
+    """Some rows' times, labels and predictions: probabilities under True, else decisions."""
 
     t: Array
     y: Array
@@ -72,7 +72,7 @@ class Scorer:
         losses = self.losses or [default_loss(rows.n_classes)]
         future = _Future(self.process, rows, seed, {LOSSES[name].probabilistic for name in losses})
         references = References(self.process, rows, seed)
-        running: dict[int, tuple[Answered, list[Span], list[Answered]]] = {}
+        running: dict[int, tuple[Predictions, list[Span], list[Predictions]]] = {}
         for known, predictor in predictors:
             served, variant = [Span(known, known, self.process.steps, known)], 0
             if isinstance(predictor, Deployed):
@@ -93,8 +93,8 @@ class Scorer:
     def _scores(
         self,
         name: str,
-        now: Answered,
-        later: Answered,
+        now: Predictions,
+        later: Predictions,
         spans: list[Span],
         references: References,
         variant: int,
@@ -125,7 +125,7 @@ class Scorer:
 
 
 class _Future:
-    """One seed's future, to which predictors give their answers."""
+    """One seed's future, on which predictors are evaluated."""
 
     def __init__(self, process: Process, rows: Rows, seed: int, kinds: set[bool]) -> None:
         self.process, self.seed, self.kinds = process, seed, kinds
@@ -133,49 +133,49 @@ class _Future:
         self.rollouts: dict[int, Callable[[Predictor, int], Rows]] = {}
         self.shared: dict[int, Array] = {}
 
-    def at_cutoff(self, predictor: Predictor, cutoff: int) -> Answered:
+    def at_cutoff(self, predictor: Predictor, cutoff: int) -> Predictions:
         """Answer fresh rows at the cutoff or, where there are none, the first step with rows."""
         if self.fresh_rows:
-            return self._answered(predictor, self.fresh_rows(cutoff))
+            return self._predict(predictor, self.fresh_rows(cutoff))
         later = self.rows.since(cutoff)
-        return self._answered(predictor, later[later.t == later.t[:1].sum()])
+        return self._predict(predictor, later[later.t == later.t[:1].sum()])
 
-    def during(self, predictor: Predictor, span: Span) -> Answered:
+    def during(self, predictor: Predictor, span: Span) -> Predictions:
         if isinstance(self.process, Performative):
             advance = self.rollouts.pop(span.cutoff, None)
             advance = advance or self.process.rollout(self.seed, span.cutoff)
             if span.stop < self.process.steps:
                 self.rollouts[span.cutoff] = advance
-            return self._answered(predictor, advance(predictor, span.stop))
+            return self._predict(predictor, advance(predictor, span.stop))
         part = slice(self.rows.count_before(span.start), self.rows.count_before(span.stop))
         if predictor.embedding.learns:
-            return self._answered(predictor, self.rows[part])
+            return self._predict(predictor, self.rows[part])
         # An embedding that learns nothing is the same in all of a variant's predictors.
         if (variant := getattr(predictor, "variant", 0)) not in self.shared:
             self.shared = {variant: embed(predictor.embedding, self.rows.X, self.rows.t)}
-        return self._answered(predictor, self.rows[part], self.shared[variant][part])
+        return self._predict(predictor, self.rows[part], self.shared[variant][part])
 
-    def _answered(self, predictor: Predictor, rows: Rows, X: Array | None = None) -> Answered:
+    def _predict(self, predictor: Predictor, rows: Rows, X: Array | None = None) -> Predictions:
         model = predictor.model
         if (diverged := model.diverged) or not len(rows):
-            return Answered(rows.t, rows.y, {}, diverged)
+            return Predictions(rows.t, rows.y, {}, diverged)
         X = embed(predictor.embedding, rows.X, rows.t) if X is None else X
         answers = {
             kind: (model.predict if kind else model.decide)(X, rows.t) for kind in self.kinds
         }
         # Squares are summed, since a value whose square overflows has no finite loss either.
         with np.errstate(over="ignore"):
-            sound = all(np.isfinite(np.vdot(each, each)) for each in answers.values())
-        return Answered(rows.t, rows.y, answers, not sound)
+            finite = all(np.isfinite(np.vdot(each, each)) for each in answers.values())
+        return Predictions(rows.t, rows.y, answers, not finite)
 
 
-def _joined(parts: list[Answered]) -> Answered:
+def _joined(parts: list[Predictions]) -> Predictions:
     if len(parts) == 1:
         return parts[0]
-    answered = [part.answers for part in parts if part.answers]
-    return Answered(
+    present = [part.answers for part in parts if part.answers]
+    return Predictions(
         np.concatenate([part.t for part in parts]),
         np.concatenate([part.y for part in parts]),
-        {kind: np.concatenate([each[kind] for each in answered]) for kind in (answered or [{}])[0]},
+        {kind: np.concatenate([each[kind] for each in present]) for kind in (present or [{}])[0]},
         any(part.diverged for part in parts),
     )

@@ -33,9 +33,9 @@ from forelearn.processes.sampling import Sampling
 from forelearn.settings import Count, settings
 from forelearn.weightings import Weighting
 
-MOST_ROWS = 10_000_000
-MOST_CUTOFFS = 10_000
-MOST_JOBS = 50_000
+MAX_ROWS = 10_000_000
+MAX_CUTOFFS = 10_000
+MAX_JOBS = 50_000
 DEFAULT_LOSSES = ("error", "squared_error")
 Entries = Annotated[tuple[Any, ...], Field(min_length=1)]
 
@@ -53,9 +53,9 @@ class Seeding:
     def check_jobs(self, tasks: int, default_size: int, key: str) -> None:
         """Refuse more jobs than Snakemake can plan in a minute or so."""
         jobs = tasks * math.ceil(self.seeds / (self.seeds_per_job or default_size))
-        if jobs > MOST_JOBS:
+        if jobs > MAX_JOBS:
             remedy = "raise 'seeds_per_job', or give fewer 'seeds' or a smaller 'sweep'"
-            raise refuse(key, f"{jobs:,} jobs or more; allowed: at most {MOST_JOBS:,}, so {remedy}")
+            raise refuse(key, f"{jobs:,} jobs or more; allowed: at most {MAX_JOBS:,}, so {remedy}")
 
 
 @settings
@@ -191,7 +191,7 @@ def read_study(name: str, given: object, key: str, seeds_per_job: int = 20) -> S
     }
     recencies = {key: _recencies(distinct[key]) for key in paired}
     refits = {key: read_refits(distinct[key]) for key in paired}
-    combinations = selected(list(islice(crossed(), MOST_JOBS)))
+    combinations = selected(list(islice(crossed(), MAX_JOBS)))
     for combination in combinations:
         combination.check_refit()
     if not combinations and not left_out:
@@ -236,9 +236,9 @@ def _cutoffs(process: Entry, default: object, study_key: str) -> Sequence[int]:
         cutoffs = range(span.start, span.stop + 1, span.step)
     elif given is not None:
         cutoffs = sorted(set(construct(CutoffList, {"cutoffs": given}, owner).cutoffs))
-    if not 1 <= len(cutoffs) <= MOST_CUTOFFS:
+    if not 1 <= len(cutoffs) <= MAX_CUTOFFS:
         form = "a list, or {start, stop, step} with start <= stop"
-        raise refuse(key, f"expected 1 to {MOST_CUTOFFS:,} cutoffs, as {form}")
+        raise refuse(key, f"expected 1 to {MAX_CUTOFFS:,} cutoffs, as {form}")
     try:
         steps = process.instance.steps
     except (InputError, OSError) as error:
@@ -251,9 +251,9 @@ def _cutoffs(process: Entry, default: object, study_key: str) -> Sequence[int]:
 
 def _check_sampling(process: Entry, sampling: Entry) -> None:
     rows = process.instance.steps * max(1, sampling.instance.rows_per_step)
-    if rows > MOST_ROWS:
+    if rows > MAX_ROWS:
         problem = f"{rows:,.0f} rows a seed with sampling {sampling.label!r}"
-        raise refuse(f"{process.key}.steps", f"{problem}; allowed: at most {MOST_ROWS:,}")
+        raise refuse(f"{process.key}.steps", f"{problem}; allowed: at most {MAX_ROWS:,}")
     if isinstance(process.instance, Performative):
         try:
             process.instance.check(sampling.instance)

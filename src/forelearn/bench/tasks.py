@@ -67,12 +67,12 @@ class Task:
         return self.parent / ".".join([*(entry.label for entry in self.labels), *versions])
 
     @property
-    def foreign(self) -> bool:
+    def has_user_code(self) -> bool:
         """Whether it runs users' code, which only its jobs' dependency files can follow."""
-        return any(entry.foreign for task in (*self.upstream, self) for entry in task.plugins)
+        return any(entry.has_user_code for task in (*self.upstream, self) for entry in task.plugins)
 
     def settings(self, shard: str) -> dict[str, Any]:
-        task = {"folder": str(self.folder), "foreign": self.foreign}
+        task = {"folder": str(self.folder), "has_user_code": self.has_user_code}
         return {"task": task, "seeds": list(shard_seeds(shard)), **self.arguments}
 
     def megabytes(self) -> int:

@@ -8,7 +8,7 @@ import numpy as np
 from forelearn.embeddings.base import Embedding
 from forelearn.rows import Array
 
-MOST_INDICATORS = 16
+MAX_ONE_HOT = 16
 
 
 def indicators(rank: Array, categories: int, limit: int) -> Array:
@@ -34,7 +34,7 @@ class Categories(Embedding):
         self.commonest_ = {column: _commonest_first(X[:, column]) for column in self.columns}
         widths = np.ones(X.shape[1], dtype=int)
         for column, codes in self.commonest_.items():
-            widths[column] = min(len(codes), MOST_INDICATORS + 1)
+            widths[column] = min(len(codes), MAX_ONE_HOT + 1)
         categorical = np.isin(range(len(widths)), self.columns)
         coded = np.flatnonzero(np.repeat(categorical, widths))
         self.inner = self.inner.for_inputs((), tuple(coded.tolist()))
@@ -49,7 +49,7 @@ class Categories(Embedding):
         for column, codes in self.commonest_.items():
             ranks = {code: rank for rank, code in enumerate(codes)}
             rank = np.array([ranks.get(code, -1) for code in X[:, column].tolist()], dtype=int)
-            blocks[column] = indicators(rank, len(codes), MOST_INDICATORS)
+            blocks[column] = indicators(rank, len(codes), MAX_ONE_HOT)
         return np.column_stack(blocks).astype(float)
 
 

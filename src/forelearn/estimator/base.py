@@ -13,7 +13,7 @@ from sklearn.utils import Tags, check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from forelearn.embeddings.auto.finding import Finding
-from forelearn.embeddings.categories import MOST_INDICATORS
+from forelearn.embeddings.categories import MAX_ONE_HOT
 from forelearn.embeddings.none import NoTime
 from forelearn.embeddings.scaled import Scaled
 from forelearn.errors import InputError
@@ -153,7 +153,7 @@ class Prospective(BaseEstimator, Frozen):
         covariates = features.drop(columns=self.panel_.columns) if self.panel_ else features
         if additive:
             covariates = sorted_by_name(covariates)
-        n_indicators = 0 if additive else MOST_INDICATORS
+        n_indicators = 0 if additive else MAX_ONE_HOT
         self.encoding_ = Encoding.fit(covariates, n_indicators).with_origins(covariates)
         self.clock_ = Clock.of(times, wall=self.clock != "elapsed")
         X, t = self.inputs(features, times)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype, is_numeric_dtype
 
-from forelearn.embeddings.categories import MOST_INDICATORS, indicators
+from forelearn.embeddings.categories import MAX_ONE_HOT, indicators
 from forelearn.rows import Array
 from forelearn.tables.columns import as_text, refuse_cells
 from forelearn.tables.times import read_times
@@ -27,7 +27,7 @@ class Encoding:
     names: list[Any]
     categories: list[list[str] | None]
     """In order of falling frequency; None for a numeric column."""
-    indicators: int = MOST_INDICATORS
+    indicators: int = MAX_ONE_HOT
     """How many of a column's most frequent categories are one-hot encoded."""
     tells_blanks: bool = False
     """Whether a rank is NaN if missing and -1 if unseen. Otherwise both rank last."""
@@ -35,7 +35,7 @@ class Encoding:
     """Subtracted from the columns. It is 0 unless float32 would lose a column's differences."""
 
     @classmethod
-    def fit(cls, features: pd.DataFrame, indicators: int = MOST_INDICATORS) -> Self:
+    def fit(cls, features: pd.DataFrame, indicators: int = MAX_ONE_HOT) -> Self:
         """With no indicators, a categorical column becomes its frequency rank alone."""
         categories = [_categories(column) for _, column in features.items()]
         return cls(features.columns.tolist(), categories, indicators, tells_blanks=not indicators)

@@ -93,7 +93,7 @@ KINDS = {
     "additive/linear": "terms.components.features:Linear",
     "additive/one_hot": "terms.components.features:OneHot",
     "additive/spline": "terms.components.features:Spline",
-    "additive/written": "terms.components.features:Written",
+    "additive/written": "terms.components.features:NotMissing",
     "additive/changing_rule": "terms.components.found:ChangingRule",
     "additive/found_cycle": "terms.components.found:FoundCycle",
     "additive/kernel_ridge": "terms.components.kernel_ridge:KernelRidge",

@@ -15,7 +15,7 @@ from forelearn.errors import InputError
 from forelearn.rows import Array
 
 TIDY_TIMESTAMP = "[0-9][ -~]*[0-9Z]"
-"""Text that `normalise_cell` leaves unchanged. Tidying a column of distinct timestamps would be slow."""
+"""Text that `normalise_cell` leaves unchanged. Skipping it is quick on timestamps."""
 
 
 def name_key(name: object) -> str:

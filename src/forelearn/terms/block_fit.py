@@ -1,4 +1,4 @@
-"""One block while it is being fitted: its variances, and what it tells the other blocks."""
+"""One block while it is being fitted: its variances, and its messages to the other blocks."""
 
 from typing import NamedTuple
 
@@ -25,7 +25,7 @@ class Solution(NamedTuple):
 
 
 class BlockFit:
-    """A block's variances, and what its last regressions said. Rows are in the points' order."""
+    """A block's variances, and its last regressions' results. Rows are in the points' order."""
 
     def __init__(
         self, by: int | None, proposals: list[Proposal], points: Points, outputs: int, noises: int
@@ -33,7 +33,10 @@ class BlockFit:
         self.design = d = Design(Block(by, [each for each, _ in proposals]), points)
         centre = priors.CENTRE if noises == 1 else priors.LINK_CENTRE
         each = [prior for _, prior in proposals] + list(priors.NOISE[:noises])
-        logs = np.array([_first_guess(*pair) for pair in proposals] + [0.0] * noises) + centre.mean
+        logs = (
+            np.array([_initial_log_variance(*pair) for pair in proposals] + [0.0] * noises)
+            + centre.mean
+        )
         self.first, self.variances = logs.copy(), Variances(each, centre, logs)
         self.factors = np.zeros((len(d.codes), len(proposals)))
         """The log of each group's factor on each variance."""
@@ -42,10 +45,10 @@ class BlockFit:
         self.shifts = np.zeros((outputs, len(points), 2 * steps))
         shape = (4, outputs, len(points))
         self.mean, self.variance, self.lasting, self.filtered = np.zeros(shape).transpose(0, 2, 1)
-        """Leaving each row out: the block's mean and variance, its mean without the short term,
+        """Leave-one-out: the block's mean and variance, its mean without the short term,
         and its mean from the earlier rows alone."""
         self.lasting_variance = np.zeros(len(points))
-        self.freedom, self.noises = 0.0, noises
+        self.edf, self.noises = 0.0, noises
         self.idle: Array = np.zeros(1, bool)
         self.statistics: Array = np.zeros(1)
         self.information: Array = np.zeros(1)
@@ -55,45 +58,47 @@ class BlockFit:
     def solve(self, z: Array, noise: Array, output: int) -> Regression:
         d = self.design
         self.used = self.variances.logs[: self.factors.shape[1]] + self.factors
-        vars(self).pop("last", None)  # Two at once would set the fit's peak memory.
-        self.last = r = Regression(
+        vars(self).pop("last", None)  # Holding two would set the fit's peak memory.
+        self.last = fit = Regression(
             d, z[d.order], noise[d.order], np.exp(self.used), self.shifts[output]
         )
         short = d.named(SHORT_TERM)
-        variance = np.maximum(1 / r.precision - r.noise, 0)
-        freedom = r.statistics[1].sum(axis=0)
-        lasting = variance * (freedom @ ~short) / freedom.sum()
-        mean = r.z - r.noise * r.alpha
-        self.mean[d.order, output] = mean - variance * r.alpha
+        variance = np.maximum(1 / fit.precision - fit.noise, 0)
+        edf = fit.statistics[1].sum(axis=0)
+        lasting = variance * (edf @ ~short) / edf.sum()
+        mean = fit.z - fit.noise * fit.alpha
+        self.mean[d.order, output] = mean - variance * fit.alpha
         self.variance[d.order, output] = variance
         self.lasting[d.order, output] = (
-            mean - r.state_effects @ short[d.with_states] - lasting * r.alpha
+            mean - fit.state_effects @ short[d.with_states] - lasting * fit.alpha
         )
         self.lasting_variance[d.order] = lasting
         # Unrounded, the zero at an id's first row would hold traces of that row's target.
-        self.filtered[d.order, output] = (r.z - r.innovations * np.sqrt(r.F)).round(9)
+        self.filtered[d.order, output] = (fit.z - fit.innovations * np.sqrt(fit.F)).round(9)
         self.kept[output] = Solution(
-            r.states[self.knots], r.covariance, r.coefficients, r.root, r.on_columns
+            fit.states[self.knots], fit.covariance, fit.coefficients, fit.root, fit.on_columns
         )
-        return r
+        return fit
 
-    def count(self, r: Regression, noise_terms: Array) -> None:
+    def count(self, fit: Regression, noise_terms: Array) -> None:
         """Add one output's share to the sweep's statistics."""
         terms = noise_terms[self.design.order]
-        of_noise = [r.design.by_group(terms * each[:, None]) for each in (r.alpha**2, r.precision)]
-        self.statistics = self.statistics + np.concatenate([r.statistics, of_noise], axis=2)
-        self.information = self.information + r.average_information(terms)
+        of_noise = [
+            fit.design.by_group(terms * each[:, None]) for each in (fit.alpha**2, fit.precision)
+        ]
+        self.statistics = self.statistics + np.concatenate([fit.statistics, of_noise], axis=2)
+        self.information = self.information + fit.average_information(terms)
 
-    def mark_idle(self) -> bool:
+    def mark_for_pruning(self) -> bool:
         """Mark the components that add too little to the evidence, and say if any do."""
-        # The trends stand or fall together, since a forecast is safer for being a blend of them.
+        # The trends are tested jointly, since an average of them forecasts more safely.
         trends = np.append(self.design.named("trend"), np.zeros(self.noises, bool))
         together = np.eye(len(trends), dtype=bool) | np.outer(trends, trends)
-        penalty, freedom = self.statistics.sum(axis=1).clip(min=1e-12) @ together
+        penalty, edf = self.statistics.sum(axis=1).clip(min=1e-12) @ together
         information = np.diag(together @ self.information @ together)
         # The log Bayes factor, were all of a component's coefficients equally well determined.
         determined = (2 * information / penalty).clip(1e-6, 1 - 1e-9)
-        gain = (penalty / (1 - determined) + freedom * np.log1p(-determined) / determined) / 2
+        gain = (penalty / (1 - determined) + edf * np.log1p(-determined) / determined) / 2
         self.idle = gain < self.variances.costs
         # Two components may each seem idle because of the other, so large ones go one at a time.
         large = np.flatnonzero(self.idle & (determined > 0.3) & ~trends)
@@ -132,16 +137,16 @@ class BlockFit:
         )
 
 
-def _first_guess(component: Component, prior: Prior) -> float:
-    """Of two components that can mimic each other, the one that starts larger tends to win."""
-    if component.name == "trend":  # A damped trend would not give a line its slope back.
+def _initial_log_variance(component: Component, prior: Prior) -> float:
+    """Of two confounded components, the one that starts larger tends to keep the signal."""
+    if component.name == "trend":  # A line should start above the damped trends,
         return prior.mean + (-2 if component.kernel else 2)
-    if component.name == "level":  # Nor would the fading level give the walk its steps.
+    if component.name == "level":  # and the random walk above the AR(1) level.
         return prior.mean - (prior.mean < 0)
     return prior.mean if prior.cost > 2 else max(prior.mean, 0.3 * prior.mean)
 
 
-def reconcile(others: list[BlockFit], finest: BlockFit, output: int, tolerance: float) -> float:
+def solve_jointly(others: list[BlockFit], finest: BlockFit, output: int, tolerance: float) -> float:
     """Move the blocks' means towards their joint posterior, and return the nats gained.
 
     Where two blocks can explain the same thing, solving them in turn would take hundreds of sweeps.
@@ -158,17 +163,17 @@ def reconcile(others: list[BlockFit], finest: BlockFit, output: int, tolerance: 
             [fit.inverse(each) for fit, each in zip(fits, noise * gradient, strict=True)]
         )
         means = noise * (gradient - duals)
-        if (size := np.vdot(gradient, means)) < 1e-9:
+        if (norm := np.vdot(gradient, means)) < 1e-9:
             break
-        direction, previous = np.array([means, duals]) + size / previous * direction, size
-        through = last.inverse(direction[0].sum(axis=0))
-        curved = through + direction[1]
-        if (curvature := np.vdot(direction[0], curved)) < 1e-6 * size:  # Rounding has taken over.
+        direction, previous = np.array([means, duals]) + norm / previous * direction, norm
+        finest_dual = last.inverse(direction[0].sum(axis=0))
+        product = finest_dual + direction[1]
+        if (curvature := np.vdot(direction[0], product)) < 1e-6 * norm:  # Rounding has taken over.
             break
-        length = size / curvature
-        moved, absorbed = moved + length * direction, absorbed + length * through
-        gradient, gain = gradient - length * curved, gain + length * size / 2
-        if length * size < max(tolerance / 20, gain / 20):
+        step = norm / curvature
+        moved, absorbed = moved + step * direction, absorbed + step * finest_dual
+        gradient, gain = gradient - step * product, gain + step * norm / 2
+        if step * norm < max(tolerance / 20, gain / 20):
             break
     for block, mean in zip(others, moved[0], strict=True):
         block.mean[:, output] += mean

@@ -1,4 +1,4 @@
-"""Gradient boosting of oblivious trees, judged on held-out stretches of time."""
+"""Gradient boosting of oblivious trees, stopped early by blocked cross-validation."""
 
 from collections.abc import Callable
 
@@ -13,14 +13,14 @@ TIE = 1e-12
 Tree = tuple[Array, Array, Array]
 """Each depth's column and threshold, and the leaves."""
 Derivatives = Callable[[Array], tuple[Array, Array]]
-"""From f to the gradient and the curvature of the log-likelihood."""
+"""From f to the log-likelihood's gradient and the diagonal of its negative Hessian."""
 
 
-def stretches_of(rows: int) -> Array:
-    return np.arange(rows) * priors.STRETCHES // rows
+def time_blocks(rows: int) -> Array:
+    return np.arange(rows) * priors.TIME_BLOCKS // rows
 
 
-def clearly_helps(gain: Array) -> bool:
+def exceeds_standard_error(gain: Array) -> bool:
     """Say whether the gains add up to more than their standard error."""
     return bool(gain.sum() > np.sqrt(len(gain)) * gain.std())
 
@@ -37,40 +37,49 @@ def boost(inputs: Array, f: Array, derivatives: Derivatives, seed: int) -> tuple
     if not len(varying := np.flatnonzero(sizes > 1)):
         return [], 0 * f
     bins = np.array([np.searchsorted(*pair) for pair in zip(edges, inputs, strict=True)], np.uint8)
-    tried = min(int(np.ceil(priors.COLUMN_SHARE * len(varying))), priors.MOST_CURVES + priors.DEPTH)
-    held_out = stretches_of(rows) % priors.FOLDS, np.arange(rows)
+    tried = min(
+        int(np.ceil(priors.COLUMN_SAMPLE * len(varying))), priors.MAX_SPLINES + priors.DEPTH
+    )
+    held_out = time_blocks(rows) % priors.FOLDS, np.arange(rows)
     training = [np.flatnonzero(held_out[0] != k).astype(np.uint64) for k in range(priors.FOLDS)]
     training_bins = [bins.take(each.astype(int), axis=1) for each in training]
     fits = np.repeat(f[None], priors.FOLDS, axis=0)
-    gradient, curvature = derivatives(fits)
-    # The penalty counts typical rows, whatever the likelihood's scale.
-    penalty = priors.PENALTY * curvature.mean()
+    gradient, hessian = derivatives(fits)
+    # The penalty is in units of the mean Hessian, whatever the likelihood's scale.
+    penalty = priors.L2_PENALTY * hessian.mean()
     leaf_penalty = penalty * np.sqrt(outputs)  # The more classes, the fewer rows show each.
-    trees, gain, now = [], np.zeros(rows), f
+    trees, gain, out_of_fold = [], np.zeros(rows), f
     best_gain, best_round, best = gain, 0, f
-    for done in range(1, priors.MOST_TREES + 1):
-        before, slope = now, gradient[held_out]
+    for done in range(1, priors.MAX_TREES + 1):
+        before, gradient_before = out_of_fold, gradient[held_out]
         # With many outputs, a few random sums of the gradients choose the splits (SketchBoost).
         sketch = rng.normal(size=(outputs, priors.SKETCH)) if outputs > priors.SKETCH else None
-        for k, (g, h) in enumerate(zip(gradient, curvature, strict=True)):
+        for k, (g, h) in enumerate(zip(gradient, hessian, strict=True)):
             sketched = g if sketch is None else g @ sketch
             choices = varying[rng.random((priors.DEPTH, len(varying))).argsort()[:, :tried]]
             mean = np.einsum("io->i", h) / outputs
             fold = training[k]
             columns, cuts = _grow(training_bins[k], sizes, fold, sketched, mean, choices, penalty)
             leaf = _leaf_of(bins, columns, cuts)
-            leaves = _leaves(leaf, fold, g, h, leaf_penalty, priors.RATE, priors.DEPTH, fits[k])
+            leaves = _leaves(
+                leaf, fold, g, h, leaf_penalty, priors.LEARNING_RATE, priors.DEPTH, fits[k]
+            )
             thresholds = np.array([edges[c][cut] for c, cut in zip(columns, cuts, strict=True)])
             trees.append((columns, thresholds, leaves / priors.FOLDS))
-        (gradient, curvature), now = derivatives(fits), fits[held_out]
+        (gradient, hessian), out_of_fold = derivatives(fits), fits[held_out]
         # The trapezoid rule gives each row's gain in log-likelihood from the gradients alone.
-        gain = gain + np.einsum("io,io->i", slope + gradient[held_out], now - before) / 2
-        if gain.sum() > best_gain.sum() + priors.LEAST_GAIN * rows * (done - best_round):
-            best_gain, best_round, best = gain, done, now
+        gain = (
+            gain
+            + np.einsum("io,io->i", gradient_before + gradient[held_out], out_of_fold - before) / 2
+        )
+        if gain.sum() > best_gain.sum() + priors.MIN_GAIN * rows * (done - best_round):
+            best_gain, best_round, best = gain, done, out_of_fold
         if done > best_round + min(priors.PATIENCE, 4 + done // 2):
             break
     return (
-        (trees[: best_round * priors.FOLDS], best - f) if clearly_helps(best_gain) else ([], 0 * f)
+        (trees[: best_round * priors.FOLDS], best - f)
+        if exceeds_standard_error(best_gain)
+        else ([], 0 * f)
     )
 
 

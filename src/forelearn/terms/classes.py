@@ -20,22 +20,22 @@ def class_directions(blocks: Blocks, points: Points, y: Array) -> Array:
         return np.ones((1, 1))
     shares = y.mean(axis=0)
     # A rare class shows little of its place along a direction.
-    spread = np.sqrt(shares + 3 / n)
-    scores, freedom = [np.zeros((classes, classes))], 0.0
-    for each in _scores(blocks, points, (y - shares) / spread):
+    std = np.sqrt(shares + 3 / n)
+    scores, edf = [np.zeros((classes, classes))], 0.0
+    for each in _scores(blocks, points, (y - shares) / std):
         excess = np.sum(each**2) / (len(each) * (classes - 1)) - 1
         if excess * np.sqrt(each.size / 2) > 2:
             scores.append(each * np.sqrt(excess / (1 + excess)))
-            freedom += len(each) * excess / (1 + excess)
+            edf += len(each) * excess / (1 + excess)
     stacked = np.vstack(scores)
     squares, axes = (each[..., :0:-1] for each in np.linalg.eigh(stacked.T @ stacked))
     # Below Marchenko and Pastur's edge, an axis is the noise of these very rows.
-    signal = (squares - (np.sqrt(freedom) + np.sqrt(classes)) ** 2).clip(min=0)
-    kept = classes - 1 if classes <= priors.FEW_CLASSES else np.count_nonzero(signal)
+    signal = (squares - (np.sqrt(edf) + np.sqrt(classes)) ** 2).clip(min=0)
+    kept = classes - 1 if classes <= priors.FULL_RANK_CLASSES else np.count_nonzero(signal)
     if not signal.any():
         return np.eye(classes)[np.argsort(-shares, kind="stable")[: max(kept + 1, 2)]]
     lengths = (signal / signal[0] + 1e-4) ** 0.25
-    directions = (axes / spread[:, None] * lengths).T[: min(kept, priors.MOST_DIRECTIONS)]
+    directions = (axes / std[:, None] * lengths).T[: min(kept, priors.MAX_RANK)]
     return directions / np.ptp(directions[0])
 
 

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from forelearn.rows import Array
-from forelearn.terms.latent_sum import Latent, in_parts
+from forelearn.terms.latent_sum import Latent, in_batches
 from forelearn.terms.posterior import Forecast
 from forelearn.terms.timeline import Points
 
@@ -25,7 +25,7 @@ def by_feature(
         values, counts = np.unique(typical[:, column], return_counts=True)
         copies = points[np.tile(np.arange(len(points)), len(values))]
         copies.X[:, column] = values.repeat(len(points))
-        others = in_parts(partial(_of_features, latent), copies).sum(axis=1)
+        others = in_batches(partial(_of_features, latent), copies).sum(axis=1)
         effects[column] = own - np.average(others.reshape(-1, *own.shape), axis=0, weights=counts)
     # What typical features add is part of the level.
     usual = replace(points[np.zeros(len(typical), int)], X=typical)

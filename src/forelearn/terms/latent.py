@@ -9,13 +9,13 @@ from forelearn.embeddings.auto.finding import Finding
 from forelearn.rows import Array
 from forelearn.terms import priors
 from forelearn.terms.components.base import SERIES
-from forelearn.terms.latent_sum import Latent, in_parts
+from forelearn.terms.latent_sum import Latent, in_batches
 from forelearn.terms.posterior import joined
 from forelearn.terms.proposals import Catalogue
 from forelearn.terms.significance import (
     damp_trends,
     finding,
-    idle_cycles,
+    insignificant_cycles,
     net_rise,
     significant_periods,
 )
@@ -39,9 +39,9 @@ def fit_latent(solver: Solver, catalogue: Catalogue, seed: int) -> Fit:
     points, components = solver.points, (each.design.block.components for each in solver.blocks)
     names = list(dict.fromkeys(each.name for some in components for each in some))
     solver.fit()
-    # Wald's test has no power where labels are certain, so for those the search's word stands.
-    judged = solver.likelihood.dispersions and not catalogue.rule
-    if judged and (idle := idle_cycles(solver.blocks[0], catalogue)):
+    # Wald's test has no power where labels are certain, so there the search's test decides.
+    tested = solver.likelihood.dispersions and not catalogue.rule
+    if tested and (idle := insignificant_cycles(solver.blocks[0], catalogue)):
         catalogue.cycles = {k: each for k, each in catalogue.cycles.items() if k not in idle}
         names = [name for name in names if name not in idle]
         for block in solver.blocks:
@@ -52,7 +52,7 @@ def fit_latent(solver: Solver, catalogue: Catalogue, seed: int) -> Fit:
     latent = Latent(
         [block.posterior() for block in solver.blocks], solver.likelihood.directions, names
     )
-    if len(points) >= priors.FEWEST_TREE_ROWS and (points.X.shape[1] or catalogue.days):
+    if len(points) >= priors.MIN_TREE_ROWS and (points.X.shape[1] or catalogue.days):
         Stacking(latent, solver, catalogue).fit(seed)
     latent.intercepts = solver.intercepts
     trend, *_ = [damp_trends(each, points) for each in latent.posteriors]
@@ -70,11 +70,11 @@ def fit_latent(solver: Solver, catalogue: Catalogue, seed: int) -> Fit:
 def sample_of(points: Points, outputs: int, seed: int) -> Array:
     """Return the rows to learn from: whole series if there are many, and all the latest rows."""
     rng, series = np.random.default_rng(seed), points.series
-    most = int(priors.MOST_ROWS / max(outputs / 20, 1))
-    kept = max(most * (series.max() + 1) // len(series), priors.FEWEST_SERIES)
+    max_rows = int(priors.MAX_ROWS / max(outputs / 20, 1))
+    kept = max(max_rows * (series.max() + 1) // len(series), priors.MIN_SERIES)
     rows = np.flatnonzero(rng.permutation(series.max() + 1)[series] < kept)
-    earlier, latest = np.split(rows, [max(len(rows) - most // 4, 0)])
-    return np.append(np.sort(rng.permutation(earlier)[: most - most // 4]), latest)
+    earlier, latest = np.split(rows, [max(len(rows) - max_rows // 4, 0)])
+    return np.append(np.sort(rng.permutation(earlier)[: max_rows - max_rows // 4]), latest)
 
 
 def extend(fit: Fit, points: Points, response: Array, weight: Array) -> None:
@@ -88,7 +88,7 @@ def extend(fit: Fit, points: Points, response: Array, weight: Array) -> None:
         _, group, counts = np.unique(block.design.block.codes(points), False, True, True)
         batch, parts = (counts.cumsum() // len(solver.points))[group], []
         for rows in (np.flatnonzero(batch == each) for each in np.unique(batch)):
-            offset = in_parts(partial(latent.mean, without=k), points[rows])
+            offset = in_batches(partial(latent.mean, without=k), points[rows])
             part = solver.states_only([block], points[rows], response[rows], weight[rows], offset)
             part.fit()
             parts.append(part.blocks[0].posterior())

@@ -12,13 +12,13 @@ from forelearn.terms.timeline import Points
 from forelearn.terms.trees import Trees
 from forelearn.threads import one_blas_thread
 
-ROWS_AT_ONCE = 4000
+BATCH_ROWS = 4000
 
 
-def in_parts(function: Callable[[Points], Array], points: Points) -> Array:
-    starts = range(0, max(len(points), 1), ROWS_AT_ONCE)
-    with one_blas_thread() if len(points) > ROWS_AT_ONCE / 8 else nullcontext():
-        return np.concatenate([function(points[start : start + ROWS_AT_ONCE]) for start in starts])
+def in_batches(function: Callable[[Points], Array], points: Points) -> Array:
+    starts = range(0, max(len(points), 1), BATCH_ROWS)
+    with one_blas_thread() if len(points) > BATCH_ROWS / 8 else nullcontext():
+        return np.concatenate([function(points[start : start + BATCH_ROWS]) for start in starts])
 
 
 @dataclass

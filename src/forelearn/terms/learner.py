@@ -22,9 +22,9 @@ from forelearn.terms.latent import extend, fit_latent, sample_of
 from forelearn.terms.likelihoods import Categorical, Gaussian, Numeric
 from forelearn.terms.model import Classifier, Regressor
 from forelearn.terms.motion import helpful_motion
-from forelearn.terms.noise import calibrated, mistakes, unknown_effects
+from forelearn.terms.noise import calibrated, gross_errors, unknown_effects
 from forelearn.terms.proposals import Catalogue
-from forelearn.terms.screening import growth_of, own_cycles
+from forelearn.terms.screening import growth_of, non_calendar_cycles
 from forelearn.terms.selection import choose, gaussian, limits
 from forelearn.terms.solver import Solver
 from forelearn.terms.timeline import Layout, Points, Timeline
@@ -35,7 +35,7 @@ Limit = Annotated[float, AllowInfNan(True)]
 
 @dataclass
 class Data:
-    """The rows that count, as the components see them."""
+    """The training rows, as the components take them."""
 
     layout: Layout
     points: Points
@@ -46,7 +46,7 @@ class Data:
 
 @settings
 class Terms(Learner):
-    """A level that wanders, the calendar, found cycles and the features, as one sum of terms."""
+    """A Bayesian structural time series model with regressors and trees: a sum of named terms."""
 
     reads_time: ClassVar[bool] = True
     reads_categories: ClassVar[bool] = True
@@ -80,7 +80,7 @@ class Terms(Learner):
 
     def _data(self, rows: Rows, weight: Array, motion: Motion | None) -> Data:
         timeline = Timeline.fit(rows.t, self.dated)
-        timed = self.timed and len(np.unique(rows.t)) >= priors.FEWEST_TIMES
+        timed = self.timed and len(np.unique(rows.t)) >= priors.MIN_TIMES
         layout = Layout(
             timeline if timed else replace(timeline, start=timeline.end),
             Holidays.of(self.holidays, rows.t),
@@ -93,15 +93,18 @@ class Terms(Learner):
         y = rows.y if rows.n_classes else rows.y.astype(float)
         return Data(layout, layout.points(rows.X, rows.t), y, weight)
 
-    def _searched(self, rows: Rows, weight: Array, motion: Motion | None) -> Data:
-        """Let the search propose periods and sliding features, and drop rows that it outdates."""
+    def _after_period_search(self, rows: Rows, weight: Array, motion: Motion | None) -> Data:
+        """Search for periods and sliding features, and drop the rows before a change of period."""
         data = self._data(rows, weight, motion)
         if not data.layout.timed:
             return data
-        points, most = data.points, max(3000, len(rows) // 10)
-        z = rows.y if rows.n_classes else self._rough(data)[1]
-        found = find_pattern(points.X, z, points.t, self.dated, most)
-        if own_cycles(found, points.timeline) and not (kept := points.t >= found.since).all():
+        points, max_rows = data.points, max(3000, len(rows) // 10)
+        z = rows.y if rows.n_classes else self._initial_response(data)[1]
+        found = find_pattern(points.X, z, points.t, self.dated, max_rows)
+        if (
+            non_calendar_cycles(found, points.timeline)
+            and not (kept := points.t >= found.since).all()
+        ):
             rows = rows[kept]
             data = self._data(rows, weight[kept], motion)
         layout = data.layout
@@ -110,7 +113,7 @@ class Terms(Learner):
             layout.slopes[list(rows.categorical)] = 0
         return replace(data, points=layout.points(rows.X, rows.t), found=found)
 
-    def _rough(self, data: Data) -> tuple[Gaussian, Array]:
+    def _initial_response(self, data: Data) -> tuple[Gaussian, Array]:
         """Return the first likelihood to try, and its response less each series' mean."""
         first = gaussian(data.y, data.points.series, self.bounds)
         z = first.response(data.y, data.points.series)[:, 0]
@@ -119,16 +122,16 @@ class Terms(Learner):
     def _classifier(
         self, rows: Rows, weight: Array, motion: Motion | None, seed: int
     ) -> Classifier:
-        data = self._searched(rows, weight, motion)
+        data = self._after_period_search(rows, weight, motion)
         seen, labels = np.unique(data.y, return_inverse=True)
         y = labels[:, None] == np.arange(len(seen) == 2, len(seen))
-        some = sample_of(data.points, y.shape[1], seed)
-        catalogue = Catalogue(data.points[some], y[some] * 1.0, rows.categorical, data.found)
+        sample = sample_of(data.points, y.shape[1], seed)
+        catalogue = Catalogue(data.points[sample], y[sample] * 1.0, rows.categorical, data.found)
         blocks, shares = catalogue.blocks(), np.bincount(labels, data.weight) / data.weight.sum()
         likelihood = Categorical(
-            np.log(shares), class_directions(blocks, catalogue.points, y[some])
+            np.log(shares), class_directions(blocks, catalogue.points, y[sample])
         )
-        solver = Solver(blocks, catalogue.points, likelihood, y[some], data.weight[some])
+        solver = Solver(blocks, catalogue.points, likelihood, y[sample], data.weight[sample])
         fit = fit_latent(solver, catalogue, seed)
         extend(fit, data.points, y, data.weight)
         return Classifier(
@@ -139,23 +142,23 @@ class Terms(Learner):
             likelihood,
             seen.tolist(),
             rows.n_classes,
-            priors.MOST_LOGIT_VARIANCE,
+            priors.MAX_LOGIT_VARIANCE,
             typical=catalogue.typical,
         )
 
     def _regressor(self, rows: Rows, weight: Array, motion: Motion | None, seed: int) -> Regressor:
-        wrong = self._mistakes(rows, weight, motion, seed)
-        others = np.delete(np.arange(len(rows)), wrong) if len(wrong) else slice(None)
-        data = self._searched(rows[others], weight[others], motion)
-        (first, z), some = self._rough(data), sample_of(data.points, 1, seed)
-        points, y = data.points[some], data.y[some]
+        outliers = self._gross_errors(rows, weight, motion, seed)
+        others = np.delete(np.arange(len(rows)), outliers) if len(outliers) else slice(None)
+        data = self._after_period_search(rows[others], weight[others], motion)
+        (first, z), sample = self._initial_response(data), sample_of(data.points, 1, seed)
+        points, y = data.points[sample], data.y[sample]
         growth = growth_of(points, y) if data.found and y.min() >= 0 else 0.0
-        catalogue = Catalogue(points, z[some, None], rows.categorical, data.found, growth)
+        catalogue = Catalogue(points, z[sample, None], rows.categorical, data.found, growth)
 
         def start(likelihood: Numeric) -> Solver:
             blocks = catalogue.blocks(scaled=isinstance(likelihood, Gaussian))
             response = likelihood.response(y, points.series)
-            return Solver(blocks, points, likelihood, response, data.weight[some])
+            return Solver(blocks, points, likelihood, response, data.weight[sample])
 
         fit = fit_latent(choose(start, first, y, data.y, self.bounds), catalogue, seed)
         likelihood, volatility = calibrated(fit.solver, catalogue)
@@ -170,24 +173,24 @@ class Terms(Learner):
             fit.noise,
             volatility,
             unknown_effects(fit.latent, catalogue),
-            priors.CAUTION,
-            priors.MOST_VARIANCE / getattr(likelihood, "spread", 1) ** 2,
-            wrong,
+            priors.VARIANCE_INFLATION,
+            priors.MAX_VARIANCE / getattr(likelihood, "std", 1) ** 2,
+            outliers,
             typical=catalogue.typical,
         )
 
-    def _mistakes(self, rows: Rows, weight: Array, motion: Motion | None, seed: int) -> Array:
+    def _gross_errors(self, rows: Rows, weight: Array, motion: Motion | None, seed: int) -> Array:
         data = self._data(rows, weight, motion)
 
         def residuals(suspects: Array) -> Array:
-            (first, z), some = self._rough(data), sample_of(data.points, 1, seed)
-            some = np.union1d(some, suspects)
-            nothing = CycleFeatures(np.zeros(0), Finding()) if data.layout.timed else None
-            points = data.points[some]
-            catalogue = Catalogue(points, z[some, None], rows.categorical, nothing)
-            y = first.response(data.y[some], points.series)
-            solver = Solver(catalogue.blocks(scaled=True), points, first, y, weight[some])
+            (first, z), sample = self._initial_response(data), sample_of(data.points, 1, seed)
+            sample = np.union1d(sample, suspects)
+            no_cycles = CycleFeatures(np.zeros(0), Finding()) if data.layout.timed else None
+            points = data.points[sample]
+            catalogue = Catalogue(points, z[sample, None], rows.categorical, no_cycles)
+            y = first.response(data.y[sample], points.series)
+            solver = Solver(catalogue.blocks(scaled=True), points, first, y, weight[sample])
             solver.fit(priors.WARM_UP)
-            return solver.standardised_residuals()[np.searchsorted(some, suspects)]
+            return solver.standardised_residuals()[np.searchsorted(sample, suspects)]
 
-        return mistakes(data.y, data.points.series, residuals)
+        return gross_errors(data.y, data.points.series, residuals)

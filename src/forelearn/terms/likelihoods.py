@@ -56,7 +56,7 @@ class BoxCox(Transform):
 
     power: float
     """Above zero. Near it, this is a logarithm."""
-    least: float = 0.0
+    floor: float = 0.0
     """In the derivative, smaller values count as this."""
 
     def forward(self, y: Array) -> Array:
@@ -69,7 +69,7 @@ class BoxCox(Transform):
         return np.copysign(size, z)
 
     def log_derivative(self, y: Array) -> Array:
-        return (self.power - 1) * np.log(np.maximum(y, self.least)) if self.power < 1 else 0 * y
+        return (self.power - 1) * np.log(np.maximum(y, self.floor)) if self.power < 1 else 0 * y
 
 
 @dataclass
@@ -125,7 +125,7 @@ class Gaussian(Numeric):
     sizes: Array
     """Each series' unit, and last that of a new series."""
     centre: float
-    spread: float
+    std: float
     """Those of the transformed target, which is standardised."""
     residuals: Array
     """The sorted standardised residuals, averaged within bins."""
@@ -136,7 +136,7 @@ class Gaussian(Numeric):
 
     def response(self, y: Array, series: Array) -> Array:
         z = self.transform.forward((y - self.origin) / self.sizes[series])
-        return (z[:, None] - self.centre) / self.spread
+        return (z[:, None] - self.centre) / self.std
 
     def start(self, y: Array) -> Array:
         return y
@@ -164,8 +164,8 @@ class Gaussian(Numeric):
         values = self._values(f, normal) - self.origin
         if (new := f.series[:, None] < 0).any():
             # A new series may be as small or as large as the known ones.
-            spread = np.log(np.abs(self.sizes[:-1])).std()
-            values *= np.exp(new * spread * normal * np.sign(values * self.sizes[0]))
+            std = np.log(np.abs(self.sizes[:-1])).std()
+            values *= np.exp(new * std * normal * np.sign(values * self.sizes[0]))
         return self.origin + values
 
     def _values(self, f: Predictive, normal: Array) -> Array:
@@ -175,9 +175,9 @@ class Gaussian(Numeric):
         # The noise and the short term have the residuals' shape, and the rest is normal.
         near = np.sqrt(f.noise[:, 0] + f.short_term)
         far = np.sqrt(near**2 + f.variance) - near
-        z = self.spread * near[:, None] * shaped
-        z += self.spread * far[:, None] * normal
-        z += self.centre + self.spread * f.mean[:, None]
+        z = self.std * near[:, None] * shaped
+        z += self.std * far[:, None] * normal
+        z += self.centre + self.std * f.mean[:, None]
         values = self.transform.inverse(z)
         return self.origin + self.sizes[f.series, None] * values
 
@@ -196,7 +196,7 @@ class NegativeBinomial(Numeric):
     unit: float
     scale: float
     """The mean where f is 0."""
-    least: float
+    floor: float
     """The least value of a."""
     smearing: float = 1.0
     dispersions = 2
@@ -209,7 +209,7 @@ class NegativeBinomial(Numeric):
 
     def working(self, y: Array, f: Array) -> tuple[Array, Array]:
         inverse = np.exp(-f.clip(-20, 20))
-        terms = [inverse * self.least / self.scale, inverse, np.ones_like(inverse)]
+        terms = [inverse * self.floor / self.scale, inverse, np.ones_like(inverse)]
         return y * inverse - 1, np.stack(terms, axis=-1)
 
     def mean(self, f: Predictive) -> Array:
@@ -220,15 +220,15 @@ class NegativeBinomial(Numeric):
         mean, latent = self.mean(f) + 1e-300, np.minimum(f.variance + f.short_term, 2)
         # Matching the variance, exp(latent), would put a gamma's median far below the log-normal's.
         excess = (1 + f.noise[:, 1]) * (1 + latent) - 1
-        ratio = (self.least + f.noise[:, 0] * self.scale + excess * mean) / self.unit + 1e-6
+        ratio = (self.floor + f.noise[:, 0] * self.scale + excess * mean) / self.unit + 1e-6
         return mean / self.unit / (ratio - 1), 1 / ratio
 
     def quantiles(self, f: Predictive, levels: Array) -> Array:
         from scipy.special import nbdtrik
 
-        size, chance = (each[:, None] for each in self.parameters(f))
-        counts = np.ceil(nbdtrik(levels, size, chance))
-        return self.unit * np.where(chance**size >= levels, 0, counts)
+        size, probability = (each[:, None] for each in self.parameters(f))
+        counts = np.ceil(nbdtrik(levels, size, probability))
+        return self.unit * np.where(probability**size >= levels, 0, counts)
 
     def sample(self, f: Predictive, deviations: Array, rng: Generator) -> Array:
         """Rows share a log-normal factor. Each has the mean and the variance of `parameters`."""
@@ -236,7 +236,7 @@ class NegativeBinomial(Numeric):
         log_variance = np.log1p(np.minimum(latent, 2))
         factor = np.exp(deviations * np.sqrt(log_variance / latent) - log_variance / 2)
         mean = self.mean(f)[:, None] * factor
-        ratio = (self.least + f.noise[:, :1] * self.scale + f.noise[:, 1:] * mean) / self.unit
+        ratio = (self.floor + f.noise[:, :1] * self.scale + f.noise[:, 1:] * mean) / self.unit
         rates = rng.gamma(mean / self.unit / (scale := ratio - 1 + 1e-6), scale)
         # Poisson's own noise is nothing beside rates so large that NumPy refuses them.
         return self.unit * np.where(rates > 1e15, rates, rng.poisson(rates.clip(max=1e15)))
@@ -256,9 +256,9 @@ class Categorical(Likelihood):
 
     def probabilities(self, f: Array) -> Array:
         """Return the probability of each column's class."""
-        odds = np.exp(f.clip(-50, 50) + self.log_shares[-f.shape[-1] :])
+        exponentials = np.exp(f.clip(-50, 50) + self.log_shares[-f.shape[-1] :])
         without_column = np.exp(self.log_shares[: -f.shape[-1]]).sum()
-        return odds / (without_column + np.einsum("...o->...", odds)[..., None])
+        return exponentials / (without_column + np.einsum("...o->...", exponentials)[..., None])
 
     def intercept_step(self, y: Array, f: Array, weight: Array) -> Array:
         """Return the change of f that makes each class as common as it was: iterative scaling."""

@@ -8,15 +8,15 @@ import numpy as np
 
 from forelearn.rows import Array
 from forelearn.terms import priors
-from forelearn.terms.boosting import clearly_helps, stretches_of
+from forelearn.terms.boosting import exceeds_standard_error, time_blocks
 
 
 def long_run_step(X: Array, residual: Array, weight: Array) -> Array:
-    """Return a change of the coefficients, or zeros unless one helps on held-out stretches."""
-    values, stretch = np.column_stack([X, residual]), max(len(X) // priors.STRETCHES, 1)
-    sums, later = np.vstack([0 * values[0], values.cumsum(axis=0)]), values[3 * stretch :]
-    differences = later - (sums[stretch:] - sums[:-stretch])[: len(later)] / stretch
-    root = np.sqrt(weight[3 * stretch :, None] / weight[3 * stretch :].sum())
+    """Return a change of the coefficients, or zeros unless one helps on held-out blocks."""
+    values, block = np.column_stack([X, residual]), max(len(X) // priors.TIME_BLOCKS, 1)
+    sums, later = np.vstack([0 * values[0], values.cumsum(axis=0)]), values[3 * block :]
+    differences = later - (sums[block:] - sums[:-block])[: len(later)] / block
+    root = np.sqrt(weight[3 * block :, None] / weight[3 * block :].sum())
     plain, loss = _ridge(root * differences)
     drifting, its_loss = _ridge(root * (differences - differences.mean(axis=0)))
     # A feature that accounts for a drift is known in the future, and the drift is not.
@@ -25,14 +25,14 @@ def long_run_step(X: Array, residual: Array, weight: Array) -> Array:
 
 def _ridge(values: Array) -> tuple[Array, float]:
     """Regress the last column on the others. Return the coefficients and the held-out loss."""
-    X, y, stretch = values[:, :-1], values[:, -1], stretches_of(len(values))
-    fold = stretch % priors.FOLDS
+    X, y, block = values[:, :-1], values[:, -1], time_blocks(len(values))
+    fold = block % priors.FOLDS
     grams = np.array([values[fold != k].T @ values[fold != k] for k in range(priors.FOLDS)])
     best, loss = np.zeros(X.shape[1]), y**2
     for penalty in (1e-1, 1e-2, 1e-3, 1e-4):
         gram = grams[:, :-1, :-1] + penalty * np.eye(X.shape[1])
         each = np.linalg.solve(gram, grams[:, :-1, -1:])[..., 0]
         new = (y - np.einsum("ic,ic->i", X, each[fold])) ** 2
-        if clearly_helps(np.bincount(stretch, loss - new)):
+        if exceeds_standard_error(np.bincount(block, loss - new)):
             best, loss = each.mean(axis=0), new
     return best, float(loss.sum())

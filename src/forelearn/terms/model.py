@@ -12,13 +12,13 @@ from forelearn.embeddings.auto.finding import Finding
 from forelearn.rows import Array
 from forelearn.terms.contract import AdditiveClassifier, AdditiveRegressor
 from forelearn.terms.effects import Parts, by_feature
-from forelearn.terms.latent_sum import ROWS_AT_ONCE, Latent, in_parts
+from forelearn.terms.latent_sum import BATCH_ROWS, Latent, in_batches
 from forelearn.terms.likelihoods import Categorical, Numeric, Predictive
 from forelearn.terms.paths import Paths
 from forelearn.terms.timeline import Layout, Points
 from forelearn.threads import one_blas_thread
 
-DRAWS_AT_ONCE = 1_000_000
+BATCH_DRAWS = 1_000_000
 
 
 @dataclass
@@ -76,13 +76,13 @@ class Fitted:
     def sample(self, X: Array, t: Array, n: int, rng: Generator) -> Iterator[tuple[Array, Array]]:
         """Yield some rows' positions and their outcomes, as (rows, n), drawn jointly over all."""
         points, paths = self.points(X, t), [Paths(each, n, rng) for each in self.latent.posteriors]
-        at_once = min(max(DRAWS_AT_ONCE // n // self.latent.directions.shape[1], 1), ROWS_AT_ONCE)
+        batch_size = min(max(BATCH_DRAWS // n // self.latent.directions.shape[1], 1), BATCH_ROWS)
         order = np.argsort(points.t, kind="stable")
-        with one_blas_thread() if len(t) * n > DRAWS_AT_ONCE / 8 else nullcontext():
-            for rows in np.split(order, range(at_once, len(t), at_once)):
-                some = points[rows]
-                lasting, short_term = np.sum([each.draw(some) for each in paths], axis=0)
-                yield rows, self._outcomes(some, lasting, short_term, rng)
+        with one_blas_thread() if len(t) * n > BATCH_DRAWS / 8 else nullcontext():
+            for rows in np.split(order, range(batch_size, len(t), batch_size)):
+                batch = points[rows]
+                lasting, short_term = np.sum([each.draw(batch) for each in paths], axis=0)
+                yield rows, self._outcomes(batch, lasting, short_term, rng)
 
     def _outcomes(self, points: Points, lasting: Array, short_term: Array, rng: Generator) -> Array:
         """Draw the target, given the blocks' deviations as (rows, n, outputs)."""
@@ -94,11 +94,11 @@ class Classifier(Fitted, AdditiveClassifier):
     likelihood: Categorical
     seen: list[int]
     n_classes: int
-    most_variance: float
+    max_variance: float
 
     def predict(self, X: Array, t: Array) -> Array:
         probabilities = np.zeros((len(t), self.n_classes))
-        probabilities[:, self.seen] = in_parts(self._probabilities, self.points(X, t))
+        probabilities[:, self.seen] = in_batches(self._probabilities, self.points(X, t))
         return probabilities
 
     def _probabilities(self, points: Points) -> Array:
@@ -108,13 +108,13 @@ class Classifier(Fitted, AdditiveClassifier):
 
     def _shrinkage(self, lasting: Array, short_term: Array) -> Array:
         """Averaging over uncertain logits shrinks them by this factor (MacKay, 1992)."""
-        variance = np.minimum(lasting + short_term, self.most_variance)
+        variance = np.minimum(lasting + short_term, self.max_variance)
         return 1 / np.sqrt(1 + np.pi / 8 * variance)
 
     def _outcomes(self, points: Points, lasting: Array, short_term: Array, rng: Generator) -> Array:
         mean, *variances = self.moments(points)
-        held = np.sqrt(self.most_variance / np.maximum(sum(variances), self.most_variance))
-        f = mean[:, None] + held[:, None] * ((lasting + short_term) @ self.latent.directions)
+        cap = np.sqrt(self.max_variance / np.maximum(sum(variances), self.max_variance))
+        f = mean[:, None] + cap[:, None] * ((lasting + short_term) @ self.latent.directions)
         above = self.likelihood.probabilities(f)[..., ::-1].cumsum(axis=-1)
         passed = (rng.random((*f.shape[:2], 1)) < above).sum(axis=-1)
         return np.array(self.seen)[(passed - (f.shape[2] == len(self.seen))).clip(min=0)]
@@ -125,7 +125,7 @@ class Classifier(Fitted, AdditiveClassifier):
         def logits(points: Points) -> Array:
             return self.terms(points, apart) * self._shrinkage(*self.moments(points)[1:])[:, None]
 
-        terms, shares = in_parts(logits, self.points(X, t)), self.likelihood.log_shares
+        terms, shares = in_batches(logits, self.points(X, t)), self.likelihood.log_shares
         terms[:, 0] += np.diff(shares) if len(shares) == 2 else shares
         each = zip(self.seen[len(shares) == 2 :], terms.T, strict=True)
         return {label: dict(zip(self.parts(apart), own, strict=True)) for label, own in each}
@@ -140,16 +140,16 @@ class Regressor(Fitted, AdditiveRegressor):
     volatility: Latent | None
     """The log of the factor on the variance of the noise and the short term."""
     unknown_effects: Array
-    """For each feature, the variance that a blank adds."""
-    caution: float
-    most_variance: float
+    """For each feature, the variance that a missing value adds."""
+    variance_inflation: float
+    max_variance: float
     outliers: Array
 
     def predict(self, X: Array, t: Array) -> Array:
         def mean(points: Points) -> Array:
             return self._mean(self._predictive(points))
 
-        return in_parts(mean, self.points(X, t))
+        return in_batches(mean, self.points(X, t))
 
     def quantiles(self, X: Array, t: Array, levels: Array) -> Array:
         return self.mean_and_quantiles(X, t, levels)[:, 1:]
@@ -157,20 +157,20 @@ class Regressor(Fitted, AdditiveRegressor):
     def mean_and_quantiles(self, X: Array, t: Array, levels: Array) -> Array:
         def both(points: Points) -> Array:
             f = self._predictive(points)
-            cautious = replace(f, variance=self.caution * f.variance)
-            return np.column_stack([self._mean(f), self.likelihood.quantiles(cautious, levels)])
+            inflated = replace(f, variance=self.variance_inflation * f.variance)
+            return np.column_stack([self._mean(f), self.likelihood.quantiles(inflated, levels)])
 
-        return in_parts(both, self.points(X, t)).clip(*self.bounds)
+        return in_batches(both, self.points(X, t)).clip(*self.bounds)
 
     def _outcomes(self, points: Points, lasting: Array, short_term: Array, rng: Generator) -> Array:
         f, (_, of_blocks, steady) = self._predictive(points), self.latent.moments(points)
-        # What a blank feature or an uncertain motion adds is drawn for each row by itself.
+        # What a missing feature or an uncertain motion adds is drawn for each row by itself.
         own = np.sqrt((f.variance[:, None] - of_blocks).clip(min=0))
         lasting = lasting[..., 0] + own * rng.standard_normal(lasting.shape[:2])
         volatility = np.sqrt(f.short_term[:, None] / (steady + 1e-300))
-        deviations = np.sqrt(self.caution) * lasting + volatility * short_term[..., 0]
-        cautious = replace(f, variance=self.caution * f.variance)
-        return self.likelihood.sample(cautious, deviations, rng).clip(*self.bounds)
+        deviations = np.sqrt(self.variance_inflation) * lasting + volatility * short_term[..., 0]
+        inflated = replace(f, variance=self.variance_inflation * f.variance)
+        return self.likelihood.sample(inflated, deviations, rng).clip(*self.bounds)
 
     def components(
         self, X: Array, t: Array, apart: Sequence[int] | None = None
@@ -181,7 +181,7 @@ class Regressor(Fitted, AdditiveRegressor):
             f, sums = self._predictive(points), self.terms(points, apart)[..., 0].cumsum(axis=1)
             return np.column_stack([self._mean(replace(f, mean=each)) for each in sums.T])
 
-        terms = np.diff(in_parts(reached, self.points(X, t)), prepend=0)
+        terms = np.diff(in_batches(reached, self.points(X, t)), prepend=0)
         return dict(zip(self.parts(apart), terms.T, strict=True))
 
     def _predictive(self, points: Points) -> Predictive:
@@ -195,6 +195,6 @@ class Regressor(Fitted, AdditiveRegressor):
         return Predictive(mean[:, 0], lasting, short_term, noise, points.series)
 
     def _mean(self, f: Predictive) -> Array:
-        # Far ahead, a log-normal mean would rest on a tail that no past can vouch for.
-        capped = replace(f, variance=np.minimum(f.variance, self.most_variance))
+        # Far ahead, a log-normal mean would depend on a tail that the past does not show.
+        capped = replace(f, variance=np.minimum(f.variance, self.max_variance))
         return self.likelihood.mean(capped).clip(*self.bounds)

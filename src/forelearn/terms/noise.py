@@ -1,4 +1,4 @@
-"""What f leaves of a numeric target: mistakes, and the size and shape of the noise."""
+"""The residuals of a numeric target: gross errors, heteroscedasticity and their distribution."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -10,13 +10,13 @@ from scipy.special import ndtr, ndtri
 from forelearn.rows import Array
 from forelearn.terms import priors
 from forelearn.terms.components.base import Blocks
-from forelearn.terms.latent_sum import Latent, in_parts
+from forelearn.terms.latent_sum import Latent, in_batches
 from forelearn.terms.likelihoods import Gaussian, NegativeBinomial, Numeric
 from forelearn.terms.proposals import Catalogue
 from forelearn.terms.solver import Solver
 
 
-def mistakes(y: Array, series: Array, fit: Callable[[Array], Array]) -> Array:
+def gross_errors(y: Array, series: Array, fit: Callable[[Array], Array]) -> Array:
     """Return the rows with one of a few values that lie far beyond all the others.
 
     `fit` gives the chosen rows' standardised leave-one-out residuals. Real peaks recur, or a
@@ -27,23 +27,27 @@ def mistakes(y: Array, series: Array, fit: Callable[[Array], Array]) -> Array:
     relative = np.concatenate(
         [run / np.median(np.abs(run[run != 0]) if run.any() else 1) for run in runs]
     )
-    far = _far_out(relative, y[order])
+    far = _is_extreme(relative, y[order])
     if y.min() > 0:  # A value a thousand times too small is far out only as a ratio.
-        far |= _far_out(np.log(relative), y[order]) & (relative < priors.MISTAKE**-2)
+        far |= _is_extreme(np.log(relative), y[order]) & (relative < priors.GROSS_ERROR**-2)
     rows = np.sort(order[far])
     return rows[np.abs(fit(rows)) > 2.5] if len(rows) else rows
 
 
-def _far_out(values: Array, y: Array) -> Array:
-    apart = np.abs(values - median_filter(values, 11, mode="mirror"))
-    most = min(max(int(priors.MISTAKEN_SHARE * len(values)), 3), len(values) // 10)
-    rows = np.argsort(-apart, kind="stable")[: most + 1]
-    ordinary = np.maximum(apart[rows[1:]], np.ptp(np.quantile(values, [0.05, 0.95])))
+def _is_extreme(values: Array, y: Array) -> Array:
+    deviation = np.abs(values - median_filter(values, 11, mode="mirror"))
+    max_count = min(max(int(priors.GROSS_ERROR_SHARE * len(values)), 3), len(values) // 10)
+    rows = np.argsort(-deviation, kind="stable")[: max_count + 1]
+    ordinary = np.maximum(deviation[rows[1:]], np.ptp(np.quantile(values, [0.05, 0.95])))
     distinct = np.cumsum(np.isin(np.arange(len(rows)), np.unique(y[rows], return_index=True)[1]))
-    gaps = (apart[rows[:-1]] > priors.MISTAKE * ordinary) & (distinct[:-1] <= 3 + len(y) // 2000)
+    gaps = (deviation[rows[:-1]] > priors.GROSS_ERROR * ordinary) & (
+        distinct[:-1] <= 3 + len(y) // 2000
+    )
     # Among nothing but zeros, the rare events are the signal.
     gaps &= ordinary + abs(np.median(values)) > 0
-    return apart > apart[rows[np.flatnonzero(gaps)[-1] + 1]] if gaps.any() else apart < 0
+    return (
+        deviation > deviation[rows[np.flatnonzero(gaps)[-1] + 1]] if gaps.any() else deviation < 0
+    )
 
 
 def calibrated(solver: Solver, catalogue: Catalogue) -> tuple[Numeric, Latent | None]:
@@ -72,7 +76,7 @@ def _volatility(residuals: Array, catalogue: Catalogue) -> tuple[Latent | None, 
     solver = Solver(blocks, points[rows], gamma, gamma.response(sizes, rows), np.ones(len(rows)))
     solver.fit(priors.WARM_UP + 4)
     latent = Latent([solver.blocks[0].posterior()], gamma.directions, [])
-    return latent, in_parts(latent.volatility, points)
+    return latent, in_batches(latent.volatility, points)
 
 
 def _shaped(likelihood: Gaussian, residuals: Array) -> Gaussian:
@@ -80,21 +84,20 @@ def _shaped(likelihood: Gaussian, residuals: Array) -> Gaussian:
     n = len(residuals)
     edges = np.unique(np.r_[0, np.round(ndtr(np.linspace(-4, 4, 25)) * n).astype(int), n])
     shares, means = np.diff(edges) / n, np.add.reduceat(np.sort(residuals), edges[:-1])
-    normal, trust = ndtri(shares.cumsum() - shares / 2), n / (n + 30)
-    means = trust * means / np.diff(edges) + (1 - trust) * normal
+    normal, shrinkage = ndtri(shares.cumsum() - shares / 2), n / (n + 30)
+    means = shrinkage * means / np.diff(edges) + (1 - shrinkage) * normal
     return replace(likelihood, residuals=means, shares=shares)
 
 
 def unknown_effects(latent: Latent, catalogue: Catalogue) -> Array:
-    """Return, for each feature that was never blank, how much f is off when it is, squared."""
+    """Return, for each feature that was never missing, the mean squared error in f if it is."""
     points, few = catalogue.points, [each.column for each in catalogue.indicators]
-    columns = np.union1d(catalogue.numbers[: priors.MOST_CURVES], few[: priors.MOST_CURVES]).astype(
-        int
-    )
+    columns = np.union1d(catalogue.numbers[: priors.MAX_SPLINES], few[: priors.MAX_SPLINES])
+    columns = columns.astype(int)
     rows, squares = points[:: len(points) // 200 + 1], np.zeros(points.X.shape[1])
     if len(columns := columns[~np.isnan(points.X[:, columns]).any(axis=0)]):
         copies = rows[np.tile(np.arange(len(rows)), len(columns) + 1)]
         copies.X[np.arange(len(rows) * len(columns)), columns.repeat(len(rows))] = np.nan
-        means = in_parts(latent.mean, copies).reshape(-1, len(rows))
+        means = in_batches(latent.mean, copies).reshape(-1, len(rows))
         squares[columns] = np.mean((means[:-1] - means[-1]) ** 2, axis=1)
     return squares

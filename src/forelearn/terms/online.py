@@ -29,16 +29,16 @@ class Filter(NamedTuple):
     root: Array
     on_columns: Array
     path: Array
-    """Is given each row's filtered state."""
+    """The output: each row's filtered state."""
 
 
-class Surprises(NamedTuple):
+class OutlierRule(NamedTuple):
     """How to tell outliers and level shifts."""
 
     limits: Array
     """For each row, in standard deviations."""
-    gross: float
-    """Beyond so many times its limit, a row counts for ever less."""
+    downweight_from: float
+    """Beyond so many times its limit, a row is downweighted."""
     series: Array
     runs: Array
     longest: int
@@ -46,7 +46,7 @@ class Surprises(NamedTuple):
     block: int
     """The one whose first state takes a shift."""
     shifts: Array
-    """Is given each row's extra variance of that state."""
+    """The output: each row's extra variance of that state."""
     outliers: Array
 
 
@@ -89,23 +89,23 @@ def covariances(f: Filter, i: int) -> tuple[Array, Array, Array]:
                 M[k] += z * P[j, k]
             for c in range(len(x)):
                 x[c] -= z * f.on_columns[j, c]
-    white = np.empty(len(f.root))
-    for r in range(len(white)):
-        white[r] = dot(f.root[r], x)
-    return M, x, white
+    whitened = np.empty(len(f.root))
+    for r in range(len(whitened)):
+        whitened[r] = dot(f.root[r], x)
+    return M, x, whitened
 
 
 @compiled
 def observe(f: Filter, i: int, innovation: float, noise: float) -> None:
     """The coefficients' covariance is updated in Potter's square-root form."""
-    M, x, white = covariances(f, i)
+    M, x, whitened = covariances(f, i)
     given = max(dot(f.Z[i], M), 0.0) + noise
-    total, u = given + dot(white, white), np.zeros(len(x))
-    for r in range(len(white)):
+    total, u = given + dot(whitened, whitened), np.zeros(len(x))
+    for r in range(len(whitened)):
         for c in range(len(u)):
-            u[c] += white[r] * f.root[r, c]
-    for r in range(len(white)):
-        factor = white[r] / (total + np.sqrt(total * given))
+            u[c] += whitened[r] * f.root[r, c]
+    for r in range(len(whitened)):
+        factor = whitened[r] / (total + np.sqrt(total * given))
         for c in range(len(u)):
             f.root[r, c] -= factor * u[c]
     weight, a, P = innovation / total, f.states[f.group[i]], f.covariance[f.group[i]]
@@ -122,34 +122,34 @@ def observe(f: Filter, i: int, innovation: float, noise: float) -> None:
 
 @compiled
 def filtered(
-    filters: tuple[Filter, ...], starts: Array, z: Array, noise: Array, surprises: Surprises
+    filters: tuple[Filter, ...], starts: Array, z: Array, noise: Array, rule: OutlierRule
 ) -> Array:
     """Change the filters in place, and return each row's new mean. Each time has its start."""
     means, variances = np.zeros((len(filters), len(z))), np.zeros((len(filters), len(z)))
-    noise, level = noise.copy(), filters[surprises.block]
+    noise, level = noise.copy(), filters[rule.block]
     for time in range(len(starts) - 1):
         rows = range(starts[time], starts[time + 1])
         for b, f in enumerate(filters):
             for i in rows:
                 advance(f, i)
             for i in rows:
-                M, _, white = covariances(f, i)
+                M, _, whitened = covariances(f, i)
                 means[b, i] = mean_of(f, i)
-                variances[b, i] = max(dot(f.Z[i], M), 0.0) + dot(white, white)
+                variances[b, i] = max(dot(f.Z[i], M), 0.0) + dot(whitened, whitened)
         for i in rows:
-            miss, series = z[i] - means[:, i].sum(), surprises.series[i]
-            variance, least = noise[i] + variances[:, i].sum(), (miss / surprises.limits[i]) ** 2
-            outlier = surprises.outliers[i] = least > variance
-            run = surprises.runs[series] * (outlier and miss * surprises.runs[series] > 0)
-            run += np.sign(miss) * (outlier and level.step[i] > 0)
+            error, series = z[i] - means[:, i].sum(), rule.series[i]
+            variance, needed = noise[i] + variances[:, i].sum(), (error / rule.limits[i]) ** 2
+            outlier = rule.outliers[i] = needed > variance
+            run = rule.runs[series] * (outlier and error * rule.runs[series] > 0)
+            run += np.sign(error) * (outlier and level.step[i] > 0)
             first = level.step[i] == len(level.table) - 1
-            if abs(run) >= surprises.longest or (first and outlier):
-                surprises.shifts[i] = max(surprises.shifts[i], miss**2)
-            shift = surprises.shifts[i]
+            if abs(run) >= rule.longest or (first and outlier):
+                rule.shifts[i] = max(rule.shifts[i], error**2)
+            shift = rule.shifts[i]
             level.covariance[level.group[i], 0, 0] += shift
-            variances[surprises.block, i] += shift
-            surprises.runs[series] = run * (shift == 0)
-            noise[i] += max(least / surprises.gross**2 - variance, 0.0) * (shift == 0)
+            variances[rule.block, i] += shift
+            rule.runs[series] = run * (shift == 0)
+            noise[i] += max(needed / rule.downweight_from**2 - variance, 0.0) * (shift == 0)
         for b, f in enumerate(filters):
             for i in rows:
                 innovation = z[i] - (means[:, i].sum() - means[b, i]) - mean_of(f, i)

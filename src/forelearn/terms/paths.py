@@ -48,8 +48,8 @@ class Paths:
             draws[:, rows] += (Z[rows] @ self.moved[own]).swapaxes(0, 1)
             draws[0, rows] += (loadings[rows] @ self.last[own])[:, 0]
         # The past's states are kept at a few knots only, so its rows are drawn one by one.
-        spread = np.sqrt(kinds @ forecast.disturbance[late].T)
-        draws[:, late] += spread[..., None] * self._normal(*draws[:, late].shape)
+        std = np.sqrt(kinds @ forecast.disturbance[late].T)
+        draws[:, late] += std[..., None] * self._normal(*draws[:, late].shape)
         lasting, short_term = draws.reshape(2, len(points), -1, self.n).swapaxes(2, 3)
         return lasting, short_term
 
@@ -83,9 +83,9 @@ class Paths:
         variance = table[:, VARIANCE].clip(min=0)
         below = table[:, COVARIANCE] / np.sqrt(variance + 1e-300)
         own = np.sqrt((variance - np.roll(below, 1, axis=1) ** 2).clip(min=0))
-        spread = np.sqrt(self.posterior.variances[groups])
+        std = np.sqrt(self.posterior.variances[groups])
         decay, shear, own, below = np.array(
-            [table[:, DECAY], table[:, SHEAR], own * spread, below * spread], np.float32
+            [table[:, DECAY], table[:, SHEAR], own * std, below * std], np.float32
         )[..., None]
         paired = np.flatnonzero(shear.any(axis=0) | below.any(axis=0))
         x[:, paired] += shear[:, paired] * x[:, paired + 1]

@@ -1,4 +1,4 @@
-"""Which components a past calls for. The evidence then decides how large each one is."""
+"""The candidate components for a past. Empirical Bayes then decides how large each one is."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -32,7 +32,7 @@ from forelearn.terms.components.calendar import (
     Weekend,
     Workday,
 )
-from forelearn.terms.components.features import Linear, OneHot, Spline, Written
+from forelearn.terms.components.features import Linear, NotMissing, OneHot, Spline
 from forelearn.terms.components.kernel_ridge import kernel_ridge
 from forelearn.terms.components.kernels import (
     Constant,
@@ -44,13 +44,18 @@ from forelearn.terms.components.kernels import (
 )
 from forelearn.terms.components.seasons import Fourier, Growth
 from forelearn.terms.priors import MAJOR, MINOR, RARE, USUAL
-from forelearn.terms.screening import anniversaries, changing_rule, own_cycles, ranked_numbers
+from forelearn.terms.screening import (
+    anniversaries,
+    changing_rule,
+    non_calendar_cycles,
+    ranked_numbers,
+)
 from forelearn.terms.timeline import Points
 
 Proposals = Iterator[Proposal]
 
 
-def _one(name: str, basis: Basis, prior: Prior, kernel: Kernel | None = None) -> Proposal:
+def _propose(name: str, basis: Basis, prior: Prior, kernel: Kernel | None = None) -> Proposal:
     return Component(name, basis, kernel), prior
 
 
@@ -73,62 +78,68 @@ class Catalogue:
         self.hours &= self.span > 1.5 * DAY
         self.week = self.days and self.span > 0.7 * WEEK
         self.years = self.span / YEAR * (bool(found) and timeline.dated and self.tick < YEAR / 1.5)
-        self.cycles = own_cycles(found, timeline) if found else {}
+        self.cycles = non_calendar_cycles(found, timeline) if found else {}
         self.rule = changing_rule(found, self.points) if found else None
         self.numbers = ranked_numbers(self.points.X, self.z, self.categorical)
         self.levels = {column: np.unique(self.points.X[:, column]) for column in self.categorical}
-        self.ids = [k for k, each in self.levels.items() if len(each) > priors.MOST_LEVELS]
+        self.ids = [k for k, each in self.levels.items() if len(each) > priors.MAX_LEVELS]
 
     @property
     def typical(self) -> Array:
-        """Evenly spaced quantiles of each feature. Blanks come last."""
+        """Evenly spaced quantiles of each feature. Missing values come last."""
         X = np.sort(self.points.X[:: len(self.points) // 2000 + 1], axis=0)
-        return X[((np.arange(priors.TYPICAL) + 0.5) / priors.TYPICAL * len(X)).astype(int)]
+        return X[
+            ((np.arange(priors.BACKGROUND_SIZE) + 0.5) / priors.BACKGROUND_SIZE * len(X)).astype(
+                int
+            )
+        ]
 
     def blocks(self, scaled: bool = False) -> Blocks:
         """`scaled` says that the likelihood gives each series a unit of its own."""
-        shared = [*self.level(), _one("level", Intercept(), priors.INTERCEPT, Constant())]
+        shared = [*self.level(), _propose("level", Intercept(), priors.INTERCEPT, Constant())]
         shared += [*self.short_term(), *self.year(), *self.day(), *self.weekdays(), *self.month()]
-        shared += [_one(name, cycle, MAJOR) for name, cycle in self.cycles.items()]
+        shared += [_propose(name, cycle, MAJOR) for name, cycle in self.cycles.items()]
         blocks: Blocks = {None: [*shared, *self.holidays(), *self.features(), *self.drift()]}
         if self.found and self.points.groups is not None:
             for k in range(self.points.groups.shape[1]):
                 blocks[SERIES - 1 - k] = [*self.level(trends=False), *self.short_term()]
         if (series := len(np.unique(self.points.series))) > 1:
             mean = priors.SCALED_GROUP if scaled else priors.GROUP
-            blocks[SERIES] = [*self.own(series, mean), *self.own_slopes()]
+            blocks[SERIES] = [*self.random_effects(series, mean), *self.own_slopes()]
         for column in self.ids:
             blocks[column] = [
                 (each if each.name == SHORT_TERM else replace(each, name="features"), prior)
-                for each, prior in self.own(len(self.levels[column]), priors.GROUP)
+                for each, prior in self.random_effects(len(self.levels[column]), priors.GROUP)
             ]
         return blocks
 
     def level(self, trends: bool = True, line: Kernel | None = None) -> Proposals:
-        """The walk and the fading level come first: level shifts are added to their states."""
+        """The random walk and the AR(1) level come first: shifts are added to their states."""
         if not self.found:
             return
         one, span = Intercept(), self.span
-        yield _one("level", one, priors.WALK, RandomWalk(span))
-        yield _one("level", one, priors.FADING, OrnsteinUhlenbeck(priors.MEMORY * span))
+        yield _propose("level", one, priors.RANDOM_WALK, RandomWalk(span))
+        yield _propose(
+            "level", one, priors.AR_LEVEL, OrnsteinUhlenbeck(priors.AR_LENGTHSCALE * span)
+        )
         if trends:
-            for memory, prior in priors.TRENDS.items():
-                yield _one("trend", one, prior, DampedTrend(memory * span, span))
-            yield _one("trend", Growth(), priors.OWN_LINE if line else priors.LINE, line)
+            for lengthscale, prior in priors.TRENDS.items():
+                yield _propose("trend", one, prior, DampedTrend(lengthscale * span, span))
+            yield _propose("trend", Growth(), priors.GROUP_LINE if line else priors.LINE, line)
             if self.growth > 0.05 and not line:
-                yield _one("trend", Growth(min(self.growth, 0.9)), priors.GROWTH)
+                yield _propose("trend", Growth(min(self.growth, 0.9)), priors.GROWTH)
 
     def short_term(self) -> Proposals:
-        """Yield a ladder of memories, from below the fading level's down to about one row's."""
-        longest = priors.MEMORY * self.span / 4
+        """Yield log-spaced lengthscales, from below the AR(1) level's down to about a row's."""
+        longest = priors.AR_LENGTHSCALE * self.span / 4
         if not self.found or longest < self.tick / 3:
             return
-        rungs = int(np.clip(np.log(longest / self.tick) / np.log(5) + 1.5, 1, 4))
-        for memory in np.geomspace(longest, self.tick, rungs).tolist():
-            yield _one(SHORT_TERM, Intercept(), priors.SHORT, OrnsteinUhlenbeck(memory))
-        for memory in (1.5 * self.tick, 6 * self.tick):
-            if memory < 1.5 * longest:
-                yield _one(SHORT_TERM, Intercept(), priors.SMOOTH_SHORT, Matern(memory))
+        count = int(np.clip(np.log(longest / self.tick) / np.log(5) + 1.5, 1, 4))
+        for lengthscale in np.geomspace(longest, self.tick, count).tolist():
+            yield _propose(SHORT_TERM, Intercept(), priors.SHORT, OrnsteinUhlenbeck(lengthscale))
+        for lengthscale in (1.5 * self.tick, 6 * self.tick):
+            if lengthscale < 1.5 * longest:
+                yield _propose(SHORT_TERM, Intercept(), priors.SMOOTH_SHORT, Matern(lengthscale))
 
     def bands(self, period: float) -> list[Fourier]:
         """Return a smooth, a sharp and a fine Fourier series, as far as the rows can show them."""
@@ -143,43 +154,49 @@ class Catalogue:
 
     def seasons(self, by_band: Sequence[Prior], kernel: Kernel | None = None) -> Proposals:
         if self.years > priors.YEARS[0]:
-            cost = priors.UNPROVEN_YEAR[self.years > priors.YEAR_SEEN_AGAIN]
-            least = cost * (self.years < priors.YEARS[1])
+            cost = priors.SHORT_YEAR_COSTS[self.years > priors.YEAR_REPEATS]
+            min_cost = cost * (self.years < priors.YEARS[1])
             for basis, prior in zip(self.bands(YEAR), by_band, strict=False):
-                yield _one("year", basis, prior._replace(cost=max(prior.cost, least)), kernel)
+                yield _propose(
+                    "year", basis, prior._replace(cost=max(prior.cost, min_cost)), kernel
+                )
 
     def day(self) -> Proposals:
         if not self.hours:
             return
         smooth, sharp, fine = self.bands(DAY)
-        yield from (_one("day", smooth, MAJOR), _one("day", sharp, MAJOR), _one("day", fine, MINOR))
+        yield from (
+            _propose("day", smooth, MAJOR),
+            _propose("day", sharp, MAJOR),
+            _propose("day", fine, MINOR),
+        )
         for basis in (Fourier.of(DAY, HOUR, *priors.DAY_DRIFT), smooth):
-            yield _one("day", basis, MINOR, RandomWalk(self.span))
+            yield _propose("day", basis, MINOR, RandomWalk(self.span))
         # The day's broad swing follows the weather.
-        yield _one("day", smooth, MINOR, OrnsteinUhlenbeck(2 * DAY))
+        yield _propose("day", smooth, MINOR, OrnsteinUhlenbeck(2 * DAY))
         if self.week:
-            yield _one("week", Product(DayOff(), sharp), MINOR)
-            yield _one("week", Product(DayOff(), fine), RARE)
-            yield _one("week", Product(Weekdays(), smooth), MINOR)
+            yield _propose("week", Product(DayOff(), sharp), MINOR)
+            yield _propose("week", Product(DayOff(), fine), RARE)
+            yield _propose("week", Product(Weekdays(), smooth), MINOR)
 
     def weekdays(self) -> Proposals:
         if not self.week:
             return
-        yield from (_one("week", Weekend(), MAJOR), _one("week", Weekdays(), USUAL))
-        yield _one("week", Weekend(), MINOR, RandomWalk(self.span))
+        yield from (_propose("week", Weekend(), MAJOR), _propose("week", Weekdays(), USUAL))
+        yield _propose("week", Weekend(), MINOR, RandomWalk(self.span))
         # Else one unusual weekend would be taken for a lasting change.
-        for memory in (2 * DAY, 4 * WEEK):
-            yield _one(SHORT_TERM, Weekend(), RARE, OrnsteinUhlenbeck(memory))
+        for lengthscale in (2 * DAY, 4 * WEEK):
+            yield _propose(SHORT_TERM, Weekend(), RARE, OrnsteinUhlenbeck(lengthscale))
         if not self.hours:
-            yield _one("week", Weekdays(), MINOR, RandomWalk(self.span))
+            yield _propose("week", Weekdays(), MINOR, RandomWalk(self.span))
         if self.years > 1:
-            yield _one("week", Product(Weekend(), self.bands(YEAR)[1]), RARE)
+            yield _propose("week", Product(Weekend(), self.bands(YEAR)[1]), RARE)
 
     def month(self) -> Proposals:
         if self.days and self.span > YEAR / 4:
-            yield _one("month", self.bands(MONTH)[0], RARE)
-            yield _one("month", DayOfMonth(np.array([0, -1])), RARE)
-            yield _one("month", DayOfMonth(np.arange(-3, 0 if self.hours else 28)), RARE)
+            yield _propose("month", self.bands(MONTH)[0], RARE)
+            yield _propose("month", DayOfMonth(np.array([0, -1])), RARE)
+            yield _propose("month", DayOfMonth(np.arange(-3, 0 if self.hours else 28)), RARE)
 
     def holidays(self) -> Proposals:
         def events(by_kind: bool, *windows: tuple[int, int]) -> Basis:
@@ -196,19 +213,19 @@ class Catalogue:
         elif given:  # A row may be stamped with its first day or with its last.
             days = round(self.tick / DAY)
             bases += [events(True, each) for each in ((1 - days, 0), (0, days - 1), (1, days))]
-        yield from (_one("holidays", basis, USUAL) for basis in bases)
+        yield from (_propose("holidays", basis, USUAL) for basis in bases)
         if self.days and self.years > 1 and len(found := anniversaries(self.points, self.z)):
-            yield _one("holidays", Anniversaries(found), USUAL)
-            yield _one("holidays", Product(Workday(), Anniversaries(found)), RARE)
+            yield _propose("holidays", Anniversaries(found), USUAL)
+            yield _propose("holidays", Product(Workday(), Anniversaries(found)), RARE)
 
     @cached_property
-    def indicators(self) -> list[Written | OneHot]:
-        """Those of blanks, and of the categories that have few levels."""
-        X, written = self.points.X, np.mean(~np.isnan(self.points.X), axis=0)
-        blanks = [Written(k, written[k]) for k in np.flatnonzero(written % 1).tolist()]
+    def indicators(self) -> list[NotMissing | OneHot]:
+        """Those of missing values, and of the categories that have few levels."""
+        X, observed = self.points.X, np.mean(~np.isnan(self.points.X), axis=0)
+        missing = [NotMissing(k, observed[k]) for k in np.flatnonzero(observed % 1).tolist()]
         few = [k for k, each in self.levels.items() if len(each) > 1 and k not in self.ids]
-        categories = [OneHot.fit(X, k, self.levels[k]) for k in few[: priors.MOST_LINES]]
-        return [*categories, *blanks[: priors.MOST_LINES]]
+        categories = [OneHot.fit(X, k, self.levels[k]) for k in few[: priors.MAX_LINEAR]]
+        return [*categories, *missing[: priors.MAX_LINEAR]]
 
     def line(self, columns: Array) -> Linear:
         return Linear.fit(self.points.X, np.atleast_1d(columns))
@@ -217,33 +234,35 @@ class Catalogue:
         found = self.found
         pattern = Pattern(found.pattern.cycles if found else [])
         if smoother := kernel_ridge(self.points, self.z, found.ticks if found else None, pattern):
-            yield _one("features", smoother, priors.RULE)
+            yield _propose("features", smoother, priors.STACKED)
         elif self.rule:
-            yield _one("changing rule", self.rule, priors.RULE)
-        strongest, others = np.split(self.numbers, [priors.MOST_CURVES])
+            yield _propose("changing rule", self.rule, priors.STACKED)
+        strongest, others = np.split(self.numbers, [priors.MAX_SPLINES])
         for column in strongest:
-            yield _one("features", self.line(column), priors.SLOPE)
+            yield _propose("features", self.line(column), priors.SLOPE)
             if len((spline := Spline.fit(self.points, column)).knots) > 2:
-                yield _one("features", spline, priors.DEPARTURE)
+                yield _propose("features", spline, priors.SLOPE_DEVIATION)
         if len(others):
-            yield _one("features", self.line(others), priors.DEPARTURE)
-        yield from (_one("features", basis, priors.CATEGORY) for basis in self.indicators)
+            yield _propose("features", self.line(others), priors.SLOPE_DEVIATION)
+        yield from (_propose("features", basis, priors.CATEGORY) for basis in self.indicators)
 
     def drift(self) -> Proposals:
-        """Yield how the strongest slopes change with time: for good, for a while, or steadily."""
+        """Yield how the strongest slopes change with time: permanently, briefly, or linearly."""
         if self.found and len(self.numbers):
-            lines, prior = self.line(self.numbers[: priors.MOST_DRIFTING]), priors.DEPARTURE
-            yield _one("features", lines, prior, RandomWalk(self.span))
-            yield _one(SHORT_TERM, lines, prior, OrnsteinUhlenbeck(priors.MEMORY * self.span))
+            lines, prior = self.line(self.numbers[: priors.MAX_DRIFTING]), priors.SLOPE_DEVIATION
+            yield _propose("features", lines, prior, RandomWalk(self.span))
+            yield _propose(
+                SHORT_TERM, lines, prior, OrnsteinUhlenbeck(priors.AR_LENGTHSCALE * self.span)
+            )
             # An undone stretch makes a slope fade, which this would carry on through zero.
             if not self.points.given:
-                yield _one("features", Product(lines, Growth()), prior)
+                yield _propose("features", Product(lines, Growth()), prior)
 
-    def own(self, groups: int, mean: Prior) -> Proposals:
-        """Yield how each series or id departs from what all share, as far as its rows can show."""
+    def random_effects(self, groups: int, mean: Prior) -> Proposals:
+        """Yield each series' or id's deviations from the shared components, if it has the rows."""
         rows = len(self.points) / groups
         yield from self.level(trends=rows > 8, line=Constant())
-        yield _one("level", Intercept(), mean, Constant())
+        yield _propose("level", Intercept(), mean, Constant())
         if rows > 30:
             yield from self.short_term()
         seasons: list[tuple[str, Basis]] = list(self.cycles.items())
@@ -253,19 +272,21 @@ class Catalogue:
             seasons += [("week", Weekend()), ("week", Weekdays())]
         if self.hours:
             seasons += [("day", self.bands(DAY)[1])]
-        yield from (_one(name, basis, MINOR, Constant()) for name, basis in seasons * (rows > 8))
+        yield from (
+            _propose(name, basis, MINOR, Constant()) for name, basis in seasons * (rows > 8)
+        )
 
     def own_slopes(self) -> Proposals:
-        for column in self.numbers[: priors.MOST_DRIFTING]:
-            yield _one("features", self.line(column), priors.DEPARTURE, Constant())
+        for column in self.numbers[: priors.MAX_DRIFTING]:
+            yield _propose("features", self.line(column), priors.SLOPE_DEVIATION, Constant())
 
     def volatility(self) -> Proposals:
         """Yield what the size of the noise may depend on."""
-        yield _one("level", Intercept(), priors.INTERCEPT, Constant())
-        if self.found:  # Sizes come in runs, which must not be taken for a season.
-            yield _one(SHORT_TERM, Intercept(), MINOR, OrnsteinUhlenbeck(self.span / 200))
-        bases: list[Basis] = [*self.indicators[: priors.MOST_CURVES]]
-        bases += [Spline.fit(self.points, each) for each in self.numbers[: priors.MOST_DRIFTING]]
+        yield _propose("level", Intercept(), priors.INTERCEPT, Constant())
+        if self.found:  # Volatility clusters, which must not be taken for a season.
+            yield _propose(SHORT_TERM, Intercept(), MINOR, OrnsteinUhlenbeck(self.span / 200))
+        bases: list[Basis] = [*self.indicators[: priors.MAX_SPLINES]]
+        bases += [Spline.fit(self.points, each) for each in self.numbers[: priors.MAX_DRIFTING]]
         bases += [DayOff()] * self.week + self.bands(DAY)[: self.hours * 1]
         bases += [self.bands(YEAR)[0], Months()] if self.years > 1 else []
-        yield from (_one("noise", basis, MINOR) for basis in bases)
+        yield from (_propose("noise", basis, MINOR) for basis in bases)

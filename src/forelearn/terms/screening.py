@@ -1,4 +1,4 @@
-"""Quick looks at the past that propose components. The model judges what they propose."""
+"""Screening: cheap statistics that propose components, which the model then tests."""
 
 from collections.abc import Sequence
 
@@ -16,7 +16,7 @@ from forelearn.terms.components.found import ChangingRule, FoundCycle
 from forelearn.terms.timeline import Points, Timeline
 
 
-def own_cycles(found: CycleFeatures, timeline: Timeline) -> dict[str, FoundCycle]:
+def non_calendar_cycles(found: CycleFeatures, timeline: Timeline) -> dict[str, FoundCycle]:
     """Return the cycles found that the calendar's components do not cover, by name."""
     if not (ticks := found.ticks):
         return {}
@@ -52,10 +52,10 @@ def ranked_numbers(X: Array, z: Array, categorical: Sequence[int]) -> Array:
     columns = np.setdiff1d(varying, categorical).astype(int)
     x, z = (standardised(each, *mean_and_spread(each)) for each in (X[:, columns], z))
     squares = np.max((z.T @ x) ** 2, axis=0) / len(z)
-    best = np.argsort(-squares, kind="stable")[: priors.MOST_LINES]
-    if len(best) < len(squares):  # Columns that were picked by luck would seem to help.
+    best = np.argsort(-squares, kind="stable")[: priors.MAX_LINEAR]
+    if len(best) < len(squares):  # Columns that were selected by chance would overfit.
         best = best[
-            : min(np.sum(squares > 2 * np.log(len(squares) * z.shape[1])), priors.MOST_CURVES)
+            : min(np.sum(squares > 2 * np.log(len(squares) * z.shape[1])), priors.MAX_SPLINES)
         ]
     return columns[best]
 
@@ -81,14 +81,14 @@ def anniversaries(points: Points, z: Array) -> Array:
         for _ in range(2):
             for weekday in np.unique(days.weekday):
                 residuals[days.weekday == weekday] -= np.median(residuals[days.weekday == weekday])
-            residuals -= median_filter(residuals, priors.NEARBY_DAYS, mode="mirror")
+            residuals -= median_filter(residuals, priors.MEDIAN_WINDOW_DAYS, mode="mirror")
         residuals[np.isin(days.days, points.holidays.days)] = 0
         noise = np.quantile(np.abs(residuals), 0.9) / 1.645 + 1e-300
-        # Clipping keeps one wild day from speaking for its date, and in sparse data, two.
-        most = 4 if noise > 1e-6 * residuals.std() else 3
+        # Clipping keeps one extreme day from selecting its date, and in sparse data, two.
+        limit = 4 if noise > 1e-6 * residuals.std() else 3
         # In a noisy season, any day would stand out against the whole year's noise.
-        local = median_filter(np.abs(residuals), priors.NEARBY_DAYS, mode="mirror") / 0.6745
-        scores = np.clip(residuals / np.maximum(noise, local), -most, most)
+        local = median_filter(np.abs(residuals), priors.MEDIAN_WINDOW_DAYS, mode="mirror") / 0.6745
+        scores = np.clip(residuals / np.maximum(noise, local), -limit, limit)
         while len(found) < 24:
             sums = np.bincount(name, scores[row])
             gain = sums**2 / np.maximum(count, 2)

@@ -32,7 +32,7 @@ def gaussian(y: Array, series: Array, bounds: Bounds) -> Gaussian:
     counts = np.bincount(series)
     sizes = np.bincount(series, np.abs(y)) / counts.clip(min=1)
     if y.min() < 0:
-        sizes = _spreads(y - (np.bincount(series, y) / counts.clip(min=1))[series], series)
+        sizes = _pooled_stds(y - (np.bincount(series, y) / counts.clip(min=1))[series], series)
     usual = np.median(sizes[sizes > 0]) if sizes.any() else 1.0
     sizes = np.append(np.where(sizes > 0, sizes, usual), usual)
     u = y / sizes[series]
@@ -41,8 +41,8 @@ def gaussian(y: Array, series: Array, bounds: Bounds) -> Gaussian:
     return standardised(likelihood, transform, origin + sign * y, series)
 
 
-def _spreads(deviations: Array, series: Array) -> Array:
-    """Return each series' standard deviation, shrunk to the usual as far as chance explains it."""
+def _pooled_stds(deviations: Array, series: Array) -> Array:
+    """Return each series' standard deviation, with empirical Bayes shrinkage to the common one."""
     counts = np.bincount(series).clip(min=1)
     squares = np.bincount(series, deviations**2) / counts
     if not squares.any():
@@ -54,8 +54,8 @@ def _spreads(deviations: Array, series: Array) -> Array:
 
 def standardised(likelihood: Gaussian, transform: Transform, y: Array, series: Array) -> Gaussian:
     z = transform.forward((y - likelihood.origin) / likelihood.sizes[series])
-    spread = max(z.std(), 1e-13)
-    return replace(likelihood, transform=transform, centre=z.mean(), spread=spread)
+    std = max(z.std(), 1e-13)
+    return replace(likelihood, transform=transform, centre=z.mean(), std=std)
 
 
 def choose(
@@ -63,15 +63,15 @@ def choose(
 ) -> Solver:
     """Begin a fit of the sample `y` with each likelihood that `every` value allows, and return
     the likeliest."""
-    zeros, whole, solvers = np.mean(every == 0), not (every % 1).any(), []
-    unit = 1.0 if whole else np.abs(every[every != 0]).min()
-    few = zeros > priors.ZEROS[0] or (whole and np.median(every) < priors.SMALL_COUNT)
+    zeros, integers, solvers = np.mean(every == 0), not (every % 1).any(), []
+    unit = 1.0 if integers else np.abs(every[every != 0]).min()
+    few = zeros > priors.ZERO_SHARES[0] or (integers and np.median(every) < priors.SMALL_COUNT)
     if counted := every.min() >= 0 and y.any() and few:
         # Else a run of zeros could send the mean to zero at no cost.
-        least = unit if whole else np.quantile(y[y > 0], 0.1)
-        solvers.append(start(NegativeBinomial(unit, y.mean(), least)))
-        solvers[0].fit(2 * priors.WARM_UP + 2)  # It takes longer to settle than a Gaussian does.
-    if not counted or zeros < priors.ZEROS[1]:
+        floor = unit if integers else np.quantile(y[y > 0], 0.1)
+        solvers.append(start(NegativeBinomial(unit, y.mean(), floor)))
+        solvers[0].fit(2 * priors.WARM_UP + 2)  # It takes longer to converge than a Gaussian does.
+    if not counted or zeros < priors.ZERO_SHARES[1]:
         solvers.append(start(first))
         solvers[-1].fit(priors.WARM_UP)
         _choose_transform(solvers[-1], y, _ceiling(every, first.origin, bounds))
@@ -127,7 +127,7 @@ def _choose_transform(solver: Solver, y: Array, logit: Logit | None) -> None:
     weights = np.exp((evidence[:5] - evidence[:5].max()) * min(priors.POWER_ROWS / len(y), 1))
     power = float(weights @ powers / weights.sum())
     chosen = standardised(first, replace(first.transform, power=power), y, series)
-    if evidence[-1] > evidence[:5].max() + priors.CEILING[0] + priors.CEILING[1] * len(y):
+    if evidence[-1] > evidence[:5].max() + priors.LOGIT_MARGIN[0] + priors.LOGIT_MARGIN[1] * len(y):
         chosen = candidates[-1]
     solver.likelihood, solver.y = chosen, chosen.response(y, series)
     # What was curved may now be straight, so the trends start afresh.
@@ -154,7 +154,7 @@ def _evidence(solver: Solver, candidates: list[Gaussian], y: Array) -> Array:
     jacobians = [
         np.sum(
             each.transform.log_derivative((y - each.origin) / size)
-            - np.log(np.abs(size) * each.spread)
+            - np.log(np.abs(size) * each.std)
         )
         for each in candidates
         for size in [each.sizes[series]]
@@ -168,8 +168,10 @@ def _leave_one_out_score(solver: Solver, y: Array, unit: float) -> float:
     mean, variance = np.sum([(each.mean, each.variance) for each in solver.blocks], axis=0)[..., 0]
     noise = solver.dispersions()[:, 1:]
     if isinstance(likelihood, NegativeBinomial):
-        size, chance = likelihood.parameters(Predictive(mean, variance, 0 * mean, noise, series))
-        lower, upper = (betainc(size, np.round(y / unit) + k, chance) for k in (1e-300, 1))
+        size, probability = likelihood.parameters(
+            Predictive(mean, variance, 0 * mean, noise, series)
+        )
+        lower, upper = (betainc(size, np.round(y / unit) + k, probability) for k in (1e-300, 1))
     else:
         assert isinstance(likelihood, Gaussian)
         lower, upper = (

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import chdtrc
 
 from forelearn.embeddings.auto.finding import Finding, FoundPeriod
-from forelearn.embeddings.auto.peaks import FEWEST_CYCLES
-from forelearn.embeddings.auto.search import CLAIM, USE
+from forelearn.embeddings.auto.peaks import MIN_CYCLES
+from forelearn.embeddings.auto.search import SIGNIFICANCE_THRESHOLD, USE_THRESHOLD
 from forelearn.embeddings.calendar import CALENDAR
 from forelearn.rows import Array
 from forelearn.terms import priors
@@ -30,20 +30,24 @@ def p_value(shared: BlockFit, name: str) -> float:
     columns = design.named(name)[design.column_owners]
     if not columns.any():
         return 1.0
-    spread, statistic, weights = shared.last.prior_std[columns], 0.0, []
+    std, statistic, weights = shared.last.prior_std[columns], 0.0, []
     for _, _, coefficients, root, _ in shared.kept.values():
-        root = root[:, columns] / spread
+        root = root[:, columns] / std
         variances, axes = np.linalg.eigh(root.T @ root)
-        statistic += np.sum((coefficients[columns] / spread @ axes) ** 2 / variances.clip(1e-14))
+        statistic += np.sum((coefficients[columns] / std @ axes) ** 2 / variances.clip(1e-14))
         weights.append((1 - variances).clip(1e-14))
     largest = np.max(weights)
     return float(chdtrc(np.sum(weights) / largest, statistic / largest))
 
 
-def idle_cycles(shared: BlockFit, catalogue: Catalogue) -> list[str]:
+def insignificant_cycles(shared: BlockFit, catalogue: Catalogue) -> list[str]:
     """Return the cycles found that the other components account for about as well."""
     searched = catalogue.span / catalogue.tick
-    return [name for name in catalogue.cycles if p_value(shared, name) * searched > np.exp(-CLAIM)]
+    return [
+        name
+        for name in catalogue.cycles
+        if p_value(shared, name) * searched > np.exp(-SIGNIFICANCE_THRESHOLD)
+    ]
 
 
 def significant_periods(shared: BlockFit, catalogue: Catalogue) -> list[FoundPeriod]:
@@ -54,25 +58,25 @@ def significant_periods(shared: BlockFit, catalogue: Catalogue) -> list[FoundPer
     periods = [each for each in searched.periods if each.length in own or catalogue.rule]
     for name, length in zip(("day", "week", "month", "year"), CALENDAR, strict=True):
         listed = np.isclose(length, [each.length for each in periods], rtol=2e-3).any()
-        if catalogue.span > FEWEST_CYCLES * length and not listed:
+        if catalogue.span > MIN_CYCLES * length and not listed:
             # Each of the calendar's periods was tried (Bonferroni).
             # The search sees a cycle even where a feature, such as the hour, accounts for it.
             near = (each for each in searched.periods if abs(each.length / length - 1) < 2e-3)
-            sure = [each.p_value for each in near if each.claimed]
-            p = min([len(CALENDAR) * p_value(shared, name), *sure])
-            if p < np.exp(-USE):
-                claimed = bool(p < np.exp(-CLAIM))
+            searched_p = [each.p_value for each in near if each.claimed]
+            p = min([len(CALENDAR) * p_value(shared, name), *searched_p])
+            if p < np.exp(-USE_THRESHOLD):
+                claimed = bool(p < np.exp(-SIGNIFICANCE_THRESHOLD))
                 periods.append(FoundPeriod(length, catalogue.span / length, p, claimed))
     return periods
 
 
 def net_rise(shared: Posterior, points: Points) -> float:
-    """Return the trend's change over the past, in standard deviations of the level's wandering."""
+    """Return the trend's change over the past, as a z-score against the level's variance."""
     trends = np.array([each.name == "trend" for each in shared.block.components])
     ends = replace(points[:2], t=np.array([points.timeline.start, points.timeline.end]))
-    walk, fading = shared.variances[0, :2]
+    walk, stationary = shared.variances[0, :2]
     rise = np.diff(Forecast(shared, ends).mean(trends), axis=0)
-    return float(np.abs(rise).max() / np.sqrt(walk + 2 * fading))
+    return float(np.abs(rise).max() / np.sqrt(walk + 2 * stationary))
 
 
 def finding(catalogue: Catalogue, periods: list[FoundPeriod], trend: float, rise: float) -> Finding:
@@ -80,7 +84,9 @@ def finding(catalogue: Catalogue, periods: list[FoundPeriod], trend: float, rise
     assert catalogue.found
     searched = catalogue.found.finding
     moving = bool(catalogue.rule or catalogue.found.slopes.any())
-    used, claimed = (trend > limit or rise > priors.SURE_RISE for limit in priors.TREND_SCORES)
+    used, claimed = (
+        trend > limit or rise > priors.RISE_THRESHOLD for limit in priors.TREND_THRESHOLDS
+    )
     return Finding(
         periods,
         trend=used or (moving and searched.trend),
@@ -89,7 +95,7 @@ def finding(catalogue: Catalogue, periods: list[FoundPeriod], trend: float, rise
 
 
 def damp_trends(posterior: Posterior, points: Points) -> float:
-    """Set each trend's reach from its z-score, and return the z-score of the level's trend."""
+    """Set each trend's horizon from its z-score, and return the z-score of the level's trend."""
     span, components = points.timeline.span, posterior.block.components
     rows = points[:: len(points) // 50 + 1]
     of_level = np.array([trend_of(each) is not None for each in components])
@@ -100,16 +106,20 @@ def damp_trends(posterior: Posterior, points: Points) -> float:
             continue
         slopes, variances = _slopes(posterior, rows, chosen, 0.0)
         score = float(np.sqrt(np.max(np.sum(slopes**2, axis=0) / variances.sum(axis=0))))
-        reach = span * (priors.REACH + min(score / priors.SURE_TREND, 1e3) ** 4)
+        horizon = span * (priors.TREND_HORIZON + min(score / priors.TREND_Z, 1e3) ** 4)
         if posterior.block.by is None and chosen is not of_features and slopes.shape[1] == 1:
             # Growth that has been slowing goes on slowing, at the same rate.
-            before = _slopes(posterior, rows[:1], chosen, priors.SLOWING * span)[0].item()
+            before = _slopes(posterior, rows[:1], chosen, priors.DECELERATION_LAG * span)[0].item()
             now = slopes[0, 0]
             ratio = before * np.sign(now) / (abs(now) + np.sqrt(variances[0, 0]))
-            reach = min(reach, priors.SLOWING * span / np.log(ratio)) if ratio > 1 else reach
+            horizon = (
+                min(horizon, priors.DECELERATION_LAG * span / np.log(ratio))
+                if ratio > 1
+                else horizon
+            )
         for k in np.flatnonzero(chosen):
             if trend := trend_of(components[k]):
-                trend.reach = float(reach)
+                trend.horizon = float(horizon)
     return score
 
 

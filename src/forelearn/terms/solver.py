@@ -8,7 +8,7 @@ import numpy as np
 
 from forelearn.rows import Array
 from forelearn.terms import priors
-from forelearn.terms.block_fit import BlockFit, reconcile
+from forelearn.terms.block_fit import BlockFit, solve_jointly
 from forelearn.terms.components.base import SERIES, SHORT_TERM, Blocks
 from forelearn.terms.likelihoods import Categorical, Likelihood
 from forelearn.terms.regression import Regression
@@ -32,39 +32,37 @@ class Solver:
         self.offset = offset + np.zeros(y.shape)
         self.outputs = len(likelihood.directions)
         first = likelihood.start(y - points.less_series_means(y[:, 0])[:, None])
-        self.g = (first[:, : self.outputs] - self.offset[:, : self.outputs]) * bool(
-            likelihood.dispersions
-        )
+        self.g = (first - self.offset)[:, : self.outputs] * (1.0 if likelihood.dispersions else 0.0)
         """The blocks' sum at which the likelihood is linearised, with a column for each output."""
         self.intercepts = np.zeros(y.shape[1])
-        """The classes' own, which their few directions cannot express."""
+        """Each class's, which a low rank cannot express."""
         sizes = self.outputs, likelihood.dispersions
         self.blocks = [BlockFit(by, each, points, *sizes) for by, each in blocks.items()]
-        self.noise = self._first_noise()
+        self.noise = self._initial_noise()
         self.series, self.series_of_row = np.unique(points.series, return_inverse=True)
         self.noise_factors = np.zeros((len(self.series), likelihood.dispersions))
-        """The logs of the dispersions, and of each series' factors on them."""
-        self.outlying = np.zeros(len(y))
+        """The logs of each series' factors on the dispersions, whose own logs are `noise`."""
+        self.outlier_variance = np.zeros(len(y))
         self.rounding = rounding_variance(y[:, 0], self.series_of_row) if likelihood.linear else 0.0
         self.iterations, self.converged = 0, False
         self.tolerance = (priors.TOLERANCE[0] + priors.TOLERANCE[1] * len(y)) * self.outputs
         self.relaxation, self.last_change = 1.0, np.inf
-        self.prune = len(y) > priors.FEWEST_ROWS_TO_PRUNE
+        self.prune = len(y) > priors.MIN_ROWS_TO_PRUNE
         for block in self.blocks:
             if block.design.block.by == SERIES and likelihood.dispersions:
-                # Else the shared level would first take series that come and go for a change.
+                # Else the shared level would mistake series' entries and exits for a change.
                 block.mean[:, 0] = self.g[:, 0] - self.g[:, 0].mean()
 
-    def _first_noise(self) -> Array:
-        """Return the log dispersions with which the noise explains a good part of everything."""
+    def _initial_noise(self) -> Array:
+        """Return the log dispersions at which the noise is 40 % of the total variance."""
         residual, terms = self.likelihood.working_along(self.y, self.f, 0)
         first = np.sum(residual**2) / terms[:, 1:].sum(axis=0) * 0.4
-        return np.log(first + 1e-3).clip(max=[each.most for each in priors.NOISE[: len(first)]])
+        return np.log(first + 1e-3).clip(max=[each.high for each in priors.NOISE[: len(first)]])
 
     def fit(self, iterations: int | None = None) -> None:
-        """Go on until the variances and f settle, or for so many more iterations."""
+        """Go on until the variances and f converge, or for so many more iterations."""
         self.converged = False
-        for _ in range(iterations or priors.MOST_ITERATIONS):
+        for _ in range(iterations or priors.MAX_ITERATIONS):
             self.iterations += 1
             change = self.sweep()
             if self.warm and change < self.tolerance:
@@ -75,7 +73,7 @@ class Solver:
             self.last_change = change
         else:
             last = self.finest.last
-            self.converged = bool(np.mean((last.alpha / last.precision) ** 2) < priors.EXACT)
+            self.converged = bool(np.mean((last.alpha / last.precision) ** 2) < priors.EXACT_FIT)
 
     @property
     def f(self) -> Array:
@@ -87,8 +85,8 @@ class Solver:
 
     @property
     def finest(self) -> BlockFit:
-        """The block that is hardest to tell from the noise, with which the noise is learned."""
-        return max(reversed(self.blocks), key=lambda block: block.freedom)
+        """The block with the most degrees of freedom, with whose variances the noise is learned."""
+        return max(reversed(self.blocks), key=lambda block: block.edf)
 
     def dispersions(self) -> Array:
         """Return each row's factors on the terms of the likelihood's variance."""
@@ -105,34 +103,34 @@ class Solver:
         for output in range(self.outputs):
             residual, terms = self.likelihood.working_along(self.y, self.f, output)
             terms = terms * dispersions
-            noise = np.einsum("ik->i", terms) + self.outlying + self.rounding
+            noise = np.einsum("ik->i", terms) + self.outlier_variance + self.rounding
             z = self.g[:, output] + residual
             for block in [*others, finest]:
                 rest = [each for each in self.blocks if each is not block]
-                r = block.solve(
+                fit = block.solve(
                     z - sum(each.mean[:, output] for each in rest),
                     noise + sum(each.variance[:, output] for each in rest),
                     output,
                 )
-                block.count(r, terms[:, 1:])
-                # Late on, no shifts are added, so that the sweeps come to rest.
-                adding = 1 < self.iterations < priors.MOST_ITERATIONS / 3
+                block.count(fit, terms[:, 1:])
+                # No shifts are added in late sweeps, which ensures convergence.
+                adding = 1 < self.iterations < priors.MAX_ITERATIONS / 3
                 if block.shifts.size and (adding or block.shifts.any()):
-                    change += find_shifts(r, block.shifts[output], adding)
+                    change += find_shifts(fit, block.shifts[output], adding)
             if others:
-                change += reconcile(others, finest, output, self.tolerance)
+                change += solve_jointly(others, finest, output, self.tolerance)
             if not self.likelihood.linear:
-                step = residual - noise * r.alpha[r.design.inverse]
+                step = residual - noise * fit.alpha[fit.design.inverse]
                 step = step.clip(-1.5, 1.5)  # Newton overshoots where the link is steep.
                 self.g[:, output] += self.relaxation * step
                 change += np.sum(step**2 / noise) / 10
             elif self.warm:
-                self.outlying = self._outlying(r)
+                self.outlier_variance = self._outlier_variance(fit)
         if isinstance(self.likelihood, Categorical) and self.blocks[0].design.block.by is None:
             self.intercepts += self.likelihood.intercept_step(self.y, self.f, self.weight)
         change += sum(self._learn(block, block is finest) for block in self.blocks)
         if self.prune and self.warm and change < priors.PRUNE_FROM * self.tolerance:
-            change += self.tolerance * sum(block.mark_idle() for block in self.blocks)
+            change += self.tolerance * sum(block.mark_for_pruning() for block in self.blocks)
         return change
 
     def _learn(self, block: BlockFit, with_noise: bool) -> float:
@@ -141,12 +139,12 @@ class Solver:
         if by_series := block.design.block.by == SERIES:
             factors = np.hstack([block.factors, self.noise_factors])
             statistics[0] = np.where(
-                factors < priors.LEAST_FACTOR, statistics.max(0), statistics[0]
+                factors < priors.MIN_LOG_FACTOR, statistics.max(0), statistics[0]
             )
         variances.logs[count:] = self.noise
         learned = (np.arange(len(variances.logs)) < count) | with_noise
         gain = variances.step(statistics.sum(axis=1), block.information, learned)
-        block.freedom = statistics[1, :, :count].sum()
+        block.edf = statistics[1, :, :count].sum()
         if by_series and self.iterations > 1:
             pooled = statistics @ variances.same_family
             factors = group_factors(factors, *pooled)
@@ -155,10 +153,10 @@ class Solver:
         self.noise = variances.logs[count:].copy()
         return gain
 
-    def _outlying(self, r: Regression) -> Array:
+    def _outlier_variance(self, fit: Regression) -> Array:
         """Return the extra variances that keep each row within a few standard deviations."""
-        residual, variance = (r.alpha / r.precision)[r.design.inverse], 1 / r.precision
-        usual = np.maximum(variance[r.design.inverse] - self.outlying, 0)
+        residual, variance = (fit.alpha / fit.precision)[fit.design.inverse], 1 / fit.precision
+        usual = np.maximum(variance[fit.design.inverse] - self.outlier_variance, 0)
         return np.maximum((residual / priors.OUTLIER) ** 2 - usual, 0)
 
     @property
@@ -196,7 +194,7 @@ class Solver:
         new.noise, new.iterations, new.prune = self.noise, priors.WARM_UP - 1, False
         for block, source, places in zip(new.blocks, blocks, moving, strict=True):
             block.variances.logs[: len(places)] = source.variances.logs[places]
-            block.freedom = source.freedom
+            block.edf = source.edf
         return new
 
 

@@ -1,7 +1,7 @@
 """Sharing the target between the features and time, so that neither takes the other's signal.
 
-The solver fits a feature to quick changes, since the states follow the slow ones. Here the features
-get a second look, by least squares and by trees, and then the time components are fitted again.
+The solver fits a feature to high frequencies, since the states absorb the low. Here the features
+are refitted, by least squares and by trees, and then the time components are fitted again.
 """
 
 from dataclasses import replace
@@ -45,35 +45,35 @@ class Stacking:
         ids = [each.filtered for each in self.solver.blocks[1:] if each.design.block.of_ids]
         values = inputs(self.points, self.X, ids)
         along = partial(self.derivatives, start=f)
-        trees, gained = boost(values, 0 * self.solver.g, along, seed)
+        trees, tree_effect = boost(values, 0 * self.solver.g, along, seed)
         trees = [(*each[:2], each[2] @ self.directions) for each in trees]
-        gained = gained @ self.directions
+        tree_effect = tree_effect @ self.directions
         if self.points.X.shape[1]:
             # Other trees start without the features' additive effects, and do not see the time.
             additive = self.features & ~self.slow
-            start = self.without(additive, f, gained)
+            start = self.without(additive, f, tree_effect)
             timeless = values[: inputs.timeless(len(ids))]
-            direct, its_gain = boost(timeless, start, self.derivatives, seed)
-            if direct and (share := self.share(f + gained, start + its_gain)):
+            direct, direct_effect = boost(timeless, start, self.derivatives, seed)
+            if direct and (share := self.share(f + tree_effect, start + direct_effect)):
                 weighted = [(1 - share, trees * (share < 1)), (share, direct)]
                 trees = [
                     (*tree[:2], weight * tree[2]) for weight, some in weighted for tree in some
                 ]
-                gained = (1 - share) * gained + share * its_gain
+                tree_effect = (1 - share) * tree_effect + share * direct_effect
                 self.coefficients[additive] *= 1 - share
                 self.solver.intercepts *= 1 - share
         if trees:
             columns, thresholds, leaves = map(np.array, zip(*trees, strict=True))
             self.latent.trees = Trees(inputs, columns, thresholds, leaves.astype(np.float32))
         if trees or changed:
-            self.refit_time(gained)
+            self.refit_time(tree_effect)
 
     def effect(self, columns: Array) -> Array:
         return self.X @ (self.coefficients * columns[:, None])
 
     def derivatives(self, f: Array, start: Array | None = None) -> tuple[Array, Array]:
-        """Return the log-likelihood's gradient and curvature in f. With a `start`, f is a move
-        from there along the directions."""
+        """Return the log-likelihood's gradient and negative Hessian in f. With a `start`, f is a
+        move from there along the directions."""
         likelihood, y = self.solver.likelihood, self.solver.y
         if start is None:
             residual, terms = likelihood.working(y, f)
@@ -97,30 +97,31 @@ class Stacking:
     def baseline(self) -> Array:
         """Return the f that the trees start from, which has no short-term components.
 
-        Beside features it has only the states' slowest movements: quicker ones may be the work of
-        features that move too, as the weather does.
+        With features, it keeps only a linear spline of the states: faster changes may be due to
+        features that vary with time, such as the weather.
         """
         if not self.competing:
             return self.solver.lasting
         design, posterior = self.solver.blocks[0].design, self.latent.posteriors[0]
         knots = np.unique(np.quantile(design.t, np.linspace(0, 1, 12)))
-        hats = np.column_stack([np.interp(design.t, knots, each) for each in np.eye(len(knots))])
-        some = slice(None, None, len(hats) // 1000 + 1)
+        splines = np.column_stack([np.interp(design.t, knots, each) for each in np.eye(len(knots))])
+        some = slice(None, None, len(splines) // 1000 + 1)
         states = posterior.states[np.searchsorted(posterior.knot_times, design.t[some])]
-        heights = np.tensordot(np.linalg.pinv(hats[some]), states, 1)
+        heights = np.tensordot(np.linalg.pinv(splines[some]), states, 1)
         lasting = design.Z * ~design.named(SHORT_TERM)[design.state_owners]
         moving = (
-            hat[:, None] * (lasting @ each) for hat, each in zip(hats.T, heights, strict=True)
+            spline[:, None] * (lasting @ each)
+            for spline, each in zip(splines.T, heights, strict=True)
         )
         f = sum(moving, self.grouped)
         if not self.solver.likelihood.linear:
             return self.solver.intercepts + (f + self.X @ self.coefficients) @ self.directions
         f = f + self.effect(~self.slow | self.features)
-        return f + hats @ np.linalg.lstsq(hats, self.solver.y - f)[0]
+        return f + splines @ np.linalg.lstsq(splines, self.solver.y - f)[0]
 
-    def without(self, additive: Array, f: Array, gained: Array) -> Array:
+    def without(self, additive: Array, f: Array, tree_effect: Array) -> Array:
         start = f - self.solver.intercepts - self.effect(additive) @ self.directions
-        before, after = (np.std(self.derivatives(each)[0]) for each in (f, f + gained))
+        before, after = (np.std(self.derivatives(each)[0]) for each in (f, f + tree_effect))
         if after > before / 2:
             return start
         # Where trees explain most, the time components that were fitted first may be mere noise.
@@ -129,12 +130,12 @@ class Stacking:
 
     def share(self, first: Array, second: Array) -> float:
         """Return the second fit's weight in a blend that is about the best on held-out rows."""
-        slopes = [np.vdot(self.derivatives(each)[0], second - first) for each in (first, second)]
-        curvature = max(slopes[0] - slopes[1], 1e-300)
+        gradients = [np.vdot(self.derivatives(each)[0], second - first) for each in (first, second)]
+        hessian = max(gradients[0] - gradients[1], 1e-300)
         # The noise was learned without the trees, so nats are scaled by Pearson's dispersion.
         gradient, weight = self.derivatives(second)
-        nats = priors.EVEN_BLEND * len(first) * min(np.sum(gradient**2) / weight.sum(), 1)
-        best, slack = np.clip(slopes[0] / curvature, 0, 1), np.sqrt(2 * nats / curvature)
+        nats = priors.BLEND_SLACK * len(first) * min(np.sum(gradient**2) / weight.sum(), 1)
+        best, slack = np.clip(gradients[0] / hessian, 0, 1), np.sqrt(2 * nats / hessian)
         return float(np.clip(0.5, best - slack, best + slack))
 
     def tree_inputs(self) -> TreeInputs:
@@ -160,21 +161,25 @@ class Stacking:
             totals[:, :1] * (self.owners[:, None] == categories),
         )
 
-    def refit_time(self, gained: Array) -> None:
+    def refit_time(self, tree_effect: Array) -> None:
         """Solve again, given the features' effects and the trees' out-of-fold ones."""
         solver, shared, held = self.solver, self.solver.blocks[0], self.features
         first = self.latent.posteriors[0]
         features = self.X @ (first.coefficients * held[:, None])
         shared.mean, solver.g = shared.mean - features, solver.g - features
         components = self.block.components
-        # A slope that passes would cancel the features' effects again, in favour of quick changes.
-        passing = [each.name == SHORT_TERM and type(each.basis) is Linear for each in components]
-        shared.drop(np.isin(np.arange(len(components)), self.owners[held]) | passing)
-        solver.offset = gained + self.effect(held) @ self.directions
+        # Short-term slopes would cancel the features' effects again, in favour of high frequencies.
+        short_term_slopes = [
+            each.name == SHORT_TERM and type(each.basis) is Linear for each in components
+        ]
+        shared.drop(np.isin(np.arange(len(components)), self.owners[held]) | short_term_slopes)
+        solver.offset = tree_effect + self.effect(held) @ self.directions
         solver.prune, solver.relaxation = False, 1.0
         solver.fit()
         new, *grouped = (each.posterior() for each in solver.blocks)
-        listed = [each for each, gone in zip(components, passing, strict=True) if not gone]
+        listed = [
+            each for each, gone in zip(components, short_term_slopes, strict=True) if not gone
+        ]
         self.coefficients[~held], places = new.coefficients, np.eye(len(held))[~held]
         whole = replace(
             new,

@@ -8,15 +8,15 @@ import numpy as np
 from forelearn.rows import Array
 from forelearn.terms.timeline import Points
 
-LOOKUPS_AT_ONCE = 32_000
+BATCH_LOOKUPS = 32_000
 
 
 @dataclass
 class TreeInputs:
     """What the trees see: the features, the calendar, and what the components make of them."""
 
-    blanks: Array
-    """What stands in for each feature's missing values."""
+    imputed: Array
+    """What replaces each feature's missing values."""
     rare: Array
     """The rank from which a feature's categories were seen only once, and infinity for a number.
     Those and the new ones count as one category, since their order means nothing."""
@@ -31,7 +31,7 @@ class TreeInputs:
 
     def timeless(self, ids: int) -> int:
         """Return how many of the first inputs say nothing of the time."""
-        return len(self.blanks) + 1 + self.parts.shape[1] + ids * self.directions.shape[1]
+        return len(self.imputed) + 1 + self.parts.shape[1] + ids * self.directions.shape[1]
 
     def __call__(self, points: Points, columns: Array, effects: list[Array]) -> Array:
         """`effects` are those of the rows' ids."""
@@ -39,7 +39,7 @@ class TreeInputs:
         X = np.where(
             np.isfinite(self.rare) & (points.X < 0), self.rare, np.minimum(points.X, self.rare)
         )
-        inputs = [np.where(np.isnan(X), self.blanks, X), points.series, columns @ self.parts, *own]
+        inputs = [np.where(np.isnan(X), self.imputed, X), points.series, columns @ self.parts, *own]
         inputs += [sum(own, columns @ self.totals)]
         inputs += [(points.t / period).round(6) % 1 for period in self.periods]
         if self.calendar:
@@ -63,9 +63,9 @@ class Trees:
         # Trees repeat the same few splits, so each is evaluated once.
         by_column, split = self._distinct_splits
         right = np.concatenate([inputs[k] > limits for k, limits in by_column]).view(np.uint8)
-        at_once = np.clip(LOOKUPS_AT_ONCE // max(total.size, 1), 1, 2**16 // size)
-        for start in range(0, trees, at_once):
-            batch = slice(start, start + at_once)
+        batch_size = np.clip(BATCH_LOOKUPS // max(total.size, 1), 1, 2**16 // size)
+        for start in range(0, trees, batch_size):
+            batch = slice(start, start + batch_size)
             splits, leaves = split[batch], self._double_leaves[batch]
             leaf = np.zeros((len(splits), len(points)), np.uint8)
             for at_depth in splits.T:

@@ -9,11 +9,11 @@ from forelearn.terms import priors
 from forelearn.terms.components.base import SERIES
 from forelearn.terms.likelihoods import BoxCox, Gaussian
 from forelearn.terms.model import Classifier, Regressor, Updates
-from forelearn.terms.online import Filter, Surprises, filtered
+from forelearn.terms.online import Filter, OutlierRule, filtered
 from forelearn.terms.posterior import KNOTS, Forecast, Posterior
 from forelearn.terms.timeline import Points, positions
 
-ROWS_AT_ONCE = 20_000
+BATCH_ROWS = 20_000
 
 
 def updated[M: (Classifier, Regressor)](model: M, X: Array, t: Array, y: Array) -> M:
@@ -24,8 +24,8 @@ def updated[M: (Classifier, Regressor)](model: M, X: Array, t: Array, y: Array) 
         reached = max(timeline.updated, float(timeline.position(t[-1:])[0]) - timeline.end)
         timeline = replace(timeline, updated=reached)
     model = replace(model, layout=replace(model.layout, timeline=timeline))
-    for start in range(0, len(t), ROWS_AT_ONCE):
-        rows = slice(start, start + ROWS_AT_ONCE)
+    for start in range(0, len(t), BATCH_ROWS):
+        rows = slice(start, start + BATCH_ROWS)
         model = _filter(model, model.points(X[rows], t[rows]), y[rows])
     return model
 
@@ -57,11 +57,11 @@ def _with_series[M: (Classifier, Regressor)](model: M, X: Array, y: Array) -> M:
 
 
 def _filter[M: (Classifier, Regressor)](model: M, points: Points, y: Array) -> M:
-    """Linearise the likelihood at each row's filtered f, and filter again until that settles."""
+    """Linearise the likelihood at each row's filtered f, and filter again until that converges."""
     latent, likelihood, updates = model.latent, model.likelihood, model.updates
     assert updates
     forecasts = [Forecast(each, points) for each in latent.posteriors]
-    blocks, means = [Steps(each, points) for each in forecasts], [f.mean() for f in forecasts]
+    blocks, means = [BlockUpdate(each, points) for each in forecasts], [f.mean() for f in forecasts]
     offset, g = latent.intercepts + latent.interactions(forecasts, points), np.sum(means, axis=0)
     # A block cannot go back in time, so for a row that comes late its part is taken as given.
     given = np.sum([f.late[:, None] * mean for f, mean in zip(forecasts, means, strict=True)], 0)
@@ -69,8 +69,8 @@ def _filter[M: (Classifier, Regressor)](model: M, points: Points, y: Array) -> M
     starts = np.append(np.unique(points.t, return_index=True)[1], len(points))
     level = max(k for k, each in enumerate(latent.posteriors) if each.block.by in (None, SERIES))
     shifts, outliers = np.zeros(len(y)), np.zeros(len(y), bool)
-    longest = priors.SURPRISES if model.layout.timed else len(y) + updates.rows + 1
-    for _ in range(1 if likelihood.linear else priors.MOST_PASSES):
+    longest = priors.SHIFT_RUN if model.layout.timed else len(y) + updates.rows + 1
+    for _ in range(1 if likelihood.linear else priors.MAX_PASSES):
         before, runs = g.copy(), updates.runs.copy()
         for output in range(g.shape[1]):
             f = offset + g @ latent.directions
@@ -82,12 +82,19 @@ def _filter[M: (Classifier, Regressor)](model: M, points: Points, y: Array) -> M
                 starts,
                 g[:, output] + residual - given[:, output],
                 noise,
-                Surprises(
-                    limits, priors.GROSS, points.series, runs, longest, level, shifts, outliers
+                OutlierRule(
+                    limits,
+                    priors.DOWNWEIGHT_FROM,
+                    points.series,
+                    runs,
+                    longest,
+                    level,
+                    shifts,
+                    outliers,
                 ),
             )
             g[:, output] += (mean + given[:, output] - g[:, output]).clip(-1.5, 1.5)
-        if np.abs(g - before).max() < priors.SETTLED:
+        if np.abs(g - before).max() < priors.PASS_TOLERANCE:
             break
     updates = Updates(runs, updates.rows + len(y), updates.outliers + outliers.sum(), updates.refit)
     updates.refit = updates.refit or _why_refit(model, updates, y, bool(shifts.any()))
@@ -128,8 +135,8 @@ def _why_refit(
     return None
 
 
-class Steps:
-    """A block's way through the new rows, from its posterior to the next."""
+class BlockUpdate:
+    """The filter of one block over the new rows, from its posterior to the next."""
 
     def __init__(self, forecast: Forecast, points: Points) -> None:
         self.before = before = forecast.posterior
@@ -181,12 +188,12 @@ class Steps:
             filters[0].on_columns,
         )
 
-    def _thinned(self, groups: Array, times: Array, most: int) -> Array:
-        """Return each group's last knot in each cell of a grid that coarsens as time passes."""
+    def _thinned(self, groups: Array, times: Array, count: int) -> Array:
+        """Return each group's last knot in each bin of a grid that coarsens as time passes."""
         timeline, order = self.points.timeline, np.lexsort([times, groups])
         doublings = np.floor(np.log2(1 + timeline.updated / timeline.span))
-        cells = (times[order] - timeline.start) // (timeline.span * 2**doublings / max(most, 1))
-        return order[np.append((np.diff(cells) != 0) | (np.diff(groups[order]) != 0), True)]
+        bins = (times[order] - timeline.start) // (timeline.span * 2**doublings / max(count, 1))
+        return order[np.append((np.diff(bins) != 0) | (np.diff(groups[order]) != 0), True)]
 
 
 def _gaps(t: Array, group: Array, last: Array) -> Array:

@@ -10,7 +10,7 @@ from forelearn.embeddings.auto.finding import Finding
 from forelearn.embeddings.auto.pattern import Pattern
 from forelearn.embeddings.auto.peaks import Spectrum
 from forelearn.embeddings.auto.sample import Sample
-from forelearn.embeddings.auto.search import MOST_CELLS
+from forelearn.embeddings.auto.search import MAX_TIME_BINS
 from forelearn.errors import InputError
 from forelearn.figures import style
 from forelearn.fitting import Predictor, embed
@@ -23,9 +23,11 @@ MAX_PANELS = 8
 def spectrum(past: Rows, finding: Finding | None) -> Figure:
     """Draw the evidence for each period with which the search starts, and mark what it found."""
     sample = Sample(past.X, past.y, (past.t - past.t[0]).astype(float)) if len(past) else None
-    if not (sample and sample.searchable and (probes := sample.probes(Pattern()))):
+    if not (
+        sample and sample.searchable and (residual_products := sample.residual_products(Pattern()))
+    ):
         raise InputError("this past is too short for a spectrum, or its features explain it all")
-    found = Spectrum(probes, sample.time, np.ceil(sample.time[-1] / MOST_CELLS))
+    found = Spectrum(residual_products, sample.time, np.ceil(sample.time[-1] / MAX_TIME_BINS))
     periods = found.length / np.arange(1, len(found.evidence))
     shown = periods <= sample.time[-1]
     with style.styled():

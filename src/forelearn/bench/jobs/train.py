@@ -44,7 +44,7 @@ def train(
     first, (_, example) = methods[0], next(read_dataset(data, seeds))
     check_before_fitting(first, example, cutoffs[0])
     if is_ours(type(first.learner)) and is_ours(type(first.embedding)):
-        # Otherwise loading the libraries would count as training, and swamp a quick learner's time.
+        # Otherwise loading the libraries would count as training time.
         first.fit(example.before(cutoffs[0])[:WARM_UP_ROWS])
     checkpoints = models.with_name(f"{models.name}.checkpoints")
     os.environ["FORELEARN_CHECKPOINTS"] = str(checkpoints)

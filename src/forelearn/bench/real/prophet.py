@@ -12,7 +12,7 @@ from forelearn.settings import settings
 
 MODES = ("additive", "multiplicative")
 HELD_OUT = 0.2
-FEWEST_TO_TUNE = 10
+MIN_TO_TUNE = 10
 
 
 @settings
@@ -48,7 +48,7 @@ class Prophet(DatedLearner):
                 predicted = fitted(early, mode).predict(late[["ds", *numeric]])["yhat"]
                 return np.mean((predicted.to_numpy() - late["y"].to_numpy()) ** 2)
 
-            return fitted(part, min(MODES, key=error) if cut >= FEWEST_TO_TUNE else MODES[0])
+            return fitted(part, min(MODES, key=error) if cut >= MIN_TO_TUNE else MODES[0])
 
         models = {series: tuned(part) for series, part in parts(past).items()}
 

@@ -8,7 +8,7 @@ from forelearn.bench.real.stepwise import Stepwise, seasons
 from forelearn.rows import Array
 from forelearn.settings import settings
 
-LONGEST_SMOOTHED_SEASON = 24
+MAX_SMOOTHED_SEASON = 24
 
 
 @settings
@@ -25,7 +25,7 @@ class StatsForecast(Stepwise):
         forecasts = []
         for y in histories:
             seen = [cycle for cycle in seasons(step) if 2 * cycle < len(y)] or [1]
-            if len(seen) > 1 or seen[0] > LONGEST_SMOOTHED_SEASON:
+            if len(seen) > 1 or seen[0] > MAX_SMOOTHED_SEASON:
                 models = [MSTL(seen, trend) for trend in (AutoETS(model="ZZN"), AutoTheta())]
             else:
                 models = [AutoETS(seen[0]), AutoTheta(seen[0])]

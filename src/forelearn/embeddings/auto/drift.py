@@ -4,7 +4,7 @@ import numpy as np
 
 from forelearn.embeddings.auto.pattern import Pattern
 from forelearn.embeddings.auto.sample import Sample
-from forelearn.embeddings.auto.search import CLAIM
+from forelearn.embeddings.auto.search import SIGNIFICANCE_THRESHOLD
 from forelearn.embeddings.auto.significance import line_evidence
 from forelearn.rows import Array
 
@@ -26,11 +26,11 @@ def drift_slopes(sample: Sample, cycles: Pattern, provisional: bool) -> tuple[Ar
         count = max(min(len(target) // 8, MAX_COVARIATES) // target.shape[1], 1)
         covariates = target[:, :, None] * cycles.shapes(sample.time)[:, None, :count]
         covariates = covariates.reshape(len(target), -1)
-        threshold = 0.0 if provisional else CLAIM
+        threshold = 0.0 if provisional else SIGNIFICANCE_THRESHOLD
         slopes[columns] = _slopes(sample.X[:, columns], covariates, sample.time, threshold)
     if slopes.any():
         gain = sample.detrended(slopes).log_bayes_factor(cycles) - sample.log_bayes_factor(cycles)
-        if gain > (-CLAIM if provisional else CLAIM):
+        if gain > (-SIGNIFICANCE_THRESHOLD if provisional else SIGNIFICANCE_THRESHOLD):
             return slopes, gain
     return np.zeros_like(slopes), 0.0
 

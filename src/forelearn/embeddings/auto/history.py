@@ -9,7 +9,7 @@ from forelearn.embeddings.auto.features import CycleFeatures, detrended
 from forelearn.embeddings.auto.finding import Finding, FoundPeriod
 from forelearn.embeddings.auto.pattern import Pattern
 from forelearn.embeddings.auto.sample import MAX_ROWS, MIN_TIMES, Sample
-from forelearn.embeddings.auto.search import CLAIM, search
+from forelearn.embeddings.auto.search import SIGNIFICANCE_THRESHOLD, search
 from forelearn.embeddings.auto.ticks import Ticks
 from forelearn.embeddings.thinning import thinned
 from forelearn.rows import Array
@@ -78,7 +78,7 @@ def _search(X: Array, y: Array, t: Array, clock: bool, max_rows: int) -> CycleFe
             length=cycle.period * ticks.length,
             cycles=float(ticks.count(times[-1:])[0] + 1) / cycle.period,
             p_value=float(np.exp(-cycle.evidence)),
-            claimed=cycle.evidence > CLAIM,
+            claimed=cycle.evidence > SIGNIFICANCE_THRESHOLD,
         )
         for cycle in pattern.cycles
     ]
@@ -86,7 +86,9 @@ def _search(X: Array, y: Array, t: Array, clock: bool, max_rows: int) -> CycleFe
     finding = Finding(
         periods,
         trend=bool(ramp or slopes.any()),
-        trend_claimed=bool(max(drift_evidence, ramp.evidence if ramp else 0) > CLAIM),
+        trend_claimed=bool(
+            max(drift_evidence, ramp.evidence if ramp else 0) > SIGNIFICANCE_THRESHOLD
+        ),
     )
     if not pattern:
         return CycleFeatures(slopes, finding, pattern, ticks)

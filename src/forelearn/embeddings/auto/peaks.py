@@ -11,7 +11,7 @@ from forelearn.embeddings.auto.residual_products import ResidualProducts
 from forelearn.rows import Array
 
 OVERSAMPLING = 4
-FEWEST_CYCLES = 1.9
+MIN_CYCLES = 1.9
 BACKGROUND_WINDOW = 32
 """In Fourier frequencies."""
 MAX_PEAK_HARMONIC = 8
@@ -54,7 +54,7 @@ class Spectrum:
         padded, bonferroni = np.concatenate([[0], self.evidence, [0]]), np.log(3 * self.bins)
         maxima = (self.evidence > padded[:-2]) & (self.evidence >= padded[2:])
         index = np.flatnonzero(maxima & (self.evidence > bonferroni / 2))
-        index = index[index >= FEWEST_CYCLES * self.resolution]
+        index = index[index >= MIN_CYCLES * self.resolution]
         for period in known:
             index = index[~self._is_harmonic(index, period, strongest, calendar)]
         # Red noise makes the highest peaks, so those that stand out locally are tried too.
@@ -88,7 +88,7 @@ class Spectrum:
         return np.abs(index - harmonic * spacing) <= tolerance
 
     def _in_range(self, period: float) -> bool:
-        return FEWEST_CYCLES * self.resolution <= self.length / period <= len(self.evidence) - 0.6
+        return MIN_CYCLES * self.resolution <= self.length / period <= len(self.evidence) - 0.6
 
     def _comb(self, period: float | Array, harmonics: int) -> Array:
         """Return the evidence above the background at each harmonic, along the last axis."""

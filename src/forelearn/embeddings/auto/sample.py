@@ -59,7 +59,7 @@ class Sample:
     def fitted(self, pattern: Pattern) -> Array:
         return self._fit(pattern, HINGE)(self.g, pattern.shapes(self.time))
 
-    def probes(self, pattern: Pattern) -> ResidualProducts | None:
+    def residual_products(self, pattern: Pattern) -> ResidualProducts | None:
         """Return the products for the residuals of `pattern`, unless those are negligible."""
         columns = self.target.columns
         residuals = columns - self.fitted(pattern)

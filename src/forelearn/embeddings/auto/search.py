@@ -12,20 +12,20 @@ from forelearn.embeddings.auto.significance import fit_cycle, trend_evidence
 from forelearn.embeddings.auto.ticks import Ticks
 from forelearn.rows import Array
 
-MOST_CELLS = 2**16
+MAX_TIME_BINS = 2**16
 """The most time bins in a periodogram."""
 MAX_BINS_PER_ROW = 64
 MAX_CYCLES = 6
 # The -log p from which a cycle or a trend is used as a feature, and reported as significant.
-USE = 4.0
-CLAIM = float(np.log(1000))
+USE_THRESHOLD = 4.0
+SIGNIFICANCE_THRESHOLD = float(np.log(1000))
 FRACTIONAL_PERIOD_COST = 2.0
 
 
 def search(X: Array, y: Array, time: Array, ticks: Ticks, sample: Sample) -> Pattern:
     """`sample` is drawn from all the rows. If the past has too many ticks for one periodogram, its
     densest stretch is searched first, and then the whole on a coarser grid."""
-    pattern, bins = Pattern(), min(MOST_CELLS, MAX_BINS_PER_ROW * len(time))
+    pattern, bins = Pattern(), min(MAX_TIME_BINS, MAX_BINS_PER_ROW * len(time))
     if time[-1] > bins:
         ends = np.searchsorted(time, time + bins)
         start = int(np.argmax(ends - np.arange(len(time))))
@@ -42,10 +42,14 @@ def _extend(
     """Add to `pattern` what the sample shows."""
     peaks: dict[int, Peak] = {}
     time = sample.time
-    while (products := sample.probes(pattern)) and len(pattern.cycles) < MAX_CYCLES:
-        evidence = trend_evidence(products, time, USE) if allow_trend and not pattern.ramp else 0.0
+    while (products := sample.residual_products(pattern)) and len(pattern.cycles) < MAX_CYCLES:
+        evidence = (
+            trend_evidence(products, time, USE_THRESHOLD)
+            if allow_trend and not pattern.ramp
+            else 0.0
+        )
         strongest = max((peak.evidence for peak in peaks.values()), default=0.0)
-        if evidence > USE:
+        if evidence > USE_THRESHOLD:
             pattern.ramp = Ramp(float(time[-1]), evidence, held=False)
         elif found := _next_cycle(pattern, products, sample, bin_width, ticks, strongest):
             peaks[len(pattern.cycles)], cycle = found
@@ -57,7 +61,7 @@ def _extend(
             _backfit(pattern, index, peak, sample, ticks)
     # Beside a cycle, a level that has moved is best held where it ended, though it is no trend.
     may_hold = allow_trend and pattern.cycles and not pattern.ramp
-    if may_hold and products and products.trend_evidence(time) > CLAIM:
+    if may_hold and products and products.trend_evidence(time) > SIGNIFICANCE_THRESHOLD:
         pattern.ramp = Ramp(float(time[-1]), 0.0, held=True)
 
 
@@ -72,7 +76,7 @@ def _next_cycle(
     known, time = pattern.periods, sample.time
     for peak in Spectrum(products, time, bin_width).peaks(known, ticks.natural, strongest):
         # The residuals of an imperfect first cycle are not noise, so later ones need more.
-        threshold = CLAIM if known and not peak.prespecified else USE
+        threshold = SIGNIFICANCE_THRESHOLD if known and not peak.prespecified else USE_THRESHOLD
         if peak.evidence > threshold and _is_resolved(peak.period, known, time):
             cycles = fit_cycle(peak, products, time, ticks, known)
             if cycles[0].evidence > threshold and _is_resolved(cycles[0].period, known, time):
@@ -113,9 +117,9 @@ def _backfit(pattern: Pattern, index: int, peak: Peak, sample: Sample, ticks: Ti
     others = replace(pattern, cycles=[cycle for cycle in pattern.cycles if cycle is not old])
     ratios = np.array(others.periods) / old.period
     is_harmonic = np.isclose(ratios, ratios.round()).any()
-    if not is_harmonic and (products := sample.probes(others)):
+    if not is_harmonic and (products := sample.residual_products(others)):
         new = fit_cycle(peak, products, sample.time, ticks, others.periods)
         same_peak = abs(1 / new[0].period - 1 / old.period) * np.ptp(sample.time) < 1
-        if same_peak and new[0].evidence > USE:
+        if same_peak and new[0].evidence > USE_THRESHOLD:
             evidence = max(new[0].evidence, old.evidence)
             pattern.cycles[index] = replace(_best_by_labels(new, others, sample), evidence=evidence)

@@ -7,7 +7,7 @@ import numpy as np
 from forelearn.embeddings.auto.folding import BOX, GRID_SIZE, Folding, PeriodEstimate
 from forelearn.embeddings.auto.null_models import log_bayes_factor, smoothing_errors
 from forelearn.embeddings.auto.pattern import Cycle, harmonics_of
-from forelearn.embeddings.auto.peaks import FEWEST_CYCLES, Peak
+from forelearn.embeddings.auto.peaks import MIN_CYCLES, Peak
 from forelearn.embeddings.auto.residual_products import ResidualProducts
 from forelearn.embeddings.auto.ticks import Ticks
 from forelearn.risk import step_means
@@ -103,7 +103,7 @@ def _estimate(series: Folding, peak: Peak, ticks: Ticks) -> tuple[PeriodEstimate
     """Return the better of a Fourier series and a box, and the Fourier series' harmonics."""
     span, frequency = np.ptp(series.time) + 1, peak.harmonic / peak.period
     low = max(peak.harmonic / (frequency + 0.6 / span), 2.0)
-    high = min(peak.harmonic / (frequency - 0.6 / span), span / FEWEST_CYCLES)
+    high = min(peak.harmonic / (frequency - 0.6 / span), span / MIN_CYCLES)
     trials = np.linspace(low, high, GRID_SIZE)
     start = trials[series.fit(trials, peak.harmonic).argmax()]
     harmonics, fourier_cost = series.best_harmonics(start)

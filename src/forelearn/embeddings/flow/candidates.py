@@ -10,9 +10,9 @@ from forelearn.embeddings.flow import priors
 from forelearn.embeddings.flow.affine import Flow
 from forelearn.embeddings.flow.class_densities import density_change, fit_mixture
 from forelearn.embeddings.flow.gauss_newton import Fit
-from forelearn.embeddings.flow.judge import NullModel, TableMotion
 from forelearn.embeddings.flow.motions import ClassMotions, SharedMotion
 from forelearn.embeddings.flow.movements import movements
+from forelearn.embeddings.flow.null_model import NullModel, TableMotion
 from forelearn.embeddings.flow.paths import Path
 from forelearn.embeddings.flow.rule import Rule
 from forelearn.embeddings.flow.sample import Sample, enough_history

@@ -14,8 +14,8 @@ from typing import NamedTuple
 from forelearn.embeddings.flow import priors
 from forelearn.embeddings.flow.candidates import Candidate, InputMotions, fit_to_labels
 from forelearn.embeddings.flow.images import find_pixel_motion
-from forelearn.embeddings.flow.judge import NullModel
 from forelearn.embeddings.flow.motions import Motion
+from forelearn.embeddings.flow.null_model import NullModel
 from forelearn.embeddings.flow.rule import Rule
 from forelearn.embeddings.flow.sample import Sample, samples
 from forelearn.rows import Array
@@ -23,7 +23,7 @@ from forelearn.rows import Array
 
 class Found(NamedTuple):
     motion: Motion
-    sure: bool = False
+    decisive: bool = False
     """Whether it needs no holdout test of whole models: the labels' evidence is decisive, or the
     inputs show it and the labels agree. A static rule may then fit the past too, and fail later."""
 
@@ -51,7 +51,7 @@ def _input_motion_within_margin(null: NullModel, inputs: InputMotions) -> Found 
     shared = inputs.shared if inputs.share_explained > priors.EXPLAINED else None
     for candidate in filter(None, (shared, inputs.by_class)):
         if null.excess_error(null.rule_after(candidate.motion)) <= priors.MAX_EXCESS_ERROR:
-            return Found(candidate.motion, sure=True)
+            return Found(candidate.motion, decisive=True)
     return None
 
 
@@ -74,7 +74,7 @@ def _input_motion_with_rule(null: NullModel, inputs: InputMotions) -> Found | No
         and rule.log_evidence() > null.log_evidence + priors.RIGID_PENALTY
         and null.wins_holdout(candidate.motion)
     )
-    return Found(candidate.motion, sure=True) if accepted else None
+    return Found(candidate.motion, decisive=True) if accepted else None
 
 
 def _rule_motion(plain: NullModel, inputs: InputMotions, trends: bool) -> Found | None:
@@ -129,11 +129,11 @@ def _best_candidate(
         return None
     # Whole models must decide if a cycle could explain a motion that recurs, or if drifting slopes
     # could explain one in many columns or of a numeric target.
-    sure = (
+    decisive = (
         rule.classify
         and null.sample.x.shape[1] <= priors.MAX_JOINT_COLUMNS
         and null.target_change.frequency < 4
         and evidence > threshold + priors.DECISIVE
         and null.change.vanishes_in(null.spectrum(rule.residuals))
     )
-    return Found(best.motion, sure)
+    return Found(best.motion, decisive)

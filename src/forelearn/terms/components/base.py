@@ -45,7 +45,7 @@ class Component:
     """Users see the sum of the components of each name."""
     basis: Basis
     kernel: Kernel | None = None
-    """How the coefficients move. None stands for fixed ones that all rows share."""
+    """The Gaussian process of the coefficients in time. None stands for fixed effects."""
 
 
 class Prior(NamedTuple):
@@ -56,8 +56,8 @@ class Prior(NamedTuple):
     scale: float
     cost: float = 0.5
     """The nats of evidence that the component must add, or else it is dropped."""
-    least: float = -18.0
-    most: float = 8.0
+    low: float = -18.0
+    high: float = 8.0
     """The limits of the log variance itself."""
 
 
@@ -77,9 +77,9 @@ class Block:
         return self.by is not None and self.by > SERIES
 
     def undamped(self) -> Block:
-        """Return the block as the filter takes it. Only a forecast's mean has a `reach`."""
+        """Return the block as the filter takes it. Only a forecast's mean has a `horizon`."""
         components = [
-            replace(each, kernel=replace(each.kernel, reach=np.inf))
+            replace(each, kernel=replace(each.kernel, horizon=np.inf))
             if isinstance(each.kernel, DampedTrend)
             else each
             for each in self.components

@@ -18,25 +18,25 @@ class Linear(Basis):
 
     columns: Array
     mean: Array
-    spread: Array
+    std: Array
     low: Array
     high: Array
 
     @classmethod
     def fit(cls, X: Array, columns: Array) -> Self:
-        mean, spread = mean_and_spread(X[:, columns])
-        scaled = standardised(X[:, columns], mean, spread)
-        # A column with outliers in the past will have worse ones, which a line would follow.
-        wild = np.abs(scaled).max(axis=0) > priors.WILD_FEATURE
+        mean, std = mean_and_spread(X[:, columns])
+        scaled = standardised(X[:, columns], mean, std)
+        # A column with outliers in the past will have worse ones, so it is winsorised.
+        heavy_tailed = np.abs(scaled).max(axis=0) > priors.WINSORISE_FROM
         ends = np.array([scaled.min(axis=0), scaled.max(axis=0)])
         inner = np.quantile(scaled, [0.002, 0.998], axis=0)
         low, high = np.where(
-            wild, np.where(inner[0] < inner[1], inner, ends), [[-np.inf], [np.inf]]
+            heavy_tailed, np.where(inner[0] < inner[1], inner, ends), [[-np.inf], [np.inf]]
         )
-        return cls(columns, mean, spread, low, high)
+        return cls(columns, mean, std, low, high)
 
     def __call__(self, points: Points) -> Array:
-        scaled = standardised(points.X[:, self.columns], self.mean, self.spread)
+        scaled = standardised(points.X[:, self.columns], self.mean, self.std)
         return scaled.clip(self.low, self.high)
 
 
@@ -71,7 +71,7 @@ class OneHot(Basis):
 
     column: int
     values: Array
-    """Sorted. NaN stands for a blank."""
+    """Sorted. NaN stands for a missing value."""
     mean: Array
 
     @classmethod
@@ -85,8 +85,8 @@ class OneHot(Basis):
 
 
 @dataclass
-class Written(Basis):
-    """Whether a cell is blank or not, less the mean."""
+class NotMissing(Basis):
+    """The centred indicator that a value is not missing."""
 
     column: int
     mean: float

@@ -1,6 +1,6 @@
 """Hundreds of columns that move together, as an image's or a spectrum's do.
 
-No few of them tell much, so the model gets the answers of a kernel ridge regression as a basis.
+No few of them are informative, so a kernel ridge regression's predictions become a basis.
 """
 
 from dataclasses import dataclass
@@ -23,30 +23,30 @@ class KernelRidge(Basis):
     axes: Array
     ticks: Ticks | None
     pattern: Pattern
-    any_phase: float
+    phase_floor: float
     anchors: Array
     phases: Array
     dual_coefficients: Array
-    left_out: Array
-    """Each anchor's answer from the others alone, so that it cannot vouch for itself."""
+    leave_one_out: Array
+    """Each anchor's prediction without its own row, for use in training."""
 
     def locate(self, points: Points) -> tuple[Array, Array]:
         time = self.ticks.count(points.t) if self.ticks else points.t
         return np.nan_to_num(points.X - self.centre) @ self.axes, self.pattern.shapes(time)
 
-    def kernel(self, places: Array, phases: Array) -> Array:
-        in_step = np.exp(-2 * _squared_distances(phases, self.phases))
-        near = np.exp(-_squared_distances(places, self.anchors))
-        return near * (self.any_phase + (1 - self.any_phase) * in_step)
+    def kernel(self, projected: Array, phases: Array) -> Array:
+        in_phase = np.exp(-2 * _squared_distances(phases, self.phases))
+        near = np.exp(-_squared_distances(projected, self.anchors))
+        return near * (self.phase_floor + (1 - self.phase_floor) * in_phase)
 
     def __call__(self, points: Points) -> Array:
-        answers = np.zeros((len(points), self.left_out.shape[1]))
+        predictions = np.zeros((len(points), self.leave_one_out.shape[1]))
         for rows in np.array_split(np.arange(len(points)), len(points) // 2000 + 1):
             kernel = self.kernel(*self.locate(points[rows]))
             own = (kernel.max(axis=1) > 1 - 1e-9) & (points.t[rows] <= points.timeline.end)
-            answers[rows] = kernel @ self.dual_coefficients
-            answers[rows[own]] = self.left_out[kernel[own].argmax(axis=1)]
-        return answers
+            predictions[rows] = kernel @ self.dual_coefficients
+            predictions[rows[own]] = self.leave_one_out[kernel[own].argmax(axis=1)]
+        return predictions
 
 
 def kernel_ridge(
@@ -55,22 +55,22 @@ def kernel_ridge(
     """Fit the columns of `z`, if a few principal axes hold most of the features' variance."""
     from sklearn.utils.extmath import randomized_svd
 
-    if points.X.shape[1] <= priors.MOST_LINES or len(points) < 4 * priors.AXES:
+    if points.X.shape[1] <= priors.MAX_LINEAR or len(points) < 4 * priors.PRINCIPAL_AXES:
         return None
-    rows = np.linspace(0, len(points) - 1, min(len(points), priors.MOST_ANCHORS)).astype(int)
+    rows = np.linspace(0, len(points) - 1, min(len(points), priors.MAX_ANCHORS)).astype(int)
     X, z = points.X[rows].astype(float), z[rows] - z.mean(axis=0)
     centre = np.nansum(X, axis=0) / np.maximum(np.sum(~np.isnan(X), axis=0), 1)
     centred = np.nan_to_num(X - centre)
-    reach = np.where(centred.any(axis=0), np.ptp(centred, axis=0), np.inf)
-    _, sizes, axes = randomized_svd(centred / reach, priors.AXES, random_state=0)
-    if sizes @ sizes <= priors.SHARE_ON_AXES * np.sum((centred / reach) ** 2):
+    ranges = np.where(centred.any(axis=0), np.ptp(centred, axis=0), np.inf)
+    _, sizes, axes = randomized_svd(centred / ranges, priors.PRINCIPAL_AXES, random_state=0)
+    if sizes @ sizes <= priors.MIN_EXPLAINED * np.sum((centred / ranges) ** 2):
         return None
-    fit = KernelRidge(centre, (axes / reach).T, ticks, pattern, priors.ANY_PHASE, z, z, z, z)
+    fit = KernelRidge(centre, (axes / ranges).T, ticks, pattern, priors.PHASE_FLOOR, z, z, z, z)
     fit.anchors, fit.phases = fit.locate(points[rows])
     gram = fit.kernel(fit.anchors, fit.phases)
     inverse = np.linalg.inv(gram + priors.KERNEL_PENALTY * np.eye(len(rows)))
     fit.dual_coefficients = inverse @ z
-    fit.left_out = z - fit.dual_coefficients / np.diag(inverse)[:, None]
+    fit.leave_one_out = z - fit.dual_coefficients / np.diag(inverse)[:, None]
     return fit
 
 

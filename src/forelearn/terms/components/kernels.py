@@ -1,4 +1,4 @@
-"""How a coefficient moves in time: Gaussian processes in state-space form, at unit variance.
+"""Priors for a coefficient in time: Gaussian processes in state-space form, at unit variance.
 
 Over a gap, the state goes to `diag(decay) (I + shear) state`, plus a Gaussian disturbance. A kernel
 has one or two states, of which the first is the coefficient.
@@ -17,9 +17,9 @@ DECAY, SHEAR, VARIANCE, COVARIANCE = range(4)
 Entries = tuple[Array | float, ...]
 
 
-def damped(ahead: Array, reach: float) -> Array:
-    """Return how far a trend is carried: all the way at first, and never beyond `reach`."""
-    return ahead / (1 + np.maximum(ahead, 0) / reach)
+def damped(ahead: Array, horizon: float) -> Array:
+    """Return how far a trend is carried: all the way at first, and never beyond `horizon`."""
+    return ahead / (1 + np.maximum(ahead, 0) / horizon)
 
 
 class Kernel(ABC):
@@ -50,7 +50,7 @@ class Constant(Kernel):
 
 @dataclass
 class RandomWalk(Kernel):
-    """Changes that last. Their variance reaches 1 after `span`."""
+    """Brownian motion. Its variance reaches 1 after `span`."""
 
     span: float
     initial = (0, 0, 0, 0)
@@ -61,25 +61,25 @@ class RandomWalk(Kernel):
 
 @dataclass
 class OrnsteinUhlenbeck(Kernel):
-    """Changes that fade: an AR(1) process in continuous time."""
+    """An AR(1) process in continuous time."""
 
-    memory: float
+    lengthscale: float
     initial = (0, 0, 1, 0)
 
     def entries(self, gap: Array) -> Entries:
-        return np.exp(-gap / self.memory), 0, -np.expm1(-2 * gap / self.memory), 0
+        return np.exp(-gap / self.lengthscale), 0, -np.expm1(-2 * gap / self.lengthscale), 0
 
 
 @dataclass
 class Matern(Kernel):
-    """Smooth changes that fade: Matérn 3/2, an AR(2) process with a double root."""
+    """Matérn 3/2, an AR(2) process with a double root."""
 
-    memory: float
+    lengthscale: float
     order = 2
     initial = (0, 0, 1, 1, 0, 0, 2, 0)
 
     def entries(self, gap: Array) -> Entries:
-        x = gap / self.memory
+        x = gap / self.lengthscale
         decay = np.exp(-x)
         variance, covariance = 1 - decay**2 * (1 + 2 * x + 2 * x**2), 1 - decay**2 * (1 + 2 * x)
         return decay, x, variance, covariance, decay, 0, 2 - 2 * decay**2, 0
@@ -89,17 +89,17 @@ class Matern(Kernel):
 class DampedTrend(Kernel):
     """The integral of an Ornstein-Uhlenbeck slope. Its variance reaches 1 after `span`."""
 
-    memory: float
+    lengthscale: float
     span: float
-    reach: float = np.inf
+    horizon: float = np.inf
     """A forecast carries the slope no further than this."""
     order = 2
     initial = (0, 0, 0, 0, 0, 0, 1, 0)
 
     def entries(self, gap: Array) -> Entries:
-        x, whole = gap / self.memory, self.span / self.memory
+        x, whole = gap / self.lengthscale, self.span / self.lengthscale
         unit = 1 / np.sqrt(2 * (whole + np.expm1(-whole)))
-        lost, lost_twice = -np.expm1(-x), -np.expm1(-2 * x)
-        gained = -unit * np.expm1(-damped(gap, self.reach) / self.memory)
-        variance = unit**2 * np.maximum(2 * x - 4 * lost + lost_twice, 0)
-        return 1, gained, variance, unit * lost**2, 1 - lost, 0, lost_twice, 0
+        decayed, decayed_twice = -np.expm1(-x), -np.expm1(-2 * x)
+        shear = -unit * np.expm1(-damped(gap, self.horizon) / self.lengthscale)
+        variance = unit**2 * np.maximum(2 * x - 4 * decayed + decayed_twice, 0)
+        return 1, shear, variance, unit * decayed**2, 1 - decayed, 0, decayed_twice, 0

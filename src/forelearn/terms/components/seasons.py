@@ -42,11 +42,11 @@ class Growth(Basis):
 
     rate: float = 0.0
     """The share of the latest level that was gained over the past."""
-    reach: float = np.inf
+    horizon: float = np.inf
     """A forecast carries the growth no further than this."""
 
     def __call__(self, points: Points) -> Array:
         timeline = points.timeline
-        lead = damped(points.t - timeline.end - timeline.updated, self.reach)
+        lead = damped(points.t - timeline.end - timeline.updated, self.horizon)
         ahead = ((timeline.updated + lead) / timeline.span).clip(min=-1)[:, None]
         return np.log1p(self.rate * ahead) / -np.log1p(-self.rate) if self.rate else ahead
