@@ -15,7 +15,7 @@ def with_shipped(
     """Merge mappings deeply and replace lists, but keep users' own studies apart from ours."""
     shipped: dict[str, Any] = {}
     for file in files:
-        shipped = _merged(shipped, yaml.safe_load(Path(file).read_bytes()))
+        shipped = _merged(shipped, yaml.load(Path(file).read_bytes(), yaml.CSafeLoader))
     nested = {key: value for key, value in command_line.items() if not isinstance(value, str)}
     given = _typed(given, nested)
     if isinstance(studies := given.get("studies"), Mapping):

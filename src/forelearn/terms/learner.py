@@ -7,28 +7,28 @@ from typing import Annotated, ClassVar
 import numpy as np
 from pydantic import AllowInfNan
 
-from forelearn.embeddings.auto.features import CycleFeatures
 from forelearn.embeddings.auto.finding import Finding
-from forelearn.embeddings.auto.history import find_pattern
-from forelearn.embeddings.flow.motions import Motion
 from forelearn.errors import InputError
 from forelearn.learners.base import Learner, Model, Past
 from forelearn.rows import Array, Rows
 from forelearn.settings import settings
 from forelearn.terms import priors
-from forelearn.terms.classes import class_directions
 from forelearn.terms.holidays import Holidays, HolidaySpec
-from forelearn.terms.latent import extend, fit_latent, sample_of
-from forelearn.terms.likelihoods import Categorical, Gaussian, Numeric
-from forelearn.terms.model import Classifier, Regressor
-from forelearn.terms.motion import helpful_motion
-from forelearn.terms.noise import calibrated, gross_errors, unknown_effects
-from forelearn.terms.proposals import Catalogue
-from forelearn.terms.screening import growth_of, non_calendar_cycles
-from forelearn.terms.selection import choose, gaussian, limits
-from forelearn.terms.solver import Solver
-from forelearn.terms.timeline import Layout, Points, Timeline
-from forelearn.threads import one_blas_thread
+lazy from forelearn.embeddings.auto.features import CycleFeatures
+lazy from forelearn.embeddings.auto.history import find_pattern
+lazy from forelearn.embeddings.flow.motions import Motion
+lazy from forelearn.terms.classes import class_directions
+lazy from forelearn.terms.latent import extend, fit_latent, sample_of
+lazy from forelearn.terms.likelihoods import Categorical, Gaussian, Numeric
+lazy from forelearn.terms.model import Classifier, Regressor
+lazy from forelearn.terms.motion import helpful_motion
+lazy from forelearn.terms.noise import calibrated, gross_errors, unknown_effects
+lazy from forelearn.terms.proposals import Catalogue
+lazy from forelearn.terms.screening import growth_of, non_calendar_cycles
+lazy from forelearn.terms.selection import choose, gaussian, limits
+lazy from forelearn.terms.solver import Solver
+lazy from forelearn.terms.timeline import Layout, Points, Timeline
+lazy from forelearn.threads import one_blas_thread
 
 Limit = Annotated[float, AllowInfNan(True)]
 

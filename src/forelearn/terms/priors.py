@@ -13,7 +13,7 @@ CENTRE, LINK_CENTRE = Prior("", -2.0, 4.0), Prior("", -3.5, 2.5)
 """For Gaussian likelihoods, which may be almost free of noise; and for labels and counts, which
 often carry too little information to overrule the prior."""
 PRIOR_DF = 4.0
-"""The degrees of edf of every prior: heavy tails, so that strong evidence can overrule it."""
+"""The degrees of freedom of every prior: heavy tails, so that strong evidence can overrule it."""
 NOISE = (
     Prior("noise", 1.0, 4.0, NEVER_PRUNED),
     Prior("relative noise", 0.0, 4.0, NEVER_PRUNED, high=0.0),

@@ -149,7 +149,9 @@ class BlockUpdate:
         gaps, step = np.unique(np.append(0, _gaps(points.t, local, last)), return_inverse=True)
         # A new group's gap is infinite, and stands for the transition that draws a first state.
         table = before.block.undamped().transitions(gaps[gaps < np.inf], forecast.state_owners)
-        Z, X = (each * ~self.late[:, None] for each in (forecast.Z, forecast.X))
+        Z, X = (
+            np.multiply(each, ~self.late[:, None], order="C") for each in (forecast.Z, forecast.X)
+        )
         self.fixed = Z, X, table, step[1:], local, before.variances[self.source]
         self.filters: dict[int, Filter] = {}
 
