@@ -1,53 +1,48 @@
-"""Figure 2's training and scoring jobs beside the JAX loop: `python benchmarks/figure2.py`.
+"""Figure 2's whole target beside the JAX loop: `python benchmarks/figure2.py [SEEDS ...]`.
 
-Both sides are charged for every process and import. The JAX loop needs the extra `benchmarks`.
+Both sides run on one core, and are charged for every process and import. The JAX loop needs the
+extra `benchmarks`. Its time is linear in the seeds, so it is measured with one and with three.
 """
 
+import json
+import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
-from statistics import median
 
-from processes import ONE_THREAD, job_seconds, python_seconds
-from studies import shipped_study
+from processes import ONE_THREAD, python_seconds, workflow_seconds
 
-from forelearn.bench.tasks import supervised_tasks
-
-ROUNDS = 3
 JAX_LOOP = Path(__file__).with_name("jax_loop.py")
 
 
-def jobs_seconds(study):
-    shard, seconds = f"seeds-0-{study.seeding.seeds - 1}", {"train": 0, "evaluate": 0}
-    with tempfile.TemporaryDirectory() as cache:
-        for combination in study.combinations:
-            files = {}
-            tasks = supervised_tasks(Path(cache), combination, study.weightings)
-            for name, task in zip(("data", "models", "risks"), tasks, strict=True):
-                files[name] = task.folder / (shard + task.suffix)
-                spent = job_seconds(task.job, files, task.settings(shard))
-                if task.job in seconds:
-                    seconds[task.job] += spent
-    return seconds
+def jax_seconds(seeds, *options):
+    return python_seconds(JAX_LOOP, seeds, *options, environment=ONE_THREAD)
 
 
-def main():
-    study, rounds = shipped_study("sampling"), []
-    for _ in range(ROUNDS):
-        jobs = jobs_seconds(study)
-        rounds.append(
-            {
-                "forelearn's jobs": sum(jobs.values()),
-                "of which training": jobs["train"],
-                "JAX, with XLA tuned": python_seconds(JAX_LOOP, environment=ONE_THREAD),
-                "JAX as installed": python_seconds(JAX_LOOP, "--untuned", environment=ONE_THREAD),
-            }
-        )
-    ours = median(each["forelearn's jobs"] for each in rounds)
-    print("| | CPU s | forelearn's share |\n|---|--:|--:|")
-    for name in rounds[0]:
-        seconds = median(each[name] for each in rounds)
-        print(f"| {name} | {seconds:.1f} | {f'{ours / seconds:.2f}' * ('JAX' in name)} |")
+def ours(seeds):
+    """Return the CPU seconds in all, each rule's seconds on the clock, and the peak MB."""
+    with tempfile.TemporaryDirectory() as folder:
+        config = f"studies={{sampling: {{seeds: {seeds}}}}}"
+        total = workflow_seconds(folder, "sampling", "--cores", "1", "--config", config)
+        jobs = json.loads(Path(folder, "results/sampling/risks.usage.json").read_text())
+    stages = Counter()
+    for job in jobs.values():
+        stages[job["stage"]] += job["seconds"]
+    return total, stages, max(job["peak_mb"] for job in jobs.values())
+
+
+def main(counts):
+    # Which of the two is faster depends on the processor.
+    one, options = min((jax_seconds(1, *options), options) for options in ([], ["--tuned"]))
+    per_seed = (jax_seconds(3, *options) - one) / 2
+    print("JAX", *options or ["as installed"])
+    print("| seeds | JAX | forelearn | ratio | training | scoring | largest job (MB) |")
+    print("|--:|--:|--:|--:|--:|--:|--:|")
+    for seeds in counts:
+        jax, (total, stages, peak) = one + per_seed * (seeds - 1), ours(seeds)
+        parts = f"{stages['train']:.0f} | {stages['evaluate']:.0f} | {peak:.0f}"
+        print(f"| {seeds} | {jax:.0f} | {total:.0f} | {total / jax:.2f} | {parts} |", flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    main(list(map(int, sys.argv[1:])) or [3, 30])

@@ -1,6 +1,6 @@
 """Figure 2's fastest peer: one jitted JAX loop trains and scores one model at a time.
 
-    python benchmarks/jax_loop.py [--untuned]    # prints each combination's mean risks
+    python benchmarks/jax_loop.py SEEDS [--tuned]    # prints each combination's mean risks
 
 Shapes are fixed and the number of steps is an argument, so each network compiles once for each
 batch size. It needs `pip install ".[benchmarks]"`.
@@ -18,7 +18,7 @@ from studies import sequences, shipped_study
 
 # Threads would only add to its CPU time.
 os.environ["NPROC"], os.environ["XLA_FLAGS"] = "1", "--xla_cpu_multi_thread_eigen=false"
-if "--untuned" not in sys.argv:
+if "--tuned" in sys.argv:
     # The best of those tried. The first two help only together.
     os.environ["XLA_FLAGS"] += (
         " --xla_cpu_experimental_ynn_fusion_type="
@@ -44,11 +44,11 @@ def train_and_score(layers, X, y, batches, steps, seen, rows, X_now, y_now, sgd)
 
     def step(i, state):
         layers, velocity = state
-        slopes = jax.grad(loss)(layers, X[batches[i]], y[batches[i]])
-        slopes = jax.tree.map(lambda g, w: g + decay * w, slopes, layers)
-        velocity = jax.tree.map(lambda v, g: momentum * v + g, velocity, slopes)
+        gradients = jax.grad(loss)(layers, X[batches[i]], y[batches[i]])
+        gradients = jax.tree.map(lambda g, w: g + decay * w, gradients, layers)
+        velocity = jax.tree.map(lambda v, g: momentum * v + g, velocity, gradients)
         layers = jax.tree.map(
-            lambda w, g, v: w - rate * (g + momentum * v), layers, slopes, velocity
+            lambda w, g, v: w - rate * (g + momentum * v), layers, gradients, velocity
         )
         return layers, velocity
 
@@ -84,5 +84,5 @@ def risks(combination, seeds):
 if __name__ == "__main__":
     study = shipped_study("sampling")
     for combination in study.combinations:
-        means = np.mean(list(risks(combination, study.seeding.seeds)), axis=0)
+        means = np.mean(list(risks(combination, int(sys.argv[1]))), axis=0)
         print(combination.sampling.label, combination.embedding.label, *means.round(3))

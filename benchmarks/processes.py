@@ -16,12 +16,6 @@ def python_seconds(*words, environment=None, **options):
     return sum(after[2:4]) - sum(before[2:4])
 
 
-def job_seconds(name, files, settings):
-    """Run one job as Snakemake does."""
-    words = ["-m", "forelearn.bench.job", name, *(f"--{key}={path}" for key, path in files.items())]
-    return python_seconds(*words, input=json.dumps(settings).encode(), environment=ONE_THREAD)
-
-
 def workflow_seconds(folder, *arguments, checkout=None):
     environment = checkout and {"PYTHONPATH": str(checkout.resolve() / "src")}
     return python_seconds("-m", "forelearn", "run", *arguments, cwd=folder, environment=environment)

@@ -17,17 +17,7 @@ exclude_patterns = [".*", "results", "site"]
 NAVIGATION = {
     "Start": ["tutorial-study", "tutorial-table", "tutorial-daily", "running"],
     "Your tables": ["assess", "daily", "tables", "estimators", "saving", "model", "assess-method"],
-    "Your studies": [
-        *(
-            "method",
-            "../config/README",
-            "deployment",
-            "extending",
-            "networks",
-            "results",
-            "cluster",
-        ),
-    ],
+    "Your studies": ["method", "../config/README", "deployment", "extending", "results", "cluster"],
     "Findings": [
         *("paper", "auto", "flow", "frontier", "real", "images", "foraging", "performance"),
     ],

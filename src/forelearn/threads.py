@@ -1,4 +1,4 @@
-"""On small matrices and trees, libraries' threads mostly wait for each other, and spin meanwhile.
+"""On small matrices, BLAS's threads mostly wait for each other, and spin meanwhile.
 
 On two cores that made a fit take twice as long, and three times the CPU time.
 """
@@ -8,10 +8,6 @@ from contextlib import AbstractContextManager
 from functools import lru_cache
 
 from threadpoolctl import ThreadpoolController
-
-from forelearn.rows import Array
-
-MIN_CELLS_FOR_THREADS = 1_000_000
 
 
 def one_blas_thread() -> AbstractContextManager[object]:
@@ -23,8 +19,3 @@ def one_blas_thread() -> AbstractContextManager[object]:
 def _controller(loaded_modules: int) -> ThreadpoolController:
     """Finding the libraries takes milliseconds, so it is repeated only after an import."""
     return ThreadpoolController()
-
-
-def tree_threads(inputs: Array) -> int:
-    """Return XGBoost's `nthread` for so many inputs. Zero means all."""
-    return int(inputs.size < MIN_CELLS_FOR_THREADS)

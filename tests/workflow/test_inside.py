@@ -15,7 +15,7 @@ pytestmark = pytest.mark.xdist_group("inside")
 
 
 def test_the_page_goes_from_a_network_to_a_sweep_a_figure_and_a_latex_table(tmp_path, monkeypatch):
-    page = (ROOT / "docs" / "networks.md").read_text()
+    page = (ROOT / "docs" / "extending.md").read_text().partition("## Your own network")[2]
     network, config, command, program = re.findall(r"```\w+\n(.*?)```", page, re.DOTALL)
     (tmp_path / "net.py").write_text(network)
     (tmp_path / "widths.yaml").write_text(config)
