@@ -1,6 +1,5 @@
 """The CPU time of whole processes, with their imports and all that they start."""
 
-import json
 import os
 import subprocess
 import sys

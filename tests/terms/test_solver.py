@@ -19,7 +19,7 @@ from forelearn.terms.likelihoods import BoxCox, Categorical, Gaussian
 from forelearn.terms.solver import Solver
 from forelearn.terms.timeline import Points, Timeline
 
-FLAT = Prior("", 0.0, 1e3, priors.KEPT)
+FLAT = Prior("", 0.0, 1e3, priors.NEVER_PRUNED)
 NORMAL = Gaussian(BoxCox(1.0), 0.0, np.ones(2), 0.0, 1.0, np.zeros(1), np.ones(1))
 CONSTANT = Component("level", Intercept(), Constant())
 
@@ -30,7 +30,7 @@ def rng():
 
 
 def pinned(variance):
-    return Prior("", 0.0, 1.0, priors.KEPT, np.log(variance), np.log(variance))
+    return Prior("", 0.0, 1.0, priors.NEVER_PRUNED, np.log(variance), np.log(variance))
 
 
 def points_of(t, X=None, series=None):

@@ -49,10 +49,18 @@ def test_a_run_killed_at_20_random_moments_ends_with_the_same_table(tmp_path):
     assert not list(broken.folder.rglob("*partial-*"))
 
 
-@pytest.mark.parametrize("stage", ["cache/data", "cache/models", "cache/risks", "tiny/versions"])
-def test_a_truncated_file_is_named_and_then_rebuilt(tmp_path, stage):
-    project = Project(tmp_path)
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("finished"))
     project.run(TABLE)
+    return project.folder
+
+
+@pytest.mark.xdist_group("truncated")
+@pytest.mark.parametrize("stage", ["cache/data", "cache/models", "cache/risks", "tiny/versions"])
+def test_a_truncated_file_is_named_and_then_rebuilt(finished, tmp_path, stage):
+    shutil.copytree(finished, tmp_path, dirs_exist_ok=True)
+    project = Project(tmp_path)
     expected = project.table()
     [file] = [f for f in tmp_path.glob(f"results/{stage}/*/*") if f.suffix in (".parquet", ".zst")]
     os.truncate(file, file.stat().st_size // 2)

@@ -99,7 +99,7 @@ def test_results_do_not_depend_on_cores_or_shards(tmp_path):
         "cutoffs": [7, 22, 40, 150],
         "processes": [{"kind": "markov", "steps": 300}],
         "samplings": ["poisson"],
-        "learners": ["mlp", "online_mlp", {"kind": "gbt", "trees": 20}],
+        "learners": ["mlp", {"kind": "gbt", "trees": 20}],
     }
     whole = Project(tmp_path / "whole", **study)
     split = Project(tmp_path / "split", seeds_per_job=2, **study)

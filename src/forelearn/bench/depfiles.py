@@ -10,12 +10,12 @@ import os
 import sys
 import time
 from collections.abc import Collection, Iterator
-from importlib.metadata import distribution, packages_distributions
+from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
 
 from forelearn.bench.fingerprint import SOURCE_ROOT, content_digest, digest, parsed
-from forelearn.bench.versions import installed_version
+from forelearn.bench.versions import distributions_of, installed_version
 from forelearn.errors import InputError
 from forelearn.files import atomic
 
@@ -69,6 +69,7 @@ class Tracer:
 
     def __init__(self, folder: Path, settings: Any) -> None:
         self.folder, self.settings, self.started = folder, settings, time.time()
+        self.preloaded = set(sys.modules)
         self.read: set[Path] = set()
         self.written: set[Path] = set()
         self.writable: set[Path] = set()
@@ -90,9 +91,8 @@ class Tracer:
         """Write the dependency file. Snakemake itself answers for the `job_files`."""
         read = set(filter(Path.is_file, self.read - self.written - set(map(_absolute, job_files))))
         refuse_edited(read - self.writable, self.started)
-        sources, distributions = imported_sources(), packages_distributions()
-        packages = distributions.keys() & sys.modules.keys() - {"forelearn"}
-        names = {name for package in packages for name in distributions[package]}
+        sources = imported_sources()
+        names = distributions_of({n.partition(".")[0] for n in sys.modules.keys() - self.preloaded})
         # A package from a folder or a URL can change and keep its version.
         for name in names:
             if (found := distribution(name)).read_text("direct_url.json"):

@@ -5,6 +5,7 @@ parameters. The other parameters arrive as JSON, which can be too long for a com
 """
 
 import argparse
+import atexit
 import gc
 import json
 import os
@@ -29,6 +30,14 @@ def _files(function: Any, words: list[str]) -> dict[str, Any]:
     return vars(parser.parse_args(words))
 
 
+def _exit_without_teardown(succeeded: list[bool]) -> None:
+    """Skip finalising the interpreter, which takes about a second once torch is loaded."""
+    if succeeded:
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(0)
+
+
 def main() -> None:
     # Importing torch makes a million objects, and collecting among them takes a third of its time.
     gc.set_threshold(1_000_000, 50, 50)
@@ -36,13 +45,16 @@ def main() -> None:
     settings = json.load(sys.stdin)
     task = settings.pop("task", None)
     tracer = Tracer(Path(task["folder"]), settings) if task and task["has_user_code"] else None
+    succeeded: list[bool] = []
+    if not tracer:  # Users' objects may still have files to flush.
+        atexit.register(_exit_without_teardown, succeeded)  # Registered first, it runs last.
     function = load_class(function_of(name))
     function(**_files(function, words), **settings)
     if task:
         refuse_edited(imported_sources(), float(os.environ.get("FORELEARN_PLANNED_AT", "inf")))
     if tracer:
         tracer.write(list(map(Path, words)))
-    gc.freeze()  # Spares the collections at exit.
+    succeeded.append(True)
 
 
 if __name__ == "__main__":

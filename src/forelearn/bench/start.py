@@ -52,7 +52,8 @@ def lock_results(folder: Path, pruning: bool = False) -> None:
     """
     if not _lock(folder, fcntl.LOCK_EX):
         return
-    _lock(folder / "cache", fcntl.LOCK_EX if pruning else fcntl.LOCK_SH)
+    if (folder / "cache").is_dir():
+        _lock(folder / "cache", fcntl.LOCK_EX if pruning else fcntl.LOCK_SH)
     for leftover in folder.rglob(f"{PARTIAL}*"):
         leftover.unlink(missing_ok=True)
 

@@ -2,8 +2,9 @@
 
 import platform
 import re
+import sys
 from functools import cache
-from importlib.metadata import PackageNotFoundError, requires, version
+from importlib.metadata import PackageNotFoundError, packages_distributions, requires, version
 
 
 @cache
@@ -12,6 +13,16 @@ def installed_version(distribution: str) -> str | None:
         return version(distribution)
     except PackageNotFoundError:
         return None
+
+
+def distributions_of(packages: set[str]) -> set[str]:
+    """Return the installed distributions that provide these loaded packages."""
+    specs = {name: str(getattr(sys.modules.get(name), "__spec__", "")) for name in packages}
+    installed = {name for name, spec in specs.items() if "-packages" in spec} - {"forelearn"}
+    if all(map(installed_version, installed)):  # The full search takes about a second.
+        return installed
+    providers = packages_distributions()
+    return {name for package in installed for name in providers.get(package, [])}
 
 
 def dependencies() -> dict[str, str]:
