@@ -1,5 +1,6 @@
 """The CPU time of whole processes, with their imports and all that they start."""
 
+import json
 import os
 import subprocess
 import sys
@@ -13,6 +14,12 @@ def python_seconds(*words, environment=None, **options):
     subprocess.run(command, env=env, check=True, capture_output=True, **options)
     after = os.times()
     return sum(after[2:4]) - sum(before[2:4])
+
+
+def job_seconds(name, files, settings):
+    """Run one job as Snakemake does."""
+    words = ["-m", "forelearn.bench.job", name, *(f"--{key}={path}" for key, path in files.items())]
+    return python_seconds(*words, input=json.dumps(settings).encode(), environment=ONE_THREAD)
 
 
 def workflow_seconds(folder, *arguments, checkout=None):
