@@ -50,7 +50,9 @@ def test_the_verdict_the_advice_and_the_model_agree(hourly, rng, target, verdict
     assert ("Nothing beat a constant" in repr(result)) == (models == ["constant"])
 
 
-def test_a_strong_interaction_with_little_noise_is_no_drift(hourly, rng):
+@pytest.mark.parametrize("seed", range(3))
+def test_a_strong_interaction_with_little_noise_is_no_drift(hourly, seed):
+    rng = np.random.default_rng(seed)
     a, b, c = rng.random((3, 1200))
     result = assessed(hourly(a=a, b=b, c=c, y=rng.normal(10 * np.sin(3 * a * b), 0.1)))
     assert result.verdict == "no_time_effect"

@@ -99,9 +99,10 @@ def test_time_is_deployed_where_it_wins_only_at_the_users_horizon(hourly, rng):
     assert assessed(rows).summary["recommended"]["model"] == "constant"
 
 
-def test_a_constant_that_led_by_luck_before_a_late_step_is_not_deployed(hourly):
-    """With this seed the step went against the walk, so the backtest favours a constant."""
-    rng, level = np.random.default_rng(2), np.where(np.arange(1300) < 1200, 50, 70)
+@pytest.mark.parametrize("seed", [2, 7, 8])
+def test_a_constant_that_led_by_luck_before_a_late_step_is_not_deployed(hourly, seed):
+    """On these seeds the step went against the walk, so the backtest favours a constant."""
+    rng, level = np.random.default_rng(seed), np.where(np.arange(1300) < 1200, 50, 70)
     rows = hourly(y=rng.normal(level) + rng.normal(0, 0.2, 1300).cumsum())
     result = assessed(rows)
     assert result.forecast(1)["prediction"][0] == pytest.approx(rows["y"][-5:].mean(), abs=3)

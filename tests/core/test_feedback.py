@@ -99,7 +99,7 @@ def test_only_the_learner_that_allows_for_its_effect_reaches_the_optimum(process
 
 def test_one_setting_nears_the_optimum_of_random_processes():
     rng, excess = np.random.default_rng(0), []
-    for seed in range(7):
+    for seed in range(20):
         rates = rng.random(rng.integers(2, 9)).tolist()
         process = Feedback(steps=6000, rates=rates, strength=rng.uniform(-1, 1))
         found = score(process, PerformativeLearner(), seed=seed)

@@ -72,7 +72,7 @@ def test_it_leaves_no_patch_unfound(world):
 
 
 def test_its_median_regret_under_noise_is_at_most_400():
-    lives, _ = summarise_lives(Planner(), World(noise=1), 3000, range(5))
+    lives, _ = summarise_lives(Planner(), World(noise=1), 3000, range(20))
     assert lives[lives.step == 3000].regret.median() <= 400
 
 

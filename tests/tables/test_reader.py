@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 
 from forelearn.errors import InputError
 from forelearn.tables import limits
-from forelearn.tables.cells import read_cells
-from forelearn.tables.options import UTF_8, Reading
+from forelearn.tables.options import Reading
 from forelearn.tables.reader import read_new_rows, read_table
 from forelearn.tables.values import CellParser, decimal_mark
 
@@ -195,27 +194,3 @@ def test_plain_numbers_are_read_as_they_are_with_spaces_around_them(cells, writt
             return None
 
     assert outcome(plain) == outcome(plain + " ")
-
-
-@settings(max_examples=60)
-@given(
-    st.lists(
-        st.lists(st.sampled_from(["", " ", "\t", "1", " 2 ", "é", "NA"]), min_size=1, max_size=3)
-        | st.just(["3", " a", ""]),
-        max_size=4,
-    ),
-    st.sampled_from(["\n", "\r\n", "\r"]),
-    st.sampled_from(["", "\ufeff", "Title\n\n"]),
-)
-def test_the_fast_parser_agrees_with_the_csv_module(tmp_path_factory, rows, line_end, start):
-    path = tmp_path_factory.getbasetemp() / "parsed.csv"
-
-    def outcome(header):
-        path.write_bytes(line_end.join([start + header, "0,b,1", *map(",".join, rows)]).encode())
-        try:
-            frame = read_cells(path, ["t", "y"], UTF_8, None).frame
-        except InputError as error:
-            return str(error)
-        return frame.to_dict(), frame.dtypes.tolist()
-
-    assert outcome("t,x,y") == outcome('"t",x,y')  # A quote rules out the fast parser.

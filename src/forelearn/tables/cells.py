@@ -11,19 +11,14 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv
 import pyarrow.parquet as pq
 from python_calamine import CalamineError, CalamineWorkbook
 
 from forelearn.errors import InputError, option
-from forelearn.rows import Array
-from forelearn.tables.columns import full_match, listed, name_key
+from forelearn.tables.columns import listed, name_key
 from forelearn.tables.limits import MAX_COLUMNS, refuse_oversize
-from forelearn.tables.options import UTF_8
 from forelearn.tables.sources import read_bytes
 from forelearn.tables.values import AMOUNT
 
@@ -179,7 +174,7 @@ def _read_delimited(content: bytes, expected: Sequence[str], encoding: str) -> C
         )
     file.seek(0)
     rows = _numbered_rows(islice(file, skipped, None), delimiter, skipped)
-    header_line, names = next(rows, (0, []))
+    _, names = next(rows, (0, []))
     if not names:
         raise InputError("The file is empty.")
     names = [name.strip() for name in names]
@@ -188,45 +183,7 @@ def _read_delimited(content: bytes, expected: Sequence[str], encoding: str) -> C
     sample = list(filter(_has_content, _csv_reader(head[skipped + 1 :], delimiter)))
     if {len(row) for row in sample} == {len(names) + 1} and any(r[-1].strip() for r in sample):
         names.insert(0, "")  # R writes row names without a heading.
-    frame = _parse_with_arrow(content, encoding, delimiter, header_line, len(names))
-    if frame is None:
-        frame = _rows_to_frame(rows, names)
-    return _with_column_names(frame, names, delimiter, skipped)
-
-
-def _parse_with_arrow(
-    content: bytes, encoding: str, delimiter: str, header_line: int, width: int
-) -> pd.DataFrame | None:
-    """Fast path for UTF-8 without quotes. Return None if the file needs the `csv` module.
-
-    That is much slower, but it keeps line numbers across blank lines and quoted line breaks,
-    accepts trailing delimiters, and can say which line is malformed.
-    """
-    if encoding != UTF_8 or b'"' in content:
-        return None
-    schema = _text_schema(width)
-    try:
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(content.rstrip(b"\r\n")),
-            pyarrow.csv.ReadOptions(
-                use_threads=False, skip_rows=header_line, column_names=schema.names
-            ),
-            pyarrow.csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False),
-            pyarrow.csv.ConvertOptions(column_types=schema),
-        )
-    except pa.ArrowInvalid:
-        return None
-    if not len(table):
-        return None
-    refuse_oversize(len(table), width)
-    if max(pc.max(pc.binary_length(column)).as_py() for column in table) > csv.field_size_limit():
-        return None
-    table = pa.table([pc.ascii_ltrim(column, " ") for column in table], schema=schema)
-    frame = _to_frame(table, np.arange(len(table)) + header_line + 1)
-    maybe_blank = frame
-    for column in frame:
-        maybe_blank = maybe_blank[~full_match(maybe_blank[column], "[!-~].*")]
-    return None if len(maybe_blank) else frame
+    return _with_column_names(_rows_to_frame(rows, names), names, delimiter, skipped)
 
 
 def _with_column_names(
@@ -285,7 +242,7 @@ def _numbered_rows(
 def _rows_to_frame(rows: Iterator[tuple[int, list[str]]], names: list[str]) -> pd.DataFrame:
     width = len(names)
     needed = max(i for i, name in enumerate(names) if name) + 1
-    schema = _text_schema(width)
+    schema = pa.schema([(str(i), pa.large_string()) for i in range(width)])
     lines: list[int] = []
     batches = []
     while batch := list(islice(rows, ROWS_PER_BATCH)):
@@ -302,14 +259,7 @@ def _rows_to_frame(rows: Iterator[tuple[int, list[str]]], names: list[str]) -> p
         batches.append(
             pa.record_batch(list(zip(*(row for _, row in batch), strict=True)), schema=schema)
         )
-    return _to_frame(pa.Table.from_batches(batches, schema), lines)
-
-
-def _text_schema(width: int) -> pa.Schema:
-    return pa.schema([(str(i), pa.large_string()) for i in range(width)])
-
-
-def _to_frame(table: pa.Table, lines: list[int] | Array) -> pd.DataFrame:
-    frame = table.combine_chunks().to_pandas(types_mapper=lambda _: pd.StringDtype("pyarrow"))
-    frame.index, frame.columns = pd.Index(lines, name="line"), range(table.num_columns)
+    table = pa.Table.from_batches(batches, schema).combine_chunks()
+    frame = table.to_pandas(types_mapper=lambda _: pd.StringDtype("pyarrow"))
+    frame.index, frame.columns = pd.Index(lines, name="line"), range(width)
     return frame
