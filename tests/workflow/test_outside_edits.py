@@ -9,7 +9,7 @@ from workflow_driver import Project
 pytestmark = pytest.mark.xdist_group("outside")
 TABLE = "results/tiny/risks.parquet"
 PLUGIN = """
-import subprocess
+import importlib, subprocess
 from dataclasses import dataclass
 from pathlib import Path
 import numpy as np, polars, pyarrow.parquet
@@ -24,6 +24,9 @@ class Mine(Learner):
         import gadget
         subprocess.run("cat hidden.txt >made.txt", shell=True)
         hidden = open("made.txt").read()
+        Path("generated.py").write_text("")
+        importlib.invalidate_caches()
+        import generated
         with open("diary.txt", "a+") as diary:
             diary.write("fitted\\n")
         label = deep.LABEL + gadget.LABEL + int(np.loadtxt("label" + ".txt")) + int(hidden)

@@ -115,18 +115,23 @@ class Tracer:
         Compiled readers, such as pyarrow's and polars', raise no audit event.
         """
         users = [file for file in sources if file.suffix == ".py" and _is_users(file)]
-        trees = [ast.parse(repr(self.settings)), *(t for file in users for t in parsed(file)[:1])]
-        values = {n.value for tree in trees for n in ast.walk(tree) if isinstance(n, ast.Constant)}
-        strings = {os.path.expanduser(text) for text in values if isinstance(text, str)}  # noqa: PTH111
-        folders = {Path.cwd(), *(file.parent for file in users)}
-        folders |= {path for f in folders for text in strings if (path := f / text).is_dir()}
-        paths = {_absolute(folder / text) for folder in folders for text in strings}
+        paths = _paths_in(ast.parse(repr(self.settings)), Path.cwd())
+        paths.update(*(_paths_in(tree, f.parent) for f in users for tree in parsed(f)[:1]))
         # The results, and logs that other jobs write, would change again with each rerun.
         cache = _absolute(self.folder.parents[1])
         files = {path for path in paths if _is_users(path) and cache.parent not in path.parents}
         depfiles = (each for task in cache.glob("*/*") if files for each in read_depfiles(task))
         outputs = {key for depfile in depfiles for key in depfile["outputs"]}
         return {file for file in files if _key(file) not in outputs}
+
+
+def _paths_in(code: ast.AST, home: Path) -> set[Path]:
+    """Read each string as a path from the working folder, `home` or a folder that one names."""
+    values = {node.value for node in ast.walk(code) if isinstance(node, ast.Constant)}
+    strings = {os.path.expanduser(text) for text in values if isinstance(text, str)}  # noqa: PTH111
+    folders = {Path.cwd(), home}
+    folders |= {path for f in folders for text in strings if (path := f / text).is_dir()}
+    return {_absolute(folder / text) for folder in folders for text in strings}
 
 
 def _absolute(path: Any) -> Path:

@@ -51,7 +51,9 @@ def main() -> None:
     function = load_class(function_of(name))
     function(**_files(function, words), **settings)
     if task:
-        refuse_edited(imported_sources(), float(os.environ.get("FORELEARN_PLANNED_AT", "inf")))
+        generated = tracer.written if tracer else set()
+        planned_at = float(os.environ.get("FORELEARN_PLANNED_AT", "inf"))
+        refuse_edited(imported_sources() - generated, planned_at)
     if tracer:
         tracer.write(list(map(Path, words)))
     succeeded.append(True)
