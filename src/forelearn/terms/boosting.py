@@ -68,10 +68,8 @@ def boost(inputs: Array, f: Array, derivatives: Derivatives, seed: int) -> tuple
             trees.append((columns, thresholds, leaves / priors.FOLDS))
         (gradient, hessian), out_of_fold = derivatives(fits), fits[held_out]
         # The trapezoid rule gives each row's gain in log-likelihood from the gradients alone.
-        gain = (
-            gain
-            + np.einsum("io,io->i", gradient_before + gradient[held_out], out_of_fold - before) / 2
-        )
+        mean_gradient = (gradient_before + gradient[held_out]) / 2
+        gain = gain + np.einsum("io,io->i", mean_gradient, out_of_fold - before)
         if gain.sum() > best_gain.sum() + priors.MIN_GAIN * rows * (done - best_round):
             best_gain, best_round, best = gain, done, out_of_fold
         if done > best_round + min(priors.PATIENCE, 4 + done // 2):

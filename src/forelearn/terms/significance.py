@@ -112,11 +112,8 @@ def damp_trends(posterior: Posterior, points: Points) -> float:
             before = _slopes(posterior, rows[:1], chosen, priors.DECELERATION_LAG * span)[0].item()
             now = slopes[0, 0]
             ratio = before * np.sign(now) / (abs(now) + np.sqrt(variances[0, 0]))
-            horizon = (
-                min(horizon, priors.DECELERATION_LAG * span / np.log(ratio))
-                if ratio > 1
-                else horizon
-            )
+            if ratio > 1:
+                horizon = min(horizon, priors.DECELERATION_LAG * span / np.log(ratio))
         for k in np.flatnonzero(chosen):
             if trend := trend_of(components[k]):
                 trend.horizon = float(horizon)
@@ -132,11 +129,8 @@ def trend_of(component: Component) -> DampedTrend | Growth | None:
 def _slopes(posterior: Posterior, rows: Points, chosen: Array, ago: float) -> tuple[Array, Array]:
     """Return the mean and the variance of what the chosen components gain in a short time."""
     start, step = rows.timeline.end - ago, rows.timeline.span / 50
-    twice = rows[np.tile(np.arange(len(rows)), 2)]
-    both = Forecast(posterior, replace(twice, t=np.repeat([start, start + step], len(rows))))
-    # Each row comes twice, so rolling by half pairs it with itself at the other time.
-    mean, loadings, X = (
-        np.roll(values, len(rows), axis=0) - values
-        for values in (both.mean(chosen), *both.only(chosen))
+    first, then = (
+        Forecast(posterior, replace(rows, t=np.full(len(rows), t))) for t in (start, start + step)
     )
-    return mean[: len(rows)], both.uncertainty(loadings, X)[: len(rows)] + 1e-300
+    loadings, X = (b - a for a, b in zip(first.only(chosen), then.only(chosen), strict=True))
+    return then.mean(chosen) - first.mean(chosen), then.uncertainty(loadings, X) + 1e-300

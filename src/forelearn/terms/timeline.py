@@ -100,17 +100,6 @@ class Points:
         counts = np.bincount(self.series).clip(min=1)
         return values - (np.bincount(self.series, values) / counts)[self.series]
 
-    def phasor(self, period: float) -> Array:
-        """Return exp(2 pi i phase), where the phase counts periods from the end of the past."""
-        if period not in self._phasors:
-            turns = (self.t - self.timeline.end) / period
-            self._phasors[period] = np.exp(2j * np.pi * (turns - np.floor(turns)))
-        return self._phasors[period]
-
-    @cached_property
-    def _phasors(self) -> dict[float, Array]:
-        return {}
-
     @cached_property
     def dates(self) -> Array:
         return dates_of(self.t)

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from forelearn.embeddings.auto.pattern import harmonics_of, phase_of
 from forelearn.rows import Array
 from forelearn.terms.components.base import Basis
 from forelearn.terms.components.kernels import damped
@@ -27,13 +28,10 @@ class Fourier(Basis):
         return cls(period, waves, np.sqrt(2 * power / power.sum()))
 
     def __call__(self, points: Points) -> Array:
-        first, count = points.phasor(self.period), self.waves[-1] // 2 + 1
-        harmonics = np.empty((count, len(points)), complex)
-        harmonics[0] = first
-        for k in range(1, count):  # Powers are far quicker than sines.
-            np.multiply(harmonics[k - 1], first, out=harmonics[k])
-        cos_sin = harmonics.view(float).reshape(count, len(points), 2)
-        return (cos_sin[self.waves // 2, :, self.waves % 2] * self.amplitudes[:, None]).T
+        phase = phase_of(points.t - points.timeline.end, self.period, offset=0)
+        harmonics = harmonics_of(phase, self.waves[-1] // 2 + 1).T
+        cos_sin = np.stack([harmonics.real, harmonics.imag], axis=1)
+        return (cos_sin[self.waves // 2, self.waves % 2] * self.amplitudes[:, None]).T
 
 
 @dataclass
