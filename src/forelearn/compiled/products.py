@@ -1,22 +1,30 @@
 """Products of small float32 matrices inside compiled loops, near the processor's peak speed."""
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import binding, ir
+from llvmlite import binding
 from numba import njit, types
 from numba.extending import intrinsic, register_jitable
 
+from forelearn.compiled.vectors import BYTES, FLOAT, Vector, accumulate, horizontal_sums
 from forelearn.rows import Array
 
-# A tile has this many rows and columns or, if `WIDE` divides the columns, half the rows and `WIDE`.
+# A narrow tile has this many rows and columns, and a wide one half the rows and `WIDE` columns.
 TILE = 8
 # A wide tile is two of the processor's vectors across.
 WIDEST = 32
 WIDE = WIDEST if binding.get_host_cpu_features().get("avx512f") else WIDEST // 2
-BYTES = 4
 CACHE_LINE = 64
+
+Epilogue = Callable[..., tuple[Vector, ...]]
+"""What is done to a product while it is still in registers.
+
+It gets part of the product, the same part of `out` and of a companion matrix, and some scalars.
+It returns the new values of `out` and, if it changes them, those of the companion.
+"""
 
 
 class Product(NamedTuple):
@@ -55,76 +63,115 @@ def product(out: Array, left: Array, right: Array, rows: int, depth: int) -> Pro
     )  # fmt: skip
 
 
-def _tile(rows: int, columns: int) -> Any:
-    """Return a microkernel: it computes one tile of a product, with its accumulators in registers.
+def _nth(code: Any, address: Any, index: Any, stride: Any) -> Any:
+    return code.add(address, code.mul(index, stride))
 
-    Numba's own loops would keep them in memory, and at these sizes BLAS spends much of its time on
-    packing. Each sum runs in the order of its terms, whatever the tile's shape.
+
+def _tile(rows: int, columns: int, epilogue: Epilogue) -> Any:
+    """Return a microkernel, which computes one tile of a product.
+
+    At these sizes BLAS spends much of its time on packing. Each sum runs in the order of its terms,
+    whatever the tile's shape.
     """
-    number = ir.FloatType()
-    vector, lanes = ir.VectorType(number, columns), ir.VectorType(ir.IntType(32), columns)
 
     def generate(context: Any, code: Any, signature: Any, arguments: list[Any]) -> None:
-        fields = [code.extract_value(arguments[0], k) for k in range(8)]
-        out, out_row, left, left_row, left_step, right, right_row, depth = fields
-
-        def start_of(address: Any, row: Any, stride: Any, kind: Any) -> Any:
-            return code.inttoptr(code.add(address, code.mul(row, stride)), kind.as_pointer())
-
+        fields, scalars = (
+            [code.extract_value(values, k) for k in range(len(kind))]
+            for values, kind in zip(arguments, signature.args, strict=True)
+        )
+        out, out_row, left, left_row, left_step, right, right_row, depth, to_companion = fields
         tile_rows = [depth.type(row) for row in range(rows)]
-        lefts = [start_of(left, row, left_row, number) for row in tile_rows]
-        entry, (test, body, end) = code.block, (code.append_basic_block() for _ in range(3))
-        code.branch(test)
-        code.position_at_end(test)
-        k, *sums = variables = [code.phi(kind) for kind in (depth.type, *[vector] * rows)]
-        code.cbranch(code.icmp_signed("<", k, depth), body, end)
+        lefts = [
+            code.inttoptr(_nth(code, left, row, left_row), FLOAT.as_pointer()) for row in tile_rows
+        ]
 
-        code.position_at_end(body)
-        factors = code.load(start_of(right, k, right_row, vector), align=BYTES)
-        updated = [code.add(k, depth.type(1))]
-        for start, total in zip(lefts, sums, strict=True):
-            scalar = code.load(code.gep(start, [code.mul(k, left_step)]))
-            first = code.insert_element(vector(None), scalar, ir.IntType(32)(0))
-            broadcast = code.shuffle_vector(first, first, lanes(None))
-            term = code.fmul(broadcast, factors, flags=["contract"])
-            updated.append(code.fadd(total, term, flags=["contract"]))
-        code.branch(test)
-        for variable, value in zip(variables, updated, strict=True):
-            variable.add_incoming(variable.type(None), entry)  # None stands for zeros.
-            variable.add_incoming(value, body)
+        def outer_product(k: Any) -> list[Vector]:
+            factors = Vector.load(code, _nth(code, right, k, right_row), columns)
+            column = [code.load(code.gep(start, [code.mul(k, left_step)])) for start in lefts]
+            return [Vector.broadcast(code, scalar, columns) * factors for scalar in column]
 
-        code.position_at_end(end)
+        sums = accumulate(code, depth, (rows, columns), outer_product)
+        constants = [Vector.broadcast(code, scalar, columns) for scalar in scalars]
         for row, total in zip(tile_rows, sums, strict=True):
-            code.store(total, start_of(out, row, out_row, vector), align=BYTES)
+            start = _nth(code, out, row, out_row)
+            addresses = start, code.add(start, to_companion)
+            # LLVM drops the loads that the epilogue ignores.
+            old = [Vector.load(code, address, columns) for address in addresses]
+            for new, address in zip(epilogue(total, *old, *constants), addresses, strict=False):
+                new.store(address)
 
     @intrinsic
-    def tile(context: Any, fields: Any) -> Any:
-        return types.void(types.UniTuple(types.int64, 8)), generate
+    def tile(context: Any, fields: Any, scalars: Any) -> Any:
+        return types.void(types.UniTuple(types.int64, 9), scalars), generate
 
     return tile
 
 
-_wide_tile, _narrow_tile = _tile(TILE // 2, WIDE), _tile(TILE, TILE)
+def _panel(rows: int, columns: int, epilogue: Epilogue) -> Any:
+    """Return a function that computes these many columns of a product, tile by tile."""
+    tile = _tile(rows, columns, epilogue)
+
+    @njit
+    def panel(p: Any, column: int, to_companion: int, scalars: Any) -> None:
+        right = p.right + BYTES * column, p.right_row, p.depth, to_companion
+        for row in range(0, p.rows, rows):
+            out, left = p.out + row * p.out_row + BYTES * column, p.left + row * p.left_row
+            # Either way one stride is a constant, which frees the registers that a tile needs.
+            if p.left_row == BYTES:
+                tile((out, p.out_row, left, BYTES, p.left_column // BYTES, *right), scalars)
+            else:
+                tile((out, p.out_row, left, p.left_row, 1, *right), scalars)
+
+    return panel
+
+
+def multiplier(epilogue: Epilogue) -> Any:
+    """Return a function that computes a `Product`, or a record with its fields.
+
+    It also takes the bytes from `out` to the companion, and the epilogue's float32 scalars.
+    It fills whole tiles, unchecked.
+    """
+    wide, narrow = _panel(TILE // 2, WIDE, epilogue), _panel(TILE, TILE, epilogue)
+
+    @njit(forceinline=True)
+    def multiply(p: Any, to_companion: int = 0, scalars: Any = ()) -> None:
+        middle = p.columns - p.columns % WIDE
+        for column in range(0, middle, WIDE):
+            wide(p, column, np.int64(to_companion), scalars)
+        for column in range(middle, p.columns, TILE):
+            narrow(p, column, np.int64(to_companion), scalars)
+
+    return multiply
+
+
+multiply = multiplier(lambda product, out, companion: (product,))
+
+
+@intrinsic
+def _dot_tile(context: Any, fields: Any) -> Any:
+    """Store the dot products of one row of `left` with `TILE` rows of `right`."""
+
+    def generate(context: Any, code: Any, signature: Any, arguments: list[Any]) -> None:
+        out, left, right, right_row, steps = (code.extract_value(arguments[0], k) for k in range(5))
+        rights = [_nth(code, right, steps.type(row), right_row) for row in range(TILE)]
+
+        def products(k: Any) -> list[Vector]:
+            factors, *others = (
+                Vector.load(code, _nth(code, start, k, k.type(TILE * BYTES)), TILE)
+                for start in (left, *rights)
+            )
+            return [factors * other for other in others]
+
+        horizontal_sums(accumulate(code, steps, (TILE, TILE), products)).store(out)
+
+    return types.void(types.UniTuple(types.int64, 5)), generate
 
 
 @njit(forceinline=True)
-def _by_tiles(p: Any, left_row: Any, left_step: Any) -> None:
-    wide = p.columns % WIDE == 0
-    for column in range(0, BYTES * p.columns, BYTES * (WIDE if wide else TILE)):
-        for row in range(0, p.rows, TILE // 2 if wide else TILE):
-            out, left = p.out + row * p.out_row + column, p.left + row * left_row
-            tile = out, p.out_row, left, left_row, left_step, p.right + column, p.right_row, p.depth
-            if wide:
-                _wide_tile(tile)
-            else:
-                _narrow_tile(tile)
-
-
-@njit
-def multiply(p: Any) -> None:
-    """Compute a `Product`, or a record with its fields. It fills whole tiles, unchecked."""
-    # Either way one stride is a constant, which frees the registers that a tile needs.
-    if p.left_row == BYTES:
-        _by_tiles(p, np.int64(BYTES), p.left_column // BYTES)
-    else:
-        _by_tiles(p, p.left_row, np.int64(1))
+def multiply_transposed(p: Any) -> None:
+    """Compute out[:rows] = left[:rows] @ right[:depth].T, which wastes no lane on few `rows`."""
+    for column in range(0, p.depth, TILE):
+        right = p.right + column * p.right_row
+        for row in range(p.rows):
+            out, left = p.out + row * p.out_row + BYTES * column, p.left + row * p.left_row
+            _dot_tile((out, left, right, p.right_row, p.columns // TILE))

@@ -48,7 +48,7 @@ class Network(Model):
         return not np.abs(self.parameters).max() < MAX_WEIGHT
 
     def predict(self, X: Array, t: Array) -> Array:
-        outputs = _workspace(self.sizes).outputs(self.parameters, X)
+        outputs = _workspace(self.sizes).infer(self.parameters, X)
         if self.target_scale is not None:
             mean, scale = self.target_scale
             return mean + scale * outputs[0].astype(np.float64)
@@ -59,7 +59,7 @@ class Network(Model):
         if self.sizes[-1] != 2:
             return super().decide(X, t)
         # The workflow scores tens of thousands of these, and a softmax would double the cost.
-        first, second = _workspace(self.sizes).outputs(self.parameters, X)
+        first, second = _workspace(self.sizes).infer(self.parameters, X)
         logit = second - first
         decisions = (logit > 0).astype(np.float64)
         decisions[~np.isfinite(logit)] = np.nan

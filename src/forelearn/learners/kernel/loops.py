@@ -6,11 +6,32 @@ import numpy as np
 from numba import njit
 
 from forelearn.compiled import compiled
-from forelearn.compiled.products import BYTES, multiply
+from forelearn.compiled.products import multiplier, multiply_transposed
+from forelearn.compiled.vectors import Vector
 from forelearn.rows import Array
 
 FORWARD, GRADIENT, BACKWARD = range(3)
 u = np.uint64  # Unsigned indices skip the test for negative ones, so that loops vectorise.
+
+
+@multiplier
+def _multiply_and_rectify(product: Vector, out: Vector, companion: Vector) -> tuple[Vector]:
+    return (product.where_positive(product),)
+
+
+@multiplier
+def _backpropagate(product: Vector, deltas: Vector, activations: Vector) -> tuple[Vector]:
+    return (product.where_positive(activations),)
+
+
+@multiplier
+def _descend(
+    gradient: Vector, weights: Vector, velocity: Vector, *hyperparameters: Vector
+) -> tuple[Vector, Vector]:
+    rate, momentum, decay = hyperparameters
+    decayed = gradient + decay * weights
+    velocity = momentum * velocity + decayed
+    return weights - rate * (decayed + momentum * velocity), velocity
 
 
 @njit(fastmath={"contract"}, forceinline=True)
@@ -28,9 +49,8 @@ def _exp(x: Any) -> Any:
 
 
 @njit(fastmath={"contract"}, error_model="numpy", forceinline=True)
-def _softmax(logits: Array, top: Array, total: Array) -> None:
-    """Turn each column into probabilities."""
-    classes, size = logits.shape
+def _softmax(logits: Array, classes: int, size: int, top: Array, total: Array) -> None:
+    """Turn each column of logits[:classes, :size] into probabilities."""
     for b in range(size):
         top[b], total[b] = logits[0, b], 0
     for k in range(1, classes):
@@ -46,19 +66,11 @@ def _softmax(logits: Array, top: Array, total: Array) -> None:
 
 
 @njit(forceinline=True)
-def _forward(products: Array, offsets: Array, activations: Array, outputs: Array) -> None:
-    """Take the batch in the first layer's activations to `outputs`, shaped (outputs, batch)."""
-    layers = len(products)
-    for layer in range(layers):
-        multiply(products[layer, FORWARD])
-        # The ReLU and its derivative are arithmetic, since a comparison compiles to a slow store.
-        if layer + 1 < layers:
-            for i in range(offsets[layer + 1], offsets[layer + 2]):
-                activations[i] = (activations[i] + abs(activations[i])) * np.float32(0.5)
-    last, stride = offsets[layers], u(products[layers - 1, FORWARD].out_row // BYTES)
-    for k in range(outputs.shape[0]):
-        for b in range(outputs.shape[1]):
-            outputs[k, b] = activations[last + u(b) * stride + u(k)]
+def _forward(products: Array) -> None:
+    last = len(products) - 1
+    for layer in range(last):
+        _multiply_and_rectify(products[layer, FORWARD])
+    multiply_transposed(products[last, FORWARD])
 
 
 @compiled
@@ -66,49 +78,39 @@ def sgd_steps(
     batches: Array,
     table: tuple[Array, Array, Array],
     products: Array,
-    by_row: tuple[Array, Array, Array],
-    by_weight: tuple[Array, Array, Array],
-    transposing: tuple[Array, Array],
-    hyperparameters: Array,
+    ends: tuple[Array, Array],
+    companions: tuple[int, int],
+    transposing: tuple[Array, Array, Array],
+    hyperparameters: tuple[Any, Any, Any],
 ) -> None:
     """Take a step of SGD with Nesterov momentum on each batch of row numbers."""
     features, targets, row_weights = table
-    offsets, activations, deltas = by_row
-    weights, gradient, velocity = by_weight
-    transposed, transposed_from = transposing
-    rate, momentum, decay = hyperparameters[0], hyperparameters[1], hyperparameters[2]
-    size, n_outputs, layers = batches.shape[1], targets.shape[1], len(products)
-    width, last = u(features.shape[1]), offsets[layers]
-    last_width = u(products[layers - 1, FORWARD].out_row // BYTES)
-    scratch = np.empty((n_outputs + 2, size), np.float32)
-    outputs, top, total = scratch[:n_outputs], scratch[n_outputs], scratch[n_outputs + 1]
+    inputs, outputs = ends
+    to_activations, to_velocity = companions
+    weights, transposed, transposed_from = transposing
+    size, n_outputs = batches.shape[1], targets.shape[1]
+    top, total = np.empty(size, np.float32), np.empty(size, np.float32)
     for step in range(len(batches)):
         for b in range(size):
             row = u(batches[step, b])
-            for i in range(width):
-                activations[u(b) * width + i] = features[row, i]
-        _forward(products, offsets, activations, outputs)
+            for i in range(features.shape[1]):
+                inputs[b, i] = features[row, i]
+        _forward(products)
         if n_outputs > 1:
-            _softmax(outputs, top, total)
-        # Cross-entropy and half the squared error both have the gradient "prediction - target".
+            _softmax(outputs, n_outputs, size, top, total)
+        # The outputs become their deltas. Cross-entropy and half the squared error both have the
+        # gradient "prediction - target".
         for k in range(n_outputs):
             for b in range(size):
                 row = u(batches[step, b])
-                delta = (outputs[k, b] - targets[row, k]) * row_weights[row]
-                deltas[last + u(b) * last_width + u(k)] = delta
+                outputs[k, b] = (outputs[k, b] - targets[row, k]) * row_weights[row]
 
         for j in range(len(transposed)):
             transposed[j] = weights[transposed_from[j]]
-        for layer in range(layers - 1, -1, -1):
-            multiply(products[layer, GRADIENT])
+        for layer in range(len(products) - 1, -1, -1):
             if layer:
-                multiply(products[layer, BACKWARD])
-                for i in range(offsets[layer], offsets[layer + 1]):
-                    deltas[i] *= min(activations[i] * np.float32(1e38), np.float32(1))
-        for j in range(len(weights)):
-            decayed = gradient[j] + decay * weights[j]
-            velocity[j] = momentum * velocity[j] + decayed
-            weights[j] -= rate * (decayed + momentum * velocity[j])
+                _backpropagate(products[layer, BACKWARD], to_activations)
+            _descend(products[layer, GRADIENT], to_velocity, hyperparameters)
 
 
 @compiled
@@ -116,20 +118,23 @@ def infer(
     X: Array,
     parameters: Array,
     products: Array,
-    by_row: tuple[Array, Array],
+    ends: tuple[Array, Array],
     by_weight: tuple[Array, Array],
-    outputs: Array,
+    answers: Array,
 ) -> None:
-    """Fill `outputs`, shaped (outputs, rows).
+    """Fill `answers`, shaped (outputs, rows).
 
     The parameters are loaded here, under the GIL, so that threads can share a workspace.
     """
-    (offsets, activations), (weights, indices) = by_row, by_weight
+    (inputs, outputs), (weights, indices) = ends, by_weight
     for j in range(len(indices)):
         weights[indices[j]] = parameters[j]
-    batch, width = products[0, FORWARD].rows, u(products[0, FORWARD].left_row // BYTES)
-    for start in range(0, len(X), batch):
-        for b in range(min(batch, len(X) - start)):
-            for i in range(u(X.shape[1])):
-                activations[u(b) * width + i] = X[u(start + b), i]
-        _forward(products, offsets, activations, outputs[:, start : start + batch])
+    for start in range(0, len(X), len(inputs)):
+        size = min(len(inputs), len(X) - start)
+        for b in range(size):
+            for i in range(X.shape[1]):
+                inputs[b, i] = X[u(start + b), i]
+        _forward(products)
+        for k in range(len(answers)):
+            for b in range(size):
+                answers[k, u(start + b)] = outputs[k, b]
