@@ -118,5 +118,5 @@ class Forecast:
             for each in posterior.covariance
         ]
         of_states = np.einsum("ois,is->io", np.array(weighted), loadings).clip(min=0)
-        of_columns = (X - loadings @ posterior.on_columns) @ posterior.root.T
-        return of_states + np.einsum("ic,ic->i", of_columns, of_columns)[:, None]
+        of_columns = posterior.root @ (X.T - posterior.on_columns.T @ loadings.T)
+        return of_states + np.einsum("ci,ci->i", of_columns, of_columns)[:, None]

@@ -8,7 +8,7 @@ import numpy as np
 from forelearn.rows import Array
 from forelearn.terms.timeline import Points
 
-BATCH_LOOKUPS = 32_000
+BATCH_LOOKUPS = 100_000
 
 
 @dataclass
