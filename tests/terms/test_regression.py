@@ -44,16 +44,16 @@ def covariance(kernel, t):
 
 
 @pytest.mark.parametrize("groups", [1, 3])
-@pytest.mark.parametrize("seed", range(3))
-def test_the_filter_gives_what_dense_algebra_does(seed, groups):
-    rng, n = np.random.default_rng(seed), 60
-    t, X = np.sort(rng.integers(50, size=n)) * 1.0, rng.normal(size=(n, 3))
+@pytest.mark.parametrize("columns", [3, 5, 15, 16, 17, 40])  # Around whole SIMD vectors.
+def test_the_filter_gives_what_dense_algebra_does(columns, groups):
+    rng, n = np.random.default_rng(columns), 60
+    t, X = np.sort(rng.integers(50, size=n)) * 1.0, rng.normal(size=(n, columns))
     points = points_at(t, X, rng.permutation(n) % groups)
-    line = Linear.fit(X, np.arange(2))
+    line = Linear.fit(X, np.arange(columns - 1))
     kernels = [RandomWalk(50), Constant(), OrnsteinUhlenbeck(4), Matern(3), DampedTrend(20, 50)]
     components = [Component("", Intercept(), each) for each in kernels]
     components += [Component("", line, Matern(9))]
-    components += [Component("", Linear.fit(X, np.arange(3)))] * (groups == 1)
+    components += [Component("", Linear.fit(X, np.arange(columns)))] * (groups == 1)
     design = Design(Block(SERIES, components), points)
     points, variances = points[design.order], rng.lognormal(size=(groups, len(components)))
     z, noise = rng.normal(size=n), rng.lognormal(size=n)

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from llvmlite import binding
 from numba import njit, types
-from numba.extending import intrinsic, register_jitable
+from numba.extending import register_jitable
 
-from forelearn.compiled.vectors import BYTES, FLOAT, Vector, accumulate, horizontal_sums
+from forelearn.compiled.vectors import BYTES, FLOAT, Vector, accumulate, horizontal_sums, intrinsic
 from forelearn.rows import Array
 
 # A narrow tile has this many rows and columns, and a wide one half the rows and `WIDE` columns.

@@ -1,4 +1,4 @@
-"""SIMD vectors of float32 in LLVM code, for loops that Numba's own would leave in memory.
+"""SIMD vectors of float32 in LLVM code, from which `products.py` builds its microkernels.
 
 These functions run while Numba compiles: arithmetic on a `Vector` emits the instruction.
 """
@@ -8,10 +8,17 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from llvmlite import ir
+from numba import extending
 
+intrinsic: Any = extending.intrinsic  # Its type stubs wrongly expect callers to pass the context.
 BYTES = 4
 FLOAT, LANE = ir.FloatType(), ir.IntType(32)
 FUSED = ["contract"]  # Allows fused multiply-adds, and no reordering.
+
+
+def broadcast(code: Any, scalar: Any, lanes: int) -> Any:
+    first = code.insert_element(ir.VectorType(scalar.type, lanes)(None), scalar, LANE(0))
+    return code.shuffle_vector(first, first, ir.VectorType(LANE, lanes)(None))
 
 
 @dataclass
@@ -26,8 +33,7 @@ class Vector:
 
     @classmethod
     def broadcast(cls, code: Any, scalar: Any, lanes: int) -> Self:
-        first = code.insert_element(ir.VectorType(FLOAT, lanes)(None), scalar, LANE(0))
-        return cls(code, code.shuffle_vector(first, first, ir.VectorType(LANE, lanes)(None)))
+        return cls(code, broadcast(code, scalar, lanes))
 
     def store(self, address: Any) -> None:
         pointer = self.code.inttoptr(address, self.value.type.as_pointer())

@@ -10,11 +10,26 @@ Rows come group by group, each in order of time. They share these arguments:
 """
 
 import numpy as np
+from numba import njit
 
 from forelearn.compiled import compiled
-from forelearn.compiled.transition import propagate
+from forelearn.compiled.lanes import LANES, load, store, total, workspace, zeros
+from forelearn.compiled.transition import add_state, decay, propagate
 from forelearn.rows import Array
 from forelearn.terms.components.kernels import COVARIANCE, DECAY, SHEAR, VARIANCE
+
+
+@njit(forceinline=True)
+def _times_row(matrix: Array, rows: Array, i: int, out: Array) -> float:
+    """Set `out[0]` to a symmetric matrix times `rows[i]`, and return the quadratic form."""
+    s, form = len(matrix), zeros()
+    for k in range(0, s, LANES):
+        sums = zeros()
+        for j in range(s):
+            sums += rows[i, j] * load(matrix, j, k, LANES)
+        store(out, 0, k, LANES, sums)
+        form += sums * load(rows, i, k, s - k)
+    return total(form)
 
 
 @compiled
@@ -23,31 +38,24 @@ def gains(
 ) -> tuple[Array, Array, Array]:
     """Return the gains, the innovations' variances, and each group's last state covariance."""
     n, s = Z.shape
-    K, F, last = np.zeros((n, s)), np.empty(n), np.empty((len(variances), s, s))
-    P, M = np.zeros((s, s)), np.empty(s)
+    K, F, last = np.empty((n, s)), np.empty(n), np.empty((len(variances), s, s))
+    P, M = workspace(s, s), workspace(1, s)
     for i in range(n):
         g, at = group[i], step[i]
         if at:
-            propagate(P, table[at], variances[g])
+            propagate(P, table, at, variances, g)
             for j in range(shifts.shape[1]):
                 P[j, j] += shifts[i, j]
-        M[:] = 0
-        for j in range(s):
-            z = Z[i, j]
-            if z:
-                for k in range(s):
-                    M[k] += z * P[j, k]
-        variance = 0.0
-        for j in range(s):
-            variance += Z[i, j] * M[j]
-        F[i] = max(variance, 0.0) + noise[i]
-        for j in range(s):
-            gain = M[j] / F[i]
-            K[i, j] = gain
-            for k in range(s):
-                P[j, k] -= gain * M[k]
+        F[i] = max(_times_row(P, Z, i, M), 0.0) + noise[i]
+        for k in range(0, s, LANES):
+            gain = load(M, 0, k, LANES) * (1 / F[i])
+            store(K, i, k, s - k, gain)
+            for j in range(s):
+                store(P, j, k, LANES, load(P, j, k, LANES) - M[0, j] * gain)
         if i == n - 1 or group[i + 1] != g:
-            last[g] = P
+            for j in range(s):
+                for k in range(s):
+                    last[g, j, k] = P[j, k]
     return K, F, last
 
 
@@ -57,77 +65,22 @@ def whiten(
 ) -> tuple[Array, Array]:
     """Return the standardised innovations of each column of `Y`, and their last filtered states."""
     (n, s), m = Z.shape, Y.shape[1]
-    out, a, gain = np.empty((n, m)), np.zeros((s, m)), np.zeros(s)
-    last, v = np.zeros(m), np.empty(m)
+    out, a, last = np.empty((n, m)), workspace(s, m), workspace(1, m)
     for i in range(n):
-        at = step[i]
-        for c in range(m):
-            v[c] = Y[i, c]
-        # One pass adds the last row's innovation, moves the state on, and takes it from this row.
-        for j in range(s):
-            decay, shear, z, k = table[at, DECAY, j], table[at, SHEAR, j], Z[i, j], gain[j]
-            if shear:
-                k += shear * gain[j + 1]
-                for c in range(m):
-                    a[j, c] += shear * a[j + 1, c]
-            for c in range(m):
-                moved = decay * (a[j, c] + k * last[c])
-                a[j, c] = moved
-                v[c] -= z * moved
-            gain[j] = K[i, j]
-        scale = 1 / np.sqrt(F[i])
-        for c in range(m):
-            last[c] = v[c]
-            out[i, c] = scale * v[c]
-    return out, a + np.outer(gain, last)
-
-
-@compiled
-def smooth(
-    Z: Array, table: Array, step: Array, group: Array, K: Array, F: Array, shifting: int, E: Array
-) -> tuple[Array, Array, Array, Array, Array]:
-    """Run the smoother's backward pass over standardised innovations `E`.
-
-    Return the smoothing errors u and cumulants r of the last column. Then, summed over the other
-    columns: u squared, r squared for the first `shifting` states, and r'Qr by group and state.
-    """
-    (n, s), m = Z.shape, E.shape[1]
-    last_u, last_r = np.empty(n), np.empty((n, s))
-    u_squares, r_squares = np.empty(n), np.empty((n, shifting))
-    forms = np.zeros((group[-1] + 1, s))
-    r, u, carried = np.zeros((s, m)), np.empty(m), np.zeros(m)
-    for i in range(n - 1, -1, -1):
-        at, g, scale, total = step[i], group[i], 1 / np.sqrt(F[i]), 0.0
-        for c in range(m):
-            u[c] = scale * E[i, c] - carried[c]
-            carried[c] = 0
-            total += u[c] * u[c]
-        last_u[i], u_squares[i] = u[-1], total - u[-1] * u[-1]
-        for j in range(s - 1):  # A kernel's second state has no loading of its own.
-            covariance, z = table[at, COVARIANCE, j], Z[i, j]
-            if covariance:
-                total = -(r[j, -1] + z * u[-1]) * r[j + 1, -1]
-                for c in range(m):
-                    total += (r[j, c] + z * u[c]) * r[j + 1, c]
-                forms[g, j] += 2 * covariance * total
-        for j in range(s):
-            decay, shear, z, k = table[at, DECAY, j], table[at, SHEAR, j - 1], Z[i, j], K[i - 1, j]
-            last_r[i, j] = r[j, -1] + z * u[-1]
-            total = -(last_r[i, j] ** 2)
-            for c in range(m):
-                cumulant = r[j, c] + z * u[c]
-                total += cumulant * cumulant
-                r[j, c] = decay * cumulant
-                carried[c] += k * decay * cumulant
-            if j < shifting:
-                r_squares[i, j] = total
-            forms[g, j] += table[at, VARIANCE, j] * total
-            if shear:
-                for c in range(m):
-                    moved = shear * r[j - 1, c]
-                    r[j, c] += moved
-                    carried[c] += k * moved
-    return last_u, last_r, u_squares, r_squares, forms
+        at, before, scale = step[i], max(i - 1, 0), 1 / np.sqrt(F[i])
+        for c in range(0, m, LANES):
+            v, v_before = load(Y, i, c, m - c), load(last, 0, c, LANES)
+            # One pass adds the last row's innovation, moves the state on, and takes it from this.
+            for j in range(s):
+                state, shear = load(a, j, c, LANES) + K[before, j] * v_before, table[at, SHEAR, j]
+                if shear:
+                    state += shear * (load(a, j + 1, c, LANES) + K[before, j + 1] * v_before)
+                state = table[at, DECAY, j] * state
+                store(a, j, c, LANES, state)
+                v -= Z[i, j] * state
+            store(last, 0, c, LANES, v)
+            store(out, i, c, m - c, scale * v)
+    return out, a[:, :m] + np.outer(K[-1], last[0, :m])
 
 
 @compiled
@@ -147,20 +100,65 @@ def innovations(Z: Array, table: Array, step: Array, K: Array, F: Array, y: Arra
 
 
 @compiled
-def smoothing_errors(Z: Array, table: Array, step: Array, K: Array, F: Array, e: Array) -> Array:
-    """The u of `smooth`, for one column."""
+def smoothing_errors(
+    Z: Array, table: Array, step: Array, K: Array, F: Array, e: Array, cumulants: Array
+) -> Array:
+    """Run the smoother's backward pass over standardised innovations `e`.
+
+    Return the smoothing errors u. Unless `cumulants` has no rows, fill it with the cumulants r.
+    """
     n, s = Z.shape
-    out, r, moved = np.empty(n), np.zeros(s), np.empty(s)
+    out, r, carried = e / np.sqrt(F), np.zeros(s), 0.0
     for i in range(n - 1, -1, -1):
-        at, u = step[i], e[i] / np.sqrt(F[i])
+        at, before, u = step[i], max(i - 1, 0), out[i] - carried
+        out[i], carried, sheared = u, 0.0, 0.0
+        for j in range(s * (len(cumulants) > 0)):
+            cumulants[i, j] = r[j] + Z[i, j] * u
         for j in range(s):
-            u -= K[i, j] * r[j]
-        for j in range(s):
-            moved[j] = table[at, DECAY, j] * (r[j] + Z[i, j] * u)
-        r[0], out[i] = moved[0], u
-        for j in range(s - 1):
-            r[j + 1] = moved[j + 1] + table[at, SHEAR, j] * moved[j]
+            moved = table[at, DECAY, j] * (r[j] + Z[i, j] * u)
+            r[j], sheared = moved + sheared, table[at, SHEAR, j] * moved
+            carried += K[before, j] * r[j]
     return out
+
+
+@compiled
+def smoothing_squares(
+    Z: Array, table: Array, step: Array, group: Array, K: Array, F: Array, shifting: int, E: Array
+) -> tuple[Array, Array, Array]:
+    """Run the same pass over each column of `E` but the last, and return sums over those columns.
+
+    They are u squared, r squared for the first `shifting` states, and r'Qr by group and state.
+    """
+    (n, s), m = Z.shape, E.shape[1] - 1
+    u_squares, r_squares = np.zeros(n), np.zeros((n, shifting))
+    forms = np.zeros((group[-1] + 1, s))
+    r, carries, sums = workspace(s, m), workspace(1, m), workspace(s, LANES)
+    for i in range(n - 1, -1, -1):
+        at, before, scale = step[i], max(i - 1, 0), 1 / np.sqrt(F[i])
+        for c in range(0, m, LANES):
+            u = scale * load(E, i, c, m - c) - load(carries, 0, c, LANES)
+            u_squares[i] += total(u * u)
+            for j in range(shifting):
+                cumulant = load(r, j, c, LANES) + Z[i, j] * u
+                r_squares[i, j] += total(cumulant * cumulant)
+            carried, sheared = zeros(), zeros()
+            for j in range(s):
+                cumulant = load(r, j, c, LANES) + Z[i, j] * u
+                if at:
+                    weighted = table[at, VARIANCE, j] * cumulant
+                    if table[at, COVARIANCE, j]:  # A second state has no loading of its own.
+                        weighted += 2 * table[at, COVARIANCE, j] * load(r, j + 1, c, LANES)
+                    store(sums, j, 0, LANES, load(sums, j, 0, LANES) + weighted * cumulant)
+                    moved = table[at, DECAY, j] * cumulant
+                    cumulant, sheared = moved + sheared, table[at, SHEAR, j] * moved
+                store(r, j, c, LANES, cumulant)
+                carried += K[before, j] * cumulant
+            store(carries, 0, c, LANES, carried)
+        if i == 0 or group[before] != group[i]:
+            for j in range(s):
+                forms[group[i], j] = total(load(sums, j, 0, LANES))
+                store(sums, j, 0, LANES, zeros())
+    return u_squares, r_squares, forms
 
 
 @compiled
@@ -170,42 +168,26 @@ def information(
     """Return the variances of u and of the first `shifting` r, and tr(NQ) by group and state."""
     n, s = Z.shape
     D, diagonal, traces = np.empty(n), np.empty((n, shifting)), np.zeros((group[-1] + 1, s))
-    N, M = np.zeros((s, s)), np.empty(s)
+    N, M = workspace(s, s), workspace(1, s)
     for i in range(n - 1, -1, -1):
-        at = step[i]
-        M[:] = 0
-        for j in range(s):
-            gain = K[i, j]
-            for k in range(s):
-                M[k] += gain * N[j, k]
-        D[i] = 1 / F[i]
-        for j in range(s):
-            D[i] += K[i, j] * M[j]
-        for j in range(s):
-            M[j] -= 0.5 * D[i] * Z[i, j]
-        for j in range(s):
-            z, m = Z[i, j], M[j]
-            for k in range(s):
-                N[j, k] -= z * M[k] + m * Z[i, k]
+        at, g = step[i], group[i]
+        D[i] = 1 / F[i] + _times_row(N, K, i, M)
+        for k in range(0, s, LANES):
+            store(M, 0, k, LANES, load(M, 0, k, LANES) - 0.5 * D[i] * load(Z, i, k, s - k))
+        for k in range(0, s, LANES):
+            z, m = load(Z, i, k, s - k), load(M, 0, k, LANES)
+            for j in range(s):
+                store(N, j, k, LANES, load(N, j, k, LANES) - Z[i, j] * m - M[0, j] * z)
         for j in range(shifting):
             diagonal[i, j] = N[j, j]
         if at:
             for j in range(s):
-                traces[group[i], j] += table[at, VARIANCE, j] * N[j, j]
+                traces[g, j] += table[at, VARIANCE, j] * N[j, j]
+                if table[at, COVARIANCE, j]:
+                    traces[g, j] += 2 * table[at, COVARIANCE, j] * N[j, j + 1]
+            decay(N, table, at)
             for j in range(s - 1):
-                traces[group[i], j] += 2 * table[at, COVARIANCE, j] * N[j, j + 1]
-            decay = table[at, DECAY]
-            for j in range(s):
-                d = decay[j]
-                for k in range(s):
-                    N[j, k] *= d * decay[k]
-            for j in range(s - 1):
-                shear = table[at, SHEAR, j]
-                if shear:
-                    for k in range(s):
-                        N[j + 1, k] += shear * N[j, k]
-                    for k in range(s):
-                        N[k, j + 1] += shear * N[k, j]
+                add_state(N, j + 1, j, table[at, SHEAR, j])
     return D, diagonal, traces
 
 

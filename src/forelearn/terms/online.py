@@ -55,7 +55,7 @@ def advance(f: Filter, i: int) -> None:
     """Move row i's group on to its time."""
     if f.step[i]:
         transition, g = f.table[f.step[i]], f.group[i]
-        propagate(f.covariance[g], transition, f.variances[g])
+        propagate(f.covariance[g], f.table, f.step[i], f.variances, g)
         a, A, s = f.states[g], f.on_columns, f.Z.shape[1]
         for j in range(s):
             decay, shear, after = transition[DECAY, j], transition[SHEAR, j], min(j + 1, s - 1)

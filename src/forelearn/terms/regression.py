@@ -106,8 +106,10 @@ class Regression:
         self.prior_std = np.sqrt(self.variances[0, d.column_owners])
         residuals = self._solve_fixed_effects(whitened)
 
+        r, e = np.empty(d.Z.shape), np.ascontiguousarray(residuals[:, -1])
+        self.alpha = kalman.smoothing_errors(d.Z, d.table, d.step, self.K, self.F, e, r)
         filtered = (d.Z, d.table, d.step, d.group, self.K, self.F, self.shifts.shape[1])
-        self.alpha, r, u_squares, r_squares, forms = kalman.smooth(*filtered, residuals)
+        u_squares, r_squares, forms = kalman.smoothing_squares(*filtered, residuals)
         D, N, traces = kalman.information(*filtered)
         self.precision = np.maximum(D - u_squares, 1e-9 * D)
         self.shock_score, self.shock_precision = r[:, : N.shape[1]], N - r_squares
@@ -150,7 +152,7 @@ class Regression:
         innovations = kalman.innovations(*filtered, values[d.order])
         if len(self.root):
             innovations -= self.X @ (self.root.T @ (self.root @ (self.X.T @ innovations)))
-        return kalman.smoothing_errors(*filtered, innovations)[d.inverse]
+        return kalman.smoothing_errors(*filtered, innovations, np.empty((0, 0)))[d.inverse]
 
     @cached_property
     def statistics(self) -> tuple[Array, Array]:
