@@ -1,8 +1,6 @@
 """The commands for users' tables. Nothing heavy is imported until one of them runs."""
 
 import argparse
-import atexit
-import gc
 import math
 import sys
 import warnings
@@ -18,12 +16,12 @@ from forelearn.assess.folder import (
     refuse_overwriting,
     refuse_unwritable,
 )
+from forelearn.collector import collecting_rarely
 
 if TYPE_CHECKING:
     from forelearn.assess.saved import NewRows, Saved
 
 WORSE_THAN_PROMISED = 3
-GC_THRESHOLD = 100_000
 FILE_HELP = "CSV, TSV, Parquet or a spreadsheet, optionally compressed; - for standard input"
 
 
@@ -73,17 +71,10 @@ def add_commands(subparsers: Any) -> None:
 def _run(
     handler: Callable[[argparse.Namespace], int | None], args: argparse.Namespace
 ) -> int | None:
-    """Run a command with less garbage collection, which at import and exit would add a third."""
-    default_threshold = gc.get_threshold()
-    gc.set_threshold(GC_THRESHOLD)
-    atexit.register(gc.freeze)
-    try:
-        with warnings.catch_warnings():
-            log_once = cache(_log)
-            warnings.showwarning = lambda message, *_, **__: log_once(f"Warning: {message}")
-            return handler(args)
-    finally:
-        gc.set_threshold(*default_threshold)
+    with collecting_rarely(), warnings.catch_warnings():
+        log_once = cache(_log)
+        warnings.showwarning = lambda message, *_, **__: log_once(f"Warning: {message}")
+        return handler(args)
 
 
 def _add_assess(parser: argparse.ArgumentParser) -> None:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
+from forelearn.collector import collecting_rarely
 from forelearn.errors import INTERRUPTED
 
 USAGE = """\
@@ -71,6 +72,7 @@ def _find_a_writable_cache() -> None:
 if __name__ == "__main__":
     del sys.argv[0]
     try:
-        runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
+        with collecting_rarely():
+            runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
     except KeyboardInterrupt:  # Snakemake catches it only once it has loaded and planned.
         raise SystemExit(INTERRUPTED) from None
