@@ -112,8 +112,9 @@ def smoothing_errors(
     for i in range(n - 1, -1, -1):
         at, before, u = step[i], max(i - 1, 0), out[i] - carried
         out[i], carried, sheared = u, 0.0, 0.0
-        for j in range(s * (len(cumulants) > 0)):
-            cumulants[i, j] = r[j] + Z[i, j] * u
+        if len(cumulants):
+            for j in range(s):
+                cumulants[i, j] = r[j] + Z[i, j] * u
         for j in range(s):
             moved = table[at, DECAY, j] * (r[j] + Z[i, j] * u)
             r[j], sheared = moved + sheared, table[at, SHEAR, j] * moved
