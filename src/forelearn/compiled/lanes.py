@@ -8,15 +8,15 @@ import operator
 from typing import Any
 
 import numpy as np
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import njit, types
 from numba.extending import models, overload, register_model
 
-from forelearn.compiled.vectors import LANE, broadcast, intrinsic
+from forelearn.compiled.vectors import AVX_512, FUSED, LANE, broadcast, intrinsic
 from forelearn.rows import Array
 
 # Two of the processor's vectors, so that one's additions overlap the other's.
-LANES = 16 if binding.get_host_cpu_features().get("avx512f") else 8
+LANES = 16 if AVX_512 else 8
 _VECTOR, _BYTES = ir.VectorType(ir.DoubleType(), LANES), 8
 
 
@@ -94,7 +94,7 @@ def _define(instruction: str, *operators: Any) -> None:
     def apply(context: Any, left: Any, right: Any) -> Any:
         def generate(context: Any, code: Any, signature: Any, arguments: list[Any]) -> Any:
             both = [x if x.type == _VECTOR else broadcast(code, x, LANES) for x in arguments]
-            return getattr(code, instruction)(*both, flags=["contract"])
+            return getattr(code, instruction)(*both, flags=FUSED)
 
         return _LANES(left, right), generate
 

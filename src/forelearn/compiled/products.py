@@ -5,18 +5,25 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import binding
 from numba import njit, types
 from numba.extending import register_jitable
 
-from forelearn.compiled.vectors import BYTES, FLOAT, Vector, accumulate, horizontal_sums, intrinsic
+from forelearn.compiled.vectors import (
+    AVX_512,
+    BYTES,
+    FLOAT,
+    Vector,
+    accumulate,
+    horizontal_sums,
+    intrinsic,
+)
 from forelearn.rows import Array
 
 # A narrow tile has this many rows and columns, and a wide one half the rows and `WIDE` columns.
 TILE = 8
 # A wide tile is two of the processor's vectors across.
 WIDEST = 32
-WIDE = WIDEST if binding.get_host_cpu_features().get("avx512f") else WIDEST // 2
+WIDE = WIDEST if AVX_512 else WIDEST // 2
 CACHE_LINE = 64
 
 Epilogue = Callable[..., tuple[Vector, ...]]

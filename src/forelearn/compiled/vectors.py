@@ -7,10 +7,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import extending
 
 intrinsic: Any = extending.intrinsic  # Its type stubs wrongly expect callers to pass the context.
+AVX_512 = binding.get_host_cpu_features().get("avx512f")
 BYTES = 4
 FLOAT, LANE = ir.FloatType(), ir.IntType(32)
 FUSED = ["contract"]  # Allows fused multiply-adds, and no reordering.
